@@ -1,0 +1,69 @@
+#!/bin/sh
+# packages.sh install GROUP...   installs the Debian packages of the groups that are missing
+# packages.sh check COMPILER     installs nothing; names the libraries whose headers are missing
+set -eu
+
+# header:package
+libraries='curses.h:libncurses-dev libunwind.h:libunwind-dev elfutils/libdw.h:libdw-dev
+    libelf.h:libelf-dev libiberty/demangle.h:libiberty-dev capstone/capstone.h:libcapstone-dev
+    zlib.h:zlib1g-dev lzma.h:liblzma-dev uthash.h:uthash-dev xxhash.h:libxxhash-dev'
+
+# A group that is not listed here is a list of package names.
+group() {
+    case $1 in
+    build)
+        echo gcc libc6-dev
+        for library in $libraries; do echo "${library#*:}"; done
+        ;;
+    test)
+        echo libcmocka-dev libjansson-dev python3 python3-pytest python3-pytest-xdist tmux g++ \
+            clang lld mold llvm dwz binutils xz-utils openssl sqlite3 redis-server redis-tools \
+            util-linux procps
+        # Ubuntu ties perf to the running kernel; the tests that compare with it then skip.
+        if grep -q '^ID=debian' /etc/os-release; then echo linux-perf; fi
+        ;;
+    lint) echo clang-format clang-tidy shellcheck gcc-mingw-w64-x86-64 libz-mingw-w64-dev ;;
+    *) echo "$1" ;;
+    esac
+}
+
+as_root() {
+    if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+install_groups() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This system has no apt-get, so no package is installed for you." >&2
+        return
+    fi
+    missing=
+    for package in $(for name in "$@"; do group "$name"; done); do
+        dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' ||
+            missing="$missing $package"
+    done
+    [ -n "$missing" ] || return 0
+    echo "Installing the packages that are missing:$missing"
+    as_root apt-get update -qq
+    # shellcheck disable=SC2086 # one word for each package
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+}
+
+check_headers() {
+    missing=
+    for library in stdio.h:gcc $libraries; do
+        # shellcheck disable=SC2086 # the compiler comes with its flags
+        echo "#include <${library%:*}>" | $1 -E -x c - >/dev/null 2>&1 ||
+            missing="$missing ${library#*:}"
+    done
+    [ -n "$missing" ] || return 0
+    echo "hotview cannot be built without:$missing" >&2
+    echo "  On Debian and Ubuntu, 'make run' installs them. So does: sudo apt-get install$missing" >&2
+    exit 1
+}
+
+action=$1
+shift
+case $action in
+install) install_groups "$@" ;;
+check) check_headers "$1" ;;
+esac

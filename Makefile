@@ -1,0 +1,73 @@
+# `make run` and `make test` install the packages that they need; plain `make` only builds.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PYTHON ?= /usr/bin/python3
+JOBS := $(shell nproc)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
+	-Wmissing-prototypes -Wvla -Wundef -Wwrite-strings -Wno-format-nonliteral \
+	-Wno-missing-field-initializers -Wno-format-truncation
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -iquote src -iquote collect -iquote ui
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+LIBRARIES := -lncursesw -ltinfo -ldw -lelf -lunwind-$(MACHINE) -lunwind -liberty -lcapstone \
+	-llzma -lz -lm -pthread
+
+# collect/itt/ is a library of its own, loaded by launched programs; the engine carries a copy.
+SOURCES := $(shell find src collect ui -name '*.c' -not -path 'collect/itt/*' | sort)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
+SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
+
+.PHONY: all run test test-programs test-sanitized clean
+.SECONDARY:
+all: $(BUILD)/hotview
+
+$(BUILD)/hotview: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(OBJECTS) $(LIBRARIES) $(LDLIBS)
+
+$(BUILD)/%.o: %.c | $(BUILD)/libraries-found
+	@mkdir -p $(@D)
+	@echo "  CC $<"
+	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/libraries-found:
+	@.make/packages.sh check "$(CC) $(CPPFLAGS)"
+	@mkdir -p $(@D) && touch $@
+
+run:
+	@.make/packages.sh install build
+	@$(SUBMAKE) -s all
+	@if [ -t 0 ] && [ -t 1 ]; then $(BUILD)/hotview demo -o $(BUILD)/demo.hv; \
+	else $(BUILD)/hotview demo -o $(BUILD)/demo.hv 2>&1; fi
+
+$(BUILD)/libhotview.a: $(filter-out $(BUILD)/src/main.o,$(OBJECTS))
+	@rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(UNIT_SUPPORT) $(BUILD)/libhotview.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lcmocka -ljansson $(LIBRARIES) $(LDLIBS)
+
+test-programs: all $(UNIT_TESTS)
+
+# T narrows the run: make test T='tests/e2e -k attach'
+PYTEST = $(PYTHON) -m pytest -c tests/pytest.ini -n $(JOBS)
+T ?= tests/unit tests/e2e tests/screens
+
+test:
+	@.make/packages.sh install build test
+	@$(SUBMAKE) -s test-programs
+	HOTVIEW_BUILD=$(BUILD) $(PYTEST) $(T)
+
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+test-sanitized:
+	@.make/packages.sh install build test
+	@$(SUBMAKE) -s test-programs BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)'
+	HOTVIEW_BUILD=$(BUILD)/sanitized $(PYTEST) -m sanitized $(T)
+
+clean:
+	rm -rf $(BUILD)
+
+include $(wildcard .make/*.mk tests/rigs/*/*.mk)
+-include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(UNIT_SUPPORT:.o=.d)

@@ -1,0 +1,38 @@
+/* From the names that users give events to what perf_event_open needs. Collector thread. */
+#pragma once
+
+#include "stream/options.h"
+
+#include <linux/perf_event.h>
+#include <sched.h>
+
+#define PERF_EVENT_LIMIT 8
+#define PERF_VARIANT_LIMIT 3
+
+/* An event on one PMU. Hybrid CPUs have a variant for each type of core. */
+struct perf_variant {
+    /* Only what names the event is set: type, the configs, precise_ip, the exclude bits, and freq
+     * with sample_freq or sample_period. */
+    struct perf_event_attr attr;
+    cpu_set_t cpus; /* Where to open it. */
+};
+
+struct perf_event_choice {
+    char name[96];
+    enum event_unit unit;
+    struct perf_variant variants[PERF_VARIANT_LIMIT];
+    size_t variant_count;
+};
+
+struct perf_plan {
+    struct perf_event_choice events[PERF_EVENT_LIMIT];
+    size_t count;
+};
+
+/* The events to sample in `mode` (hardware or timer): those of -e, or else the mode's own. Each has
+ * been opened once, at the highest precision that its PMU accepts. */
+bool perf_events_plan(const struct options *options, enum mode mode, bool with_kernel,
+                      struct perf_plan *plan, struct error *error);
+
+/* The system call, with close-on-exec. Returns -1 and sets errno. */
+int perf_events_open(struct perf_event_attr *attr, int tid, int cpu);

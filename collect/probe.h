@@ -1,0 +1,16 @@
+/* Finds out what this machine allows, by trying. It leaves the target undisturbed and changes no
+ * setting. Collector thread. One implementation for each operating system. */
+#pragma once
+
+#include "stream/options.h"
+#include "verdict.h"
+
+enum probe_depth {
+    PROBE_TO_START,   /* Only what choosing a mode needs: it is on the way to the first sample. */
+    PROBE_TO_EXPLAIN, /* Every mode, and the target's modules. */
+};
+
+/* `pids` are the processes to attach to: none for a launch, or when there is no target yet.
+ * Appends encoded FACT and VERDICT records to `records`. */
+void probe_run(const struct options *options, const uint32_t *pids, size_t pid_count,
+               enum probe_depth depth, struct verdict *verdict, struct buffer *records);

@@ -1,0 +1,61 @@
+/* The thread that names frames. Every function here is called by the collector thread and returns
+ * at once. The symbolizer numbers functions and source files itself, and emits encoded SOURCE_FILE,
+ * FUNCTION, LOCATION, MODULE_STATUS, INSTRUCTION, NOTICE and PROGRESS records. */
+#pragma once
+
+#include "stream/options.h"
+#include "stream/records.h"
+
+#include "base/array.h"
+
+struct symbolizer;
+
+struct symbolizer_module {
+    uint32_t id;
+    enum module_kind kind; /* A file, the kernel, or one process's anonymous memory. */
+    const char *name;
+    const char *path; /* As the target knows it. */
+    /* The symbolizer closes these; -1 for none. Others read the same open file, so only pread and
+     * mmap may be used on `fd`. */
+    int fd; /* The very file that is mapped. -1 when it could not be had: `problem` says why. */
+    int root_fd; /* The target's root folder, when that is not ours. */
+    const char *problem;
+    /* For anonymous memory: whose it is. */
+    uint32_t pid;
+    uint32_t inner_pid; /* In the process's own PID namespace. */
+    uint32_t uid;
+    const char *process_name;
+};
+
+/* `wake` is called, on the symbolizer's thread, when there is something to take. */
+struct symbolizer *symbolizer_create(const struct options *options, void (*wake)(void *context),
+                                     void *context);
+/* Abandons whatever is outstanding. */
+void symbolizer_destroy(struct symbolizer *symbolizer);
+
+/* Before the module's first frame. */
+void symbolizer_add_module(struct symbolizer *symbolizer, const struct symbolizer_module *module);
+/* The process that owns the anonymous module has mapped a jitdump file. The symbolizer closes fd.
+ */
+void symbolizer_add_jitdump(struct symbolizer *symbolizer, uint32_t module, int fd);
+/* Every frame is answered with at least one LOCATION. Requests wait for symbolizer_submit(). */
+void symbolizer_name_frame(struct symbolizer *symbolizer, const struct record_frame *frame);
+/* Asks for the INSTRUCTION records of the function that holds the frame, unless already sent. */
+void symbolizer_fetch_code(struct symbolizer *symbolizer, uint32_t frame);
+void symbolizer_submit(struct symbolizer *symbolizer);
+
+/* No more frames will come: take a last look at JIT maps, and finish. */
+void symbolizer_finish(struct symbolizer *symbolizer);
+/* Gives up on downloads and lines that are outstanding. Frames still get their function. */
+void symbolizer_cancel(struct symbolizer *symbolizer);
+
+struct symbolizer_output {
+    struct buffer records;
+    /* Frames whose address a JIT has given to other code. They keep their name; the next sample
+     * there needs a new frame. */
+    ARRAY(uint32_t) stale_frames;
+    bool finished; /* Everything asked before symbolizer_finish() has been answered. */
+};
+
+/* Appends to `output`. */
+void symbolizer_take(struct symbolizer *symbolizer, struct symbolizer_output *output);

@@ -1,0 +1,31 @@
+/* From a snapshot of a thread to its call stack. The result depends only on the snapshot and the
+ * address space; the unwinder and the tables hold caches. Collector thread. */
+#pragma once
+
+#include "unwind/address_space.h"
+#include "unwind/snapshot.h"
+
+#define UNWIND_FRAME_LIMIT 4096
+
+struct unwind_frame {
+    /* For a caller, an address inside its call instruction. */
+    uint64_t runtime_address;
+    const struct mapping *mapping; /* NULL only for an innermost frame that is in no mapping. */
+};
+
+struct unwind_result {
+    const struct unwind_frame *frames; /* Innermost first. Valid until the next unwind. */
+    size_t count;                      /* At least 1. */
+    enum stack_end end;
+    bool disagreed; /* In checking mode: libunwind found other frames than the cached rules. */
+};
+
+/* The table borrows `fd`, an ELF file that it reads with pread when it is first needed. */
+struct unwind_table *unwind_table_create(int fd);
+void unwind_table_destroy(struct unwind_table *table);
+
+/* With `checking`, every stack is unwound both ways. */
+struct unwinder *unwinder_create(bool checking);
+void unwinder_destroy(struct unwinder *unwinder);
+struct unwind_result unwinder_unwind(struct unwinder *unwinder, const struct snapshot *snapshot,
+                                     const struct address_space *space);

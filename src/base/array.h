@@ -1,0 +1,60 @@
+/* Growable arrays of any type. A zeroed array is empty and ready; it owns `items` but not what they
+ * point to. Growing moves the items. The macros evaluate their array more than once. */
+#pragma once
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ARRAY(type)                                                                                \
+    struct {                                                                                       \
+        type *items; /* NOLINT(bugprone-macro-parentheses) */                                      \
+        size_t count;                                                                              \
+        size_t capacity;                                                                           \
+    }
+
+NEVER_NULL void *array_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
+/* Opens `added` zeroed slots at `index`, after closing `removed` slots there. */
+NEVER_NULL void *array_splice_items(void *items, size_t *count, size_t *capacity, size_t item_size,
+                                    size_t index, size_t removed, size_t added);
+
+#define array_reserve(array, needed)                                                               \
+    ((array)->items =                                                                              \
+         (array)->items && (needed) <= (array)->capacity                                           \
+             ? (array)->items                                                                      \
+             : array_grow((array)->items, &(array)->capacity, (needed), sizeof *(array)->items))
+
+#define array_push(array, ...)                                                                     \
+    do {                                                                                           \
+        array_reserve(array, (array)->count + 1);                                                  \
+        (array)->items[(array)->count] = (__VA_ARGS__);                                            \
+        (array)->count++;                                                                          \
+    } while (0)
+
+#define array_splice(array, index, removed, added)                                                 \
+    ((array)->items = array_splice_items((array)->items, &(array)->count, &(array)->capacity,      \
+                                         sizeof *(array)->items, (index), (removed), (added)))
+
+/* Appends zeroed items until there are at least `wanted`. */
+#define array_extend(array, wanted)                                                                \
+    ((void)((wanted) > (array)->count &&                                                           \
+            array_splice(array, (array)->count, 0, (wanted) - (array)->count)))
+
+#define array_last(array) (&(array)->items[(array)->count - 1])
+
+/* `item` points at each item in turn. The array must not grow meanwhile. */
+#define array_each(item, array)                                                                    \
+    /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                                               \
+    for (__typeof__(&*(array)->items) item = (array)->items;                                       \
+         (item) && (item) < (array)->items + (array)->count; (item)++)
+
+#define array_sort(array, compare)                                                                 \
+    ((array)->count ? qsort((array)->items, (array)->count, sizeof *(array)->items, (compare))     \
+                    : (void)0)
+
+#define array_free(array)                                                                          \
+    (free((array)->items), (array)->items = NULL, (void)((array)->count = (array)->capacity = 0))
+
+/* For comparison functions: -1, 0 or 1. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -1,0 +1,63 @@
+#include "base/id_map.h"
+
+#include "base/memory.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+struct id_map_slot {
+    uint64_t key;
+    uint32_t id;
+    bool used;
+};
+
+static struct id_map_slot *find(const struct id_map *map, uint64_t key)
+{
+    size_t mask = map->capacity - 1;
+    size_t index = (size_t)XXH3_64bits(&key, sizeof key) & mask;
+    while (map->slots[index].used && map->slots[index].key != key)
+        index = (index + 1) & mask;
+    return &map->slots[index];
+}
+
+/* Forgotten keys are dropped here, so a map whose keys come and go stays small. */
+static void rebuild(struct id_map *map)
+{
+    struct id_map fresh = {.capacity = 16};
+    for (size_t i = 0; i < map->capacity; i++)
+        fresh.count += map->slots[i].id != 0;
+    while (fresh.capacity < fresh.count * 2)
+        fresh.capacity *= 2;
+    fresh.slots = memory_allocate(fresh.capacity, sizeof *fresh.slots);
+    for (size_t i = 0; i < map->capacity; i++)
+        if (map->slots[i].id)
+            *find(&fresh, map->slots[i].key) = map->slots[i];
+    free(map->slots);
+    *map = fresh;
+}
+
+uint32_t id_map_get(const struct id_map *map, uint64_t key)
+{
+    return map->capacity ? find(map, key)->id : 0;
+}
+
+uint32_t *id_map_slot(struct id_map *map, uint64_t key)
+{
+    if (map->count * 4 >= map->capacity * 3)
+        rebuild(map);
+    struct id_map_slot *slot = find(map, key);
+    if (!slot->used) {
+        *slot = (struct id_map_slot){.key = key, .used = true};
+        map->count++;
+    }
+    return &slot->id;
+}
+
+void id_map_free(struct id_map *map)
+{
+    free(map->slots);
+    *map = (struct id_map){0};
+}

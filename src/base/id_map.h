@@ -1,0 +1,24 @@
+/* A map from 64-bit keys to nonzero 32-bit ids, for the tables that are too hot or too large for
+ * uthash: frames, stacks, tree nodes. A zeroed map is empty and ready. One thread at a time. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct id_map {
+    struct id_map_slot *slots;
+    size_t count;
+    size_t capacity;
+};
+
+static inline uint64_t id_map_pair(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}
+
+/* 0 when the key is absent. */
+uint32_t id_map_get(const struct id_map *map, uint64_t key);
+/* The key's id, 0 if new, for the caller to read or set. Valid until the next call. Setting it to
+ * 0 forgets the key. */
+uint32_t *id_map_slot(struct id_map *map, uint64_t key);
+void id_map_free(struct id_map *map);

@@ -1,0 +1,21 @@
+/* Gives each distinct string a dense id, from 1 up. It owns its copies, which never move. A zeroed
+ * interner is empty and ready. One thread at a time. */
+#pragma once
+
+#include "base/array.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct interner {
+    struct interner_entry *by_text;
+    ARRAY(struct interner_entry *) by_id;
+};
+
+/* `is_new` may be NULL. */
+uint32_t interner_add(struct interner *interner, const char *text, bool *is_new);
+/* 0 when absent. */
+uint32_t interner_find(const struct interner *interner, const char *text);
+/* The empty string for id 0. */
+const char *interner_text(const struct interner *interner, uint32_t id);
+void interner_free(struct interner *interner);

@@ -1,0 +1,50 @@
+/* What src/ and ui/ need of the operating system, with one implementation for each. Paths and text
+ * are UTF-8. Any thread, unless stated. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/strings.h"
+
+/* Called first in main(). Makes the C library read text as UTF-8, whatever the user's locale. */
+void os_init(void);
+/* Whether the user's own locale is UTF-8, and so whether the terminal can show more than ASCII. */
+bool os_locale_is_utf8(void);
+/* The character at `text` and its length in bytes; 0 where the bytes are not one. */
+size_t os_decode_character(const char *text, size_t size, uint32_t *character);
+/* Terminal columns; negative for a character that cannot be printed. */
+int os_character_width(uint32_t character);
+
+uint64_t os_monotonic_ns(void);
+uint64_t os_unix_time_ns(void);
+uint64_t os_thread_cpu_ns(void);
+void os_sleep_ns(uint64_t ns);
+
+bool os_is_terminal(FILE *stream);
+/* 0 when the stream is not a terminal. */
+int os_terminal_columns(FILE *stream);
+
+/* From here on Ctrl-C, a hang-up and a request to terminate are noted instead of ending the
+ * program. Main thread. */
+void os_catch_stop_requests(void);
+unsigned os_stop_request_count(void);
+
+struct os_file_status {
+    uint64_t size;
+    uint64_t modified_unix_ns;
+    bool is_regular;
+    bool is_folder;
+};
+
+/* These leave the reason for a failure in errno. */
+bool os_file_status(const char *path, struct os_file_status *status);
+FILE *os_open_file(const char *path, const char *mode);
+/* For writing, readable by the user alone. Fails with EEXIST if the name is taken. */
+FILE *os_create_private_file(const char *path);
+bool os_list_folder(const char *path, struct strings *names);
+
+/* These return a string that the caller frees, or NULL. */
+char *os_program_path(void);
+char *os_current_folder(void);
+/* Where the file `name` of remembered settings belongs. Its folder is created. */
+char *os_settings_path(const char *name);

@@ -1,0 +1,185 @@
+#include "base/os.h"
+
+#include "base/units.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+#include <wchar.h>
+
+static atomic_uint stop_requests;
+
+void os_init(void)
+{
+    setlocale(LC_CTYPE, "C.UTF-8");
+}
+
+/* By name, since ssh forwards a locale that the server often does not have. */
+bool os_locale_is_utf8(void)
+{
+    static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *name = getenv(variables[i]);
+        if (name && *name)
+            return strcasestr(name, "utf-8") || strcasestr(name, "utf8");
+    }
+    return false;
+}
+
+size_t os_decode_character(const char *text, size_t size, uint32_t *character)
+{
+    wchar_t wide = 0;
+    size_t length = mbrtowc(&wide, text, size, &(mbstate_t){0});
+    *character = (uint32_t)wide;
+    return length > size || *character > 0x10ffff ? 0 : length;
+}
+
+int os_character_width(uint32_t character)
+{
+    return wcwidth((wchar_t)character);
+}
+
+static uint64_t to_ns(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+}
+
+static uint64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return to_ns(now);
+}
+
+uint64_t os_monotonic_ns(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t os_unix_time_ns(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
+uint64_t os_thread_cpu_ns(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+void os_sleep_ns(uint64_t ns)
+{
+    nanosleep(&(struct timespec){(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)}, NULL);
+}
+
+bool os_is_terminal(FILE *stream)
+{
+    return isatty(fileno(stream));
+}
+
+int os_terminal_columns(FILE *stream)
+{
+    struct winsize size;
+    return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+static void note_stop_request(int signal_number)
+{
+    (void)signal_number;
+    stop_requests++;
+}
+
+void os_catch_stop_requests(void)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        struct sigaction before;
+        sigaction(signals[i], NULL, &before);
+        /* nohup must keep its meaning. A script's `kill -INT` must work although the shell starts
+         * background jobs with that signal ignored. */
+        if (signals[i] != SIGHUP || before.sa_handler != SIG_IGN)
+            sigaction(signals[i],
+                      &(struct sigaction){.sa_handler = note_stop_request, .sa_flags = SA_RESTART},
+                      NULL);
+    }
+}
+
+unsigned os_stop_request_count(void)
+{
+    return stop_requests;
+}
+
+bool os_file_status(const char *path, struct os_file_status *status)
+{
+    struct stat info;
+    if (stat(path, &info) != 0)
+        return false;
+    *status = (struct os_file_status){
+        .size = (uint64_t)info.st_size,
+        .modified_unix_ns = to_ns(info.st_mtim),
+        .is_regular = S_ISREG(info.st_mode),
+        .is_folder = S_ISDIR(info.st_mode),
+    };
+    return true;
+}
+
+FILE *os_open_file(const char *path, const char *mode)
+{
+    char close_on_exec[8];
+    snprintf(close_on_exec, sizeof close_on_exec, "%se", mode);
+    return fopen(path, close_on_exec);
+}
+
+FILE *os_create_private_file(const char *path)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return fd < 0 ? NULL : fdopen(fd, "wb");
+}
+
+bool os_list_folder(const char *path, struct strings *names)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return false;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            strings_add(names, entry->d_name);
+    closedir(folder);
+    return true;
+}
+
+char *os_program_path(void)
+{
+    return realpath("/proc/self/exe", NULL);
+}
+
+char *os_current_folder(void)
+{
+    return getcwd(NULL, 0);
+}
+
+char *os_settings_path(const char *name)
+{
+    const char *state = getenv("XDG_STATE_HOME");
+    const char *home = getenv("HOME");
+    char *path;
+    if (state && *state)
+        path = memory_format("%s/hotview/%s", state, name);
+    else if (home && *home)
+        path = memory_format("%s/.local/state/hotview/%s", home, name);
+    else
+        return NULL;
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+    return path;
+}

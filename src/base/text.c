@@ -1,0 +1,100 @@
+#include "base/text.h"
+
+#include "base/os.h"
+
+#include <string.h>
+#include <strings.h>
+
+static bool reorders_line(uint32_t code)
+{
+    return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
+struct text_character text_next(const char **text)
+{
+    uint32_t code = (unsigned char)**text;
+    if (code >= ' ' && code < 0x7f) {
+        ++*text;
+        return (struct text_character){code, 1, true};
+    }
+    size_t length = os_decode_character(*text, strnlen(*text, 4), &code);
+    *text += MAX(length, 1);
+    if (length && (code == '\t' || code == '\n' || code == '\r'))
+        return (struct text_character){' ', 1, false};
+    int width = length && !reorders_line(code) ? os_character_width(code) : -1;
+    if (width < 0)
+        return (struct text_character){TEXT_REPLACEMENT, 1, false};
+    return (struct text_character){code, width, true};
+}
+
+int text_width(const char *text)
+{
+    int width = 0;
+    while (*text)
+        width += text_next(&text).width;
+    return width;
+}
+
+size_t text_fit(const char *text, int columns)
+{
+    const char *end = text;
+    for (const char *next = text; *next && (columns -= text_next(&next).width) >= 0;)
+        end = next;
+    return (size_t)(end - text);
+}
+
+void text_append_safe(struct buffer *out, const char *text)
+{
+    while (*text) {
+        const char *start = text;
+        struct text_character character = text_next(&text);
+        if (character.valid)
+            buffer_append(out, start, (size_t)(text - start));
+        else
+            buffer_append_string(out, character.code == ' ' ? " " : "\xef\xbf\xbd");
+    }
+}
+
+void text_print_safe(FILE *stream, const char *text)
+{
+    struct buffer safe = {0};
+    text_append_safe(&safe, text);
+    fputs(buffer_string(&safe), stream);
+    buffer_free(&safe);
+}
+
+const char *text_find(const char *text, const char *part)
+{
+    size_t length = strlen(part);
+    do {
+        if (strncasecmp(text, part, length) == 0)
+            return text;
+    } while (*text++);
+    return NULL;
+}
+
+bool text_equal_ignoring_case(const char *a, const char *b)
+{
+    return strcasecmp(a, b) == 0;
+}
+
+bool text_starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *end)
+{
+    size_t text_length = strlen(text);
+    size_t end_length = strlen(end);
+    return text_length >= end_length && strcmp(text + text_length - end_length, end) == 0;
+}
+
+const char *text_base_name(const char *path)
+{
+    const char *name = path;
+    for (; *path; path++)
+        if (*path == '/' || *path == '\\')
+            name = path + 1;
+    return name;
+}

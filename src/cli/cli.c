@@ -1,0 +1,157 @@
+#include "cli/cli.h"
+
+#include "base/array.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <getopt.h>
+
+/* getopt_long reports a long option as its index plus this. */
+#define FIRST_INDEX 256
+
+struct known_option {
+    const struct option_spec *spec;
+    void *settings;
+};
+
+struct parser {
+    ARRAY(struct known_option) known;
+    ARRAY(struct option) long_options;
+    struct buffer letters;
+};
+
+static void build_parser(struct parser *parser, const struct subcommand *subcommand,
+                         void *const settings[])
+{
+    /* "+" stops at the first operand; "-" hands operands over in place, as option 1. */
+    buffer_append_string(&parser->letters, subcommand->takes_command ? "+:h" : "-:h");
+    for (size_t i = 0; i < SUBCOMMAND_TABLE_LIMIT && subcommand->tables[i]; i++) {
+        for (const struct option_spec *spec = subcommand->tables[i]; spec->name; spec++) {
+            bool has_value = spec->kind != OPTION_FLAG;
+            array_push(&parser->long_options,
+                       (struct option){spec->name, has_value, NULL,
+                                       FIRST_INDEX + (int)parser->known.count});
+            array_push(&parser->known, (struct known_option){spec, settings[i]});
+            if (spec->letter)
+                buffer_format(&parser->letters, "%c%s", spec->letter, has_value ? ":" : "");
+        }
+    }
+    array_push(&parser->long_options, (struct option){"help", no_argument, NULL, 'h'});
+    array_push(&parser->long_options, (struct option){0});
+}
+
+static const struct known_option *find_known(const struct parser *parser, int code)
+{
+    if (code >= FIRST_INDEX)
+        return &parser->known.items[code - FIRST_INDEX];
+    array_each (known, &parser->known)
+        if (code && known->spec->letter == code)
+            return known;
+    return NULL;
+}
+
+void cli_print_options(const struct option_spec *table)
+{
+    for (const struct option_spec *spec = table; spec->name; spec++) {
+        char letter[] = {'-', spec->letter, ',', '\0'};
+        int width = printf("  %-3s --%s %s", spec->letter ? letter : "", spec->name,
+                           spec->value_name ? spec->value_name : "");
+        printf("%s%*s%s\n", width > 29 ? "\n" : "", width > 29 ? 30 : 30 - width, "", spec->help);
+    }
+}
+
+static void print_help(const struct subcommand *subcommand)
+{
+    printf("Usage: hotview %s%s%s\n\n%s\n", subcommand->name, *subcommand->name ? " " : "",
+           subcommand->synopsis, subcommand->summary);
+    for (size_t i = 0; i < SUBCOMMAND_TABLE_LIMIT && subcommand->tables[i]; i++) {
+        puts(i ? "" : "\nOptions:");
+        cli_print_options(subcommand->tables[i]);
+    }
+    if (subcommand->details)
+        printf("\n%s\n", subcommand->details);
+}
+
+static bool refuse_option(const struct subcommand *subcommand, const struct parser *parser,
+                          int code, const char *argument, struct error *error)
+{
+    const struct known_option *known = find_known(parser, optopt);
+    if (code == ':' && known)
+        error_fill(error, ERROR_USAGE, "%s needs a value: %s", argument, known->spec->value_name);
+    else if (known)
+        error_fill(error, ERROR_USAGE, "--%s takes no value", known->spec->name);
+    else if (optopt)
+        error_fill(error, ERROR_USAGE, "there is no option -%c", optopt);
+    else
+        error_fill(error, ERROR_USAGE, "there is no option %s", argument);
+    return error_remedy(error, "The options are listed by: hotview %s%s--help", subcommand->name,
+                        *subcommand->name ? " " : "");
+}
+
+bool cli_parse(const struct subcommand *subcommand, int argc, char **argv, void *const settings[],
+               struct strings *operands, int *status)
+{
+    struct parser parser = {0};
+    build_parser(&parser, subcommand, settings);
+    struct error error;
+    bool ok = true;
+    int code = 0;
+    opterr = 0;
+    while (ok && code != 'h' &&
+           (code = getopt_long(argc, argv, buffer_string(&parser.letters),
+                               parser.long_options.items, NULL)) != -1) {
+        const struct known_option *known = find_known(&parser, code);
+        if (known)
+            ok = option_set(known->spec, known->settings, optarg, &error);
+        else if (code == 1)
+            strings_add(operands, optarg);
+        else if (code != 'h')
+            ok = refuse_option(subcommand, &parser, code, argv[optind - 1], &error);
+    }
+    array_free(&parser.known);
+    array_free(&parser.long_options);
+    buffer_free(&parser.letters);
+
+    if (code == 'h') {
+        print_help(subcommand);
+        *status = cli_finish_output(stdout, "the help");
+        return false;
+    }
+    for (int i = optind; i < argc; i++)
+        strings_add(operands, argv[i]);
+    *status = ok ? 0 : cli_fail(&error, STATUS_USAGE);
+    return ok;
+}
+
+int cli_fail(const struct error *error, int general_status)
+{
+    fputs("hotview: ", stderr);
+    text_print_safe(stderr, error->cause);
+    if (*error->remedy) {
+        fputs("\n  ", stderr);
+        text_print_safe(stderr, error->remedy);
+    }
+    fputc('\n', stderr);
+    switch (error->kind) {
+    case ERROR_USAGE:
+        return STATUS_USAGE;
+    case ERROR_NOT_EXECUTABLE:
+        return 126;
+    case ERROR_COMMAND_NOT_FOUND:
+        return 127;
+    default:
+        return general_status;
+    }
+}
+
+int cli_finish_output(FILE *out, const char *name)
+{
+    bool failed = fflush(out) != 0 || ferror(out);
+    if (out != stdout)
+        failed |= fclose(out) != 0;
+    if (!failed)
+        return 0;
+    struct error error;
+    error_fill(&error, ERROR_GENERAL, "cannot write %s: %s", name, strerror(errno));
+    return cli_fail(&error, STATUS_FAILURE);
+}

@@ -1,0 +1,39 @@
+/* What the subcommands share: their description, reading their arguments, and reporting failure.
+ * Main thread. */
+#pragma once
+
+#include "stream/option_table.h"
+
+#define STATUS_FAILURE 1
+#define STATUS_USAGE 2
+#define STATUS_CANNOT_COLLECT 125
+
+#define SUBCOMMAND_TABLE_LIMIT 3
+
+struct subcommand {
+    const char *name;
+    const char *synopsis; /* What follows the name. */
+    const char *summary;
+    const char *details; /* Closes its --help. May be NULL. */
+    const struct option_spec *tables[SUBCOMMAND_TABLE_LIMIT];
+    /* The first operand starts a command to launch, whose own options are left alone. */
+    bool takes_command;
+    /* argv[0] is the subcommand's name. Returns the exit status. */
+    int (*run)(int argc, char **argv);
+};
+
+extern const struct subcommand subcommand_live, subcommand_record, subcommand_demo,
+    subcommand_demo_workload, subcommand_view, subcommand_report, subcommand_export,
+    subcommand_doctor, subcommand_ctl;
+
+/* Fills settings[i] through tables[i], and adds the other arguments to `operands`. False when the
+ * program should now exit with *status: it has printed the help, or a usage error. */
+bool cli_parse(const struct subcommand *subcommand, int argc, char **argv, void *const settings[],
+               struct strings *operands, int *status);
+void cli_print_options(const struct option_spec *table);
+
+/* Prints the cause and the remedy. Returns the status for the error's kind, or `general_status`. */
+int cli_fail(const struct error *error, int general_status);
+/* Flushes and, unless it is stdout, closes `out`. Returns 0, or reports that `name` could not be
+ * written and returns STATUS_FAILURE. */
+int cli_finish_output(FILE *out, const char *name);

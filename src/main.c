@@ -1,0 +1,59 @@
+/* Picks the subcommand. */
+#include "base/os.h"
+#include "base/version.h"
+#include "cli/cli.h"
+#include "stream/options.h"
+
+#include <string.h>
+
+static const struct subcommand *const subcommands[] = {
+    &subcommand_record, &subcommand_demo,   &subcommand_view, &subcommand_report,
+    &subcommand_export, &subcommand_doctor, &subcommand_ctl,  &subcommand_demo_workload,
+};
+
+static int print_help(void)
+{
+    puts("hotview: a sampling profiler for the terminal\n\n"
+         "  hotview                         choose a target in the configure pane\n"
+         "  hotview [OPTIONS] -- COMMAND    launch a program and watch its hotspots live\n"
+         "  hotview [OPTIONS] -p PID|NAME   attach to a running one\n"
+         "  hotview [OPTIONS] -a            watch the whole system\n\nCommands:");
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        if (subcommands[i]->summary)
+            printf("  %-8s%s\n", subcommands[i]->name, subcommands[i]->summary);
+    puts("\nOptions:");
+    cli_print_options(options_table);
+    puts("\nEach command has its own help: hotview report --help");
+    return cli_finish_output(stdout, "the help");
+}
+
+static const struct subcommand *find_subcommand(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        if (strcmp(name, subcommands[i]->name) == 0)
+            return subcommands[i];
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    os_init();
+    const char *first = argc > 1 ? argv[1] : "";
+    if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0 || strcmp(first, "help") == 0)
+        return print_help();
+    if (strcmp(first, "--version") == 0 || strcmp(first, "-V") == 0) {
+        puts("hotview " HOTVIEW_VERSION);
+        return cli_finish_output(stdout, "the version");
+    }
+    const struct subcommand *subcommand = find_subcommand(first);
+    if (subcommand)
+        return subcommand->run(argc - 1, argv + 1);
+    if (!*first || *first == '-')
+        return subcommand_live.run(argc, argv);
+
+    struct error error;
+    error_fill(&error, ERROR_USAGE, "there is no command '%s'", first);
+    error_fill_remedy(
+        &error, "To profile a program: hotview -- %s   For the commands: hotview --help", first);
+    return cli_fail(&error, STATUS_USAGE);
+}

@@ -1,0 +1,238 @@
+#include "run/run.h"
+
+#include "base/os.h"
+#include "base/units.h"
+#include "profile/profile.h"
+#include "run/results.h"
+
+#define RECORDS_BETWEEN_CLOCK_READS 4096
+
+static struct run *open_feed(struct feed *feed)
+{
+    struct run *run = memory_allocate(1, sizeof *run);
+    run->feed = feed;
+    run->profile = profile_create();
+    return run;
+}
+
+struct run *run_open_local(void)
+{
+    return open_feed(feed_open_local());
+}
+
+static struct run *open_newest(struct error *error)
+{
+    struct saved_results results = {0};
+    results_list(&results);
+    struct run *run = NULL;
+    if (results.files.count) {
+        run = run_open_file(results.files.items[0].path, error);
+    } else {
+        error_fill(error, ERROR_GENERAL, "there is no result (*.hv) in this folder");
+        error_fill_remedy(error, "Name a file, or make one with: hotview record -- COMMAND");
+    }
+    results_free(&results);
+    return run;
+}
+
+struct run *run_open_file(const char *path, struct error *error)
+{
+    if (!path)
+        return open_newest(error);
+    struct feed *feed = feed_open_file(path, error);
+    if (!feed)
+        return NULL;
+    struct run *run = open_feed(feed);
+    run->path = memory_copy_string(path);
+    return run;
+}
+
+struct run *run_load_file(const char *path, struct error *error)
+{
+    struct run *run = run_open_file(path, error);
+    while (run && run->feed)
+        run_pump(run, 0, UINT32_MAX);
+    if (run && !run->started) {
+        *error = run->failure;
+        run_close(run);
+        return NULL;
+    }
+    return run;
+}
+
+static void free_answer(struct run_answer *answer)
+{
+    array_free(&answer->records);
+    buffer_free(&answer->encoded);
+}
+
+void run_close(struct run *run)
+{
+    if (!run)
+        return;
+    if (run->feed)
+        run->feed->close(run->feed);
+    profile_destroy(run->profile);
+    free_answer(&run->probe);
+    free_answer(&run->processes);
+    strings_free(&run->completions);
+    buffer_free(&run->output);
+    buffer_free(&run->incoming_answer);
+    stream_reader_free(&run->reader);
+    free(run->naming_activity);
+    free(run->path);
+    free(run);
+}
+
+static void publish_answer(struct run *run, struct run_answer *answer)
+{
+    free_answer(answer);
+    answer->encoded = run->incoming_answer;
+    run->incoming_answer = (struct buffer){0};
+    struct bytes encoded = buffer_bytes(&answer->encoded);
+    for (struct record record; codec_decode(&encoded, &record) == CODEC_RECORD;)
+        array_push(&answer->records, record);
+    answer->generation++;
+}
+
+static void keep_output(struct run *run, struct bytes data)
+{
+    buffer_append(&run->output, data.data, data.size);
+    if (run->output.size > RUN_OUTPUT_LIMIT) {
+        size_t excess = run->output.size - RUN_OUTPUT_LIMIT / 2;
+        buffer_drop_front(&run->output, excess);
+        run->output_dropped += excess;
+    }
+}
+
+/* False for a record that is the profile's business too. */
+static bool apply_to_run(struct run *run, const struct record *record)
+{
+    switch (record->type) {
+    case RECORD_PROBE_BEGIN:
+        run->in_probe = true;
+        return true;
+    case RECORD_PROBE_END:
+        run->in_probe = false;
+        publish_answer(run, &run->probe);
+        return true;
+    case RECORD_LIST_END:
+        publish_answer(run, &run->processes);
+        return true;
+    case RECORD_COMPLETIONS:
+        strings_free(&run->completions);
+        strings_unpack(&run->completions, record->data);
+        return true;
+    case RECORD_OUTPUT:
+        keep_output(run, record->data);
+        return true;
+    case RECORD_PROGRESS:
+        run->names_pending = record->progress.pending;
+        memory_replace_string(&run->naming_activity, record->progress.activity);
+        return true;
+    case RECORD_SAVING:
+        if (run_is_live(run))
+            memory_replace_string(&run->path, record->text);
+        return true;
+    default:
+        break;
+    }
+    if (run->in_probe || record->type == RECORD_LISTED_PROCESS) {
+        codec_encode(&run->incoming_answer, record);
+        return true;
+    }
+    if (record->type == RECORD_FAILURE) {
+        run->failed = true;
+        error_fill(&run->failure, record->failure.kind, "%s", record->failure.cause);
+        error_fill_remedy(&run->failure, "%s", record->failure.remedy);
+    }
+    run->started |= record->type == RECORD_RUN;
+    run->finished |= record->type == RECORD_END;
+    return !run->started;
+}
+
+/* `damage` is NULL when the stream simply ended. */
+static void end_stream(struct run *run, const struct error *damage)
+{
+    bool torn = run->reader.input.size > run->reader.input_used;
+    if (!run->started) {
+        const char *cause =
+            run->reader.offset || torn ? "it ends before its first record" : "it is empty";
+        run->failed = true;
+        error_fill(&run->failure, ERROR_GENERAL, "cannot read %s: %s",
+                   run->path ? run->path : "the stream", damage ? damage->cause : cause);
+        error_fill_remedy(&run->failure, "%s",
+                          damage && *damage->remedy ? damage->remedy : "Record it again.");
+    } else if (damage || torn || !run->finished) {
+        profile_mark_incomplete(run->profile,
+                                damage ? damage->cause : "its recording was cut short");
+    }
+    run->finished = true;
+    run->feed->close(run->feed);
+    run->feed = NULL;
+}
+
+bool run_pump(struct run *run, uint32_t timeout_ms, uint32_t budget_ms)
+{
+    uint64_t deadline_ns = 0;
+    size_t count = 0;
+    while (run->feed) {
+        struct record record;
+        struct error error;
+        enum stream_result result = stream_read(&run->reader, &record, &error);
+        if (result == STREAM_NEEDS_INPUT) {
+            size_t before = run->reader.input.size;
+            if (!run->feed->receive(run->feed, &run->reader.input, count ? 0 : timeout_ms)) {
+                end_stream(run, NULL);
+                return true;
+            }
+            if (run->reader.input.size == before)
+                break;
+            continue;
+        }
+        if (result == STREAM_BROKEN ||
+            !(apply_to_run(run, &record) || profile_apply(run->profile, &record, &error))) {
+            end_stream(run, &error);
+            return true;
+        }
+        if (count++ % RECORDS_BETWEEN_CLOCK_READS == 0) {
+            uint64_t now_ns = os_monotonic_ns();
+            deadline_ns = deadline_ns ? deadline_ns : now_ns + budget_ms * NS_PER_MS;
+            if (now_ns > deadline_ns)
+                break;
+        }
+    }
+    return count > 0;
+}
+
+bool run_is_live(const struct run *run)
+{
+    return run->feed && run->feed->send;
+}
+
+void run_send(struct run *run, const struct record *command)
+{
+    if (!run_is_live(run))
+        return;
+    struct buffer encoded = {0};
+    codec_encode(&encoded, command);
+    run->feed->send(run->feed, buffer_bytes(&encoded));
+    buffer_free(&encoded);
+}
+
+void run_command(struct run *run, enum record_type command)
+{
+    run_send(run, &(struct record){.type = command});
+}
+
+void run_request(struct run *run, enum record_type command, const struct options *options,
+                 struct record_request request)
+{
+    struct buffer packed = {0};
+    options_pack(&packed, options);
+    request.options = buffer_bytes(&packed);
+    if (command == COMMAND_START)
+        run->failed = false;
+    run_send(run, &(struct record){.type = command, .request = request});
+    buffer_free(&packed);
+}

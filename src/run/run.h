@@ -1,0 +1,65 @@
+/* One run as the front end sees it, live or saved: the profile so far, and the engine's answers to
+ * commands. The run owns everything here. Main thread. */
+#pragma once
+
+#include "base/array.h"
+#include "run/feed.h"
+#include "stream/options.h"
+#include "stream/stream.h"
+
+/* Unread output of a launched program is kept up to this size; older bytes are dropped. */
+#define RUN_OUTPUT_LIMIT (1024 * 1024)
+
+struct profile;
+
+/* The latest whole answer to a command. Its strings last until `generation` next changes. */
+struct run_answer {
+    ARRAY(struct record) records;
+    uint64_t generation; /* 0 until the first answer. */
+    struct buffer encoded;
+};
+
+struct run {
+    struct profile *profile;
+    char *path;    /* The result file; NULL until it is known. */
+    bool started;  /* The profile has its RUN record. */
+    bool finished; /* Nothing more will be added to the result. */
+    bool failed;   /* Before `started`: the start was refused. After: collection broke off. */
+    struct error failure;
+
+    struct run_answer probe;     /* FACT, VERDICT, and FAILURE when the options cannot work. */
+    struct run_answer processes; /* LISTED_PROCESS, the busiest first. */
+    struct strings completions;
+    struct buffer output; /* The reader empties it. */
+    uint64_t output_dropped;
+    uint64_t names_pending;
+    char *naming_activity;
+
+    struct feed *feed;
+    struct stream_reader reader;
+    struct buffer incoming_answer;
+    bool in_probe;
+};
+
+/* A run on this machine, not yet started. */
+struct run *run_open_local(void);
+/* A saved result, not yet read. NULL `path` means the newest in the current folder. */
+struct run *run_open_file(const char *path, struct error *error);
+/* The same, read to its end. Fails unless at least the start of a result could be read. */
+struct run *run_load_file(const char *path, struct error *error);
+/* Finishes a live result first, and ends a launched program that still runs. */
+void run_close(struct run *run);
+
+/* Applies what has arrived, waiting up to `timeout_ms` for something and working for about
+ * `budget_ms` at most. True if anything changed. */
+bool run_pump(struct run *run, uint32_t timeout_ms, uint32_t budget_ms);
+
+/* Whether there is an engine to take commands. Without one they are ignored. */
+bool run_is_live(const struct run *run);
+void run_send(struct run *run, const struct record *command);
+/* For the commands that have no fields. */
+void run_command(struct run *run, enum record_type command);
+/* For PROBE, START and COMPLETE; the request's own `options` are filled in here. A START clears
+ * `failed`. */
+void run_request(struct run *run, enum record_type command, const struct options *options,
+                 struct record_request request);

@@ -1,0 +1,167 @@
+#include "stream/codec.h"
+
+#include "stream/layouts.h"
+
+#include <string.h>
+
+#define LONGEST_VARINT 10
+
+static size_t write_varint(uint8_t *out, uint64_t value)
+{
+    size_t size = 0;
+    for (; value >= 0x80; value >>= 7)
+        out[size++] = (uint8_t)(value | 0x80);
+    out[size++] = (uint8_t)value;
+    return size;
+}
+
+void codec_put_varint(struct buffer *out, uint64_t value)
+{
+    uint8_t *end = buffer_reserve(out, LONGEST_VARINT);
+    out->size += write_varint(end, value);
+}
+
+static inline bool take_varint(struct bytes *input, uint64_t *value)
+{
+    uint64_t result = 0;
+    for (size_t i = 0; i < input->size && i < LONGEST_VARINT; i++) {
+        result |= (uint64_t)(input->data[i] & 0x7f) << (7 * i);
+        if (input->data[i] < 0x80) {
+            input->data += i + 1;
+            input->size -= i + 1;
+            *value = result;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool codec_take_varint(struct bytes *input, uint64_t *value)
+{
+    return take_varint(input, value);
+}
+
+static inline bool take_bytes(struct bytes *input, uint64_t size, struct bytes *taken)
+{
+    if (size > input->size)
+        return false;
+    *taken = (struct bytes){input->data, (size_t)size};
+    input->data += size;
+    input->size -= (size_t)size;
+    return true;
+}
+
+/* With its NUL, so that a reader can use it where it lies. */
+static void encode_string(struct buffer *out, const char *text)
+{
+    size_t length = text ? strnlen(text, CODEC_STRING_LIMIT) : 0;
+    codec_put_varint(out, length ? length + 1 : 0);
+    buffer_append(out, text, length);
+    buffer_append(out, "", length ? 1 : 0);
+}
+
+static void encode_field(struct buffer *out, enum field_kind kind, const void *value)
+{
+    const struct bytes *bytes = value;
+    switch (kind) {
+    case FIELD_BOOL:
+        codec_put_varint(out, *(const bool *)value);
+        break;
+    case FIELD_U32:
+        codec_put_varint(out, *(const uint32_t *)value);
+        break;
+    case FIELD_U64:
+        codec_put_varint(out, *(const uint64_t *)value);
+        break;
+    case FIELD_STRING:
+        encode_string(out, *(const char *const *)value);
+        break;
+    case FIELD_BYTES:
+        codec_put_varint(out, bytes->size);
+        buffer_append(out, bytes->data, bytes->size);
+        break;
+    default:
+        break;
+    }
+}
+
+void codec_encode(struct buffer *out, const struct record *record)
+{
+    codec_put_varint(out, record->type);
+    /* Nearly every length takes one byte; the fields are moved up when it takes more. */
+    codec_put_varint(out, 0);
+    size_t start = out->size;
+    for (const struct field *field = layout_of(record->type); field->kind != FIELD_END; field++)
+        encode_field(out, field->kind, (const char *)record + field->offset);
+
+    uint8_t length[LONGEST_VARINT];
+    size_t size = out->size - start;
+    size_t extra = write_varint(length, size) - 1;
+    if (extra) {
+        buffer_reserve(out, extra);
+        memmove(out->data + start + extra, out->data + start, size);
+        out->size += extra;
+    }
+    memcpy(out->data + start - 1, length, extra + 1);
+}
+
+static inline bool decode_field(struct bytes *body, enum field_kind kind, void *value)
+{
+    uint64_t number = 0;
+    if (body->size && !take_varint(body, &number))
+        return false;
+    struct bytes text;
+    switch (kind) {
+    case FIELD_BOOL:
+        *(bool *)value = number != 0;
+        return true;
+    case FIELD_U32:
+        *(uint32_t *)value = (uint32_t)number;
+        return number <= UINT32_MAX;
+    case FIELD_U64:
+        *(uint64_t *)value = number;
+        return true;
+    case FIELD_STRING:
+        if (number > CODEC_STRING_LIMIT + 1 || !take_bytes(body, number, &text))
+            return false;
+        *(const char **)value = number ? (const char *)text.data : "";
+        return !number || text.data[number - 1] == '\0';
+    case FIELD_BYTES:
+        return take_bytes(body, number, value);
+    default:
+        return true;
+    }
+}
+
+static inline bool take_record(struct bytes *input, uint64_t *type, struct bytes *body)
+{
+    uint64_t size;
+    return take_varint(input, type) && take_varint(input, &size) && take_bytes(input, size, body);
+}
+
+enum codec_result codec_decode(struct bytes *input, struct record *record)
+{
+    while (input->size) {
+        uint64_t type;
+        struct bytes body;
+        if (!take_record(input, &type, &body))
+            return CODEC_MALFORMED;
+        const struct field *field = layout_of(type);
+        if (!field)
+            continue;
+        record->type = (enum record_type)type;
+        for (; field->kind > FIELD_NOTHING; field++)
+            if (!decode_field(&body, field->kind, (char *)record + field->offset))
+                return CODEC_MALFORMED;
+        return CODEC_RECORD;
+    }
+    return CODEC_EMPTY;
+}
+
+size_t codec_record_size(struct bytes input)
+{
+    struct bytes rest = input;
+    struct bytes body;
+    uint64_t type;
+    return take_record(&rest, &type, &body) ? input.size - rest.size : input.size;
+}

@@ -1,0 +1,18 @@
+#include "stream/kinds.h"
+
+#include "base/memory.h"
+
+#define NAME_IN(names, value) ((size_t)(value) < COUNT_OF(names) ? (names)[value] : "unknown")
+
+const char *mode_name(enum mode mode)
+{
+    static const char *const names[] = {"auto", "hardware", "user", "timer", "ptrace", "suspend"};
+    return NAME_IN(names, mode);
+}
+
+const char *wait_reason_name(enum wait_reason reason)
+{
+    static const char *const names[] = {"other", "lock",  "condition", "sleep",  "io",
+                                        "poll",  "child", "cpu",       "stopped"};
+    return NAME_IN(names, reason);
+}

@@ -1,0 +1,108 @@
+/* The enumerations that records and options share. Their values are stored in results: add at the
+ * end and never renumber. A value read from a stream may be newer than this list. */
+#pragma once
+
+enum mode {
+    MODE_AUTO,
+    MODE_HARDWARE,
+    MODE_USER, /* The better of timer and ptrace. Like MODE_AUTO, only ever asked for. */
+    MODE_TIMER,
+    MODE_PTRACE,
+    MODE_SUSPEND,
+    MODE_COUNT,
+};
+
+enum analysis {
+    ANALYSIS_HOTSPOTS,
+    ANALYSIS_THREADING,
+};
+
+enum target_kind {
+    TARGET_LAUNCH,
+    TARGET_ATTACH,
+    TARGET_SYSTEM,
+};
+
+enum architecture {
+    ARCHITECTURE_UNKNOWN,
+    ARCHITECTURE_X86_64,
+    ARCHITECTURE_X86,
+    ARCHITECTURE_AARCH64,
+};
+
+enum event_unit {
+    EVENT_NANOSECONDS,
+    EVENT_CYCLES, /* Stands for time too, through the event's scale record. */
+    EVENT_INSTRUCTIONS,
+    EVENT_OCCURRENCES,
+};
+
+/* The kind decides what the offset of a frame in the module means. */
+enum module_kind {
+    MODULE_FILE,      /* An offset in the file. The vDSO is one too. */
+    MODULE_KERNEL,    /* An address. */
+    MODULE_ANONYMOUS, /* An address in executable memory with no file: one module a process. */
+    MODULE_UNKNOWN,   /* 0: the address was in no known mapping. */
+    MODULE_TRUNCATED, /* An enum stack_end. Its frames are the roots of incomplete stacks. */
+};
+
+enum stack_end {
+    STACK_WHOLE,
+    STACK_COPY_EXHAUSTED, /* The rest lay beyond the bytes that were copied. */
+    STACK_NO_UNWIND_DATA,
+    STACK_BAD_FRAME, /* The unwind data led nowhere sound. */
+    STACK_TOO_DEEP,
+    STACK_NO_REGISTERS,
+};
+
+enum symbol_level {
+    SYMBOLS_NONE,
+    SYMBOLS_EXPORTED, /* Stripped: only the dynamic symbols. */
+    SYMBOLS_FULL,
+};
+
+enum run_phase {
+    PHASE_COLLECTING,
+    PHASE_PAUSED,
+    PHASE_FINISHING, /* Collection is over; names are still being written. */
+};
+
+enum end_reason {
+    END_TARGET_EXITED,
+    END_DURATION,
+    END_STOPPED,
+    END_FAILED,
+};
+
+enum exit_kind {
+    EXIT_UNKNOWN, /* The status of a process that is not our child cannot always be had. */
+    EXIT_CODE,
+    EXIT_SIGNAL,
+};
+
+enum loss_kind {
+    LOSS_SAMPLES,   /* A count of samples. */
+    LOSS_THROTTLED, /* A count of times that the kernel held an event back. */
+};
+
+enum mark_kind {
+    MARK_POINT,
+    MARK_BEGIN,
+    MARK_END, /* Closes the same thread's latest open MARK_BEGIN. */
+};
+
+enum wait_reason {
+    WAIT_OTHER,
+    WAIT_LOCK,
+    WAIT_CONDITION,
+    WAIT_SLEEP,
+    WAIT_IO,
+    WAIT_POLL,
+    WAIT_CHILD,
+    WAIT_CPU,
+    WAIT_STOPPED,
+};
+
+/* As the command line and JSON spell them; "unknown" for a newer value. */
+const char *mode_name(enum mode mode);
+const char *wait_reason_name(enum wait_reason reason);

@@ -1,0 +1,173 @@
+#include "stream/options.h"
+
+#include "base/array.h"
+
+#define AT(member) offsetof(struct options, member)
+
+static const char *const modes[] = {"auto", "hardware", "user", "timer", "ptrace", NULL};
+static const char *const analyses[] = {"hotspots", "threading", NULL};
+
+const struct option_spec options_table[] = {
+    {"output", 'o', OPTION_TEXT, AT(output), "FILE", "the result file (hotview-001.hv, ...)", NULL},
+    {"duration", 'd', OPTION_DURATION, AT(duration_ns), "SECONDS",
+     "stop after collecting this long: 10, 1.5, 500ms, 2m", NULL},
+    {"rate", 'F', OPTION_RATE, AT(rate_hz), "HZ", "samples a second (997; 199 with ptrace)", NULL},
+    {"events", 'e', OPTION_COMMAS, AT(events), "EVENT,...",
+     "sample these: cycles, cache-misses, page-faults, r1a8, ...", NULL},
+    {"mode", 0, OPTION_CHOICE, AT(mode), "MODE", "auto, hardware, user, timer or ptrace", modes},
+    {"analysis", 0, OPTION_CHOICE, AT(analysis), "KIND", "hotspots, or threading to add waits",
+     analyses},
+    {"no-stacks", 0, OPTION_FLAG, AT(no_stacks), NULL, "record no callers", NULL},
+    {"no-children", 0, OPTION_FLAG, AT(no_children), NULL, "leave child processes out", NULL},
+    {"cwd", 0, OPTION_TEXT, AT(cwd), "DIR", "the launched program's working folder", NULL},
+    {"paused", 0, OPTION_FLAG, AT(paused), NULL, "start with collection paused", NULL},
+    {"resume-after", 0, OPTION_DURATION, AT(resume_after_ns), "SECONDS",
+     "start paused, and resume after this long", NULL},
+    {"resume-at", 0, OPTION_TEXT, AT(resume_at), "FUNCTION",
+     "start paused, and resume whenever it is entered", NULL},
+    {"pause-at", 0, OPTION_TEXT, AT(pause_at), "FUNCTION", "pause whenever it is entered", NULL},
+    {"hold", 0, OPTION_FLAG, AT(hold), NULL, "launch stopped, before the first instruction", NULL},
+    {"continue", 0, OPTION_FLAG, AT(continue_target), NULL,
+     "let a stopped target go once sampling is armed", NULL},
+    {"control", 0, OPTION_TEXT, AT(control), "fifo:CTL[,ACK]", "obey perf's control protocol",
+     NULL},
+    {"no-itt", 0, OPTION_FLAG, AT(no_itt), NULL, "ignore a launched program's ITT calls", NULL},
+    {"symbol-dir", 0, OPTION_LIST, AT(symbol_dirs), "DIR", "also look for debug info here", NULL},
+    {"debuginfod", 0, OPTION_FLAG, AT(debuginfod), NULL,
+     "download debug info from $DEBUGINFOD_URLS", NULL},
+    {"check-unwinding", 0, OPTION_FLAG, AT(check_unwinding), NULL,
+     "unwind twice, and fail if libunwind disagrees", NULL},
+    {"pid", 'p', OPTION_COMMAS, AT(attach), "PID,...|NAME", "attach to running processes", NULL},
+    {"all", 'a', OPTION_FLAG, AT(whole_system), NULL, "profile the whole system", NULL},
+    {0},
+};
+
+/* The launched command is no flag, but travels like a repeated one, empty arguments included. */
+static const char command_key[] = "--";
+
+enum target_kind options_target_kind(const struct options *options)
+{
+    if (options->whole_system)
+        return TARGET_SYSTEM;
+    return options->attach ? TARGET_ATTACH : TARGET_LAUNCH;
+}
+
+static int count_targets(const struct options *options)
+{
+    return (options->command.count > 0) + (options->attach != NULL) + options->whole_system;
+}
+
+bool options_has_target(const struct options *options)
+{
+    return count_targets(options) > 0;
+}
+
+uint32_t options_rate_hz(const struct options *options, enum mode mode)
+{
+    if (options->rate_hz)
+        return (uint32_t)options->rate_hz;
+    return mode == MODE_PTRACE || mode == MODE_SUSPEND ? DEFAULT_PTRACE_RATE_HZ
+                                                       : DEFAULT_PERF_RATE_HZ;
+}
+
+bool options_validate(const struct options *options, struct error *error)
+{
+    bool launches = options_target_kind(options) == TARGET_LAUNCH;
+    const struct {
+        bool applies;
+        const char *cause;
+        const char *remedy;
+    } conflicts[] = {
+        {count_targets(options) > 1, "there is more than one target",
+         "Give one of -- COMMAND, -p PID and -a. To attach for a fixed time, use -d SECONDS."},
+        {options->rate_hz > HIGHEST_RATE_HZ, "-F: the highest rate is 100000 Hz",
+         "A few thousand is plenty: -F 4999"},
+        {options->cwd && !launches, "--cwd applies only to a launched command", "Leave it out."},
+        {options->hold && !launches, "--hold applies only to a launched command",
+         "To stop a running process first: kill -STOP PID"},
+        {options->hold && options->continue_target, "--hold and --continue undo each other",
+         "Leave both out: sampling is always armed before a launched program starts."},
+        {options->events && options->mode == MODE_PTRACE, "ptrace mode cannot sample events",
+         "Leave out -e or --mode ptrace."},
+        {options->whole_system && (options->resume_at || options->pause_at),
+         "--resume-at and --pause-at need a program to watch", "Use -p PID or -- COMMAND."},
+        {options->resume_at && options->pause_at &&
+             strcmp(options->resume_at, options->pause_at) == 0,
+         "--resume-at and --pause-at name the same function",
+         "To see only the time inside it, record without them, then: hotview report --within "
+         "FUNCTION"},
+    };
+    for (size_t i = 0; i < COUNT_OF(conflicts); i++) {
+        if (conflicts[i].applies) {
+            error_fill(error, ERROR_USAGE, "%s", conflicts[i].cause);
+            return error_remedy(error, "%s", conflicts[i].remedy);
+        }
+    }
+    return true;
+}
+
+void options_command_line(struct buffer *out, const struct options *options)
+{
+    struct strings words = {0};
+    strings_add(&words, "hotview");
+    option_table_arguments(options_table, options, &words);
+    if (options->command.count)
+        strings_add(&words, "--");
+    array_each (word, &options->command)
+        strings_add(&words, *word);
+    strings_join_command(out, &words);
+    strings_free(&words);
+}
+
+static void pack_pairs(struct buffer *out, const char *key, const struct strings *values)
+{
+    array_each (value, values) {
+        buffer_append(out, key, strlen(key) + 1);
+        buffer_append(out, *value, strlen(*value) + 1);
+    }
+}
+
+void options_pack(struct buffer *out, const struct options *options)
+{
+    for (const struct option_spec *spec = options_table; spec->name; spec++) {
+        struct strings values = {0};
+        option_get(spec, options, &values);
+        pack_pairs(out, spec->name, &values);
+        strings_free(&values);
+    }
+    pack_pairs(out, command_key, &options->command);
+}
+
+bool options_unpack(struct options *options, struct bytes packed, struct error *error)
+{
+    struct strings words = {0};
+    strings_unpack(&words, packed);
+    bool ok = true;
+    for (size_t i = 0; ok && i + 1 < words.count; i += 2) {
+        const struct option_spec *spec = option_find(options_table, words.items[i]);
+        if (strcmp(words.items[i], command_key) == 0)
+            strings_add(&options->command, words.items[i + 1]);
+        else if (spec)
+            ok = option_set(spec, options, words.items[i + 1], error);
+        else
+            ok = error_usage(error, "this hotview has no option --%s", words.items[i]);
+    }
+    strings_free(&words);
+    return ok;
+}
+
+void options_copy(struct options *copy, const struct options *options)
+{
+    struct buffer packed = {0};
+    struct error unused;
+    options_pack(&packed, options);
+    *copy = (struct options){0};
+    options_unpack(copy, buffer_bytes(&packed), &unused);
+    buffer_free(&packed);
+}
+
+void options_free(struct options *options)
+{
+    option_table_reset(options_table, options);
+    strings_free(&options->command);
+}

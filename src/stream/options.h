@@ -1,0 +1,58 @@
+/* What to collect and how. One table serves the flags, the configure form, the start command and
+ * the help. A zeroed struct holds the defaults; it owns its strings. */
+#pragma once
+
+#include "stream/kinds.h"
+#include "stream/option_table.h"
+
+#define DEFAULT_PERF_RATE_HZ 997
+#define DEFAULT_PTRACE_RATE_HZ 199
+#define HIGHEST_RATE_HZ 100000
+
+struct options {
+    /* The target: exactly one of these three. */
+    struct strings command;
+    char *attach; /* PIDs or process names, between commas. */
+    bool whole_system;
+
+    char *output;
+    uint64_t duration_ns;
+    uint64_t rate_hz;
+    char *events;
+    bool no_stacks;
+    char *cwd;
+    enum mode mode;
+    enum analysis analysis;
+    bool no_children;
+
+    bool paused;
+    uint64_t resume_after_ns;
+    char *resume_at;
+    char *pause_at;
+    bool hold;
+    bool continue_target;
+    char *control;
+    bool no_itt;
+
+    struct strings symbol_dirs;
+    bool debuginfod;
+    bool check_unwinding;
+};
+
+extern const struct option_spec options_table[];
+
+enum target_kind options_target_kind(const struct options *options);
+bool options_has_target(const struct options *options);
+/* The rate that applies in a mode. */
+uint32_t options_rate_hz(const struct options *options, enum mode mode);
+/* Refuses settings that contradict each other, as a usage error. Having no target is allowed. */
+bool options_validate(const struct options *options, struct error *error);
+/* Appends the equivalent command, ready for a shell. */
+void options_command_line(struct buffer *out, const struct options *options);
+
+/* For commands and remembered settings. Unpacking adds to `options`. */
+void options_pack(struct buffer *out, const struct options *options);
+bool options_unpack(struct options *options, struct bytes packed, struct error *error);
+/* `copy` must hold nothing. */
+void options_copy(struct options *copy, const struct options *options);
+void options_free(struct options *options);

@@ -1,0 +1,367 @@
+/* Everything that the engine and the front end say to each other; docs/format.md specifies it.
+ *
+ * Strings and bytes in a record are borrowed. NULL is encoded as "", and a decoded string is never
+ * NULL. Times are nanoseconds since the run began. Ids of each kind count up from 1 (events from
+ * 0), are defined before they are used, and 0 means none. Types and fields are only ever added,
+ * each at the end. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "stream/kinds.h"
+
+enum record_type {
+    /* Kept in the result. */
+    RECORD_RUN = 1,
+    RECORD_FACT,
+    RECORD_VERDICT,
+    RECORD_EVENT,
+    RECORD_EVENT_SCALE,
+    RECORD_PROCESS,
+    RECORD_PROCESS_EXIT,
+    RECORD_THREAD,
+    RECORD_THREAD_EXIT,
+    RECORD_MODULE,
+    RECORD_MODULE_STATUS,
+    RECORD_FRAME,
+    RECORD_STACK,
+    RECORD_SAMPLE,
+    RECORD_SOURCE_FILE,
+    RECORD_FUNCTION,
+    RECORD_LOCATION,
+    RECORD_USAGE,
+    RECORD_STATE,
+    RECORD_LOSS,
+    RECORD_MARK,
+    RECORD_NOTICE,
+    RECORD_FAILURE,
+    RECORD_END,
+    RECORD_WAIT,
+    RECORD_INSTRUCTION,
+
+    /* Sent to the front end only. */
+    RECORD_PROBE_BEGIN = 64,
+    RECORD_PROBE_END,
+    RECORD_LISTED_PROCESS,
+    RECORD_LIST_END,
+    RECORD_OUTPUT,
+    RECORD_PROGRESS,
+    RECORD_SAVING,
+    RECORD_COMPLETIONS,
+
+    /* Commands to the engine. */
+    COMMAND_PROBE = 96, /* request; answered by facts and verdicts, between PROBE_BEGIN and _END */
+    COMMAND_LIST_PROCESSES, /* answered by LISTED_PROCESS records and LIST_END */
+    COMMAND_START, /* request; answered by RUN, or by FAILURE, after which it may be retried */
+    COMMAND_PAUSE,
+    COMMAND_RESUME,
+    COMMAND_CONTINUE_TARGET,
+    COMMAND_STOP_TARGET,
+    COMMAND_MARK,           /* text */
+    COMMAND_STOP,           /* A second one gives up on the lines that are still being looked up. */
+    COMMAND_INPUT,          /* data, for the launched program's terminal */
+    COMMAND_RESIZE,         /* request: columns and rows alone */
+    COMMAND_COMPLETE,       /* request; answered by COMPLETIONS */
+    COMMAND_FETCH_CODE,     /* fetch_code; answered by INSTRUCTION records */
+    COMMAND_CANCEL_SYMBOLS, /* Gives up on downloads and debug info that are still outstanding. */
+
+    RECORD_TYPE_LIMIT,
+};
+
+struct record_run {
+    const char *version;
+    uint64_t started_unix_ns;
+    const char *host;
+    uint32_t cpu_count;
+    enum mode mode;
+    enum mode requested_mode;
+    enum analysis analysis;
+    uint32_t rate_hz;
+    bool has_stacks;
+    bool has_kernel; /* Whether time in the kernel is sampled. */
+    enum target_kind target_kind;
+    const char *target;   /* Short, for a header: "redis-server (4121)". */
+    const char *command;  /* The hotview command that would repeat the run. */
+    uint64_t duration_ns; /* The limit on collected time; 0 for none. */
+};
+
+/* One line about the machine or the target. */
+struct record_fact {
+    const char *key; /* Stable, in snake_case. "machine" is the whole machine in one line. */
+    const char *section;
+    const char *label;
+    const char *value;
+};
+
+/* Whether one mode can work for the target. MODE_AUTO stands for sampling the kernel. */
+struct record_verdict {
+    enum mode mode;
+    bool available;
+    bool selected;
+    const char *cause;
+    const char *remedy;
+};
+
+/* Event 0 is the one shown by default. */
+struct record_event {
+    uint32_t id;
+    const char *name;
+    enum event_unit unit;
+    uint32_t precision; /* perf's precise_ip. */
+};
+
+/* Replaces the event's previous scale. */
+struct record_event_scale {
+    uint32_t event;
+    /* For cycles: `weight` of them, as sampled, took `cpu_ns`. Both 0 for other units. */
+    uint64_t weight;
+    uint64_t cpu_ns;
+    /* When the event had to share a counter, running is below enabled, and counts are to be
+     * multiplied by enabled / running. */
+    uint64_t enabled_ns;
+    uint64_t running_ns;
+};
+
+/* An exec starts a new process, with the same pid. Repeating an id updates the names. */
+struct record_process {
+    uint32_t id;
+    uint64_t time_ns;
+    uint32_t pid;
+    uint32_t parent; /* A process id. */
+    const char *name;
+    const char *command;
+    const char *container; /* Empty outside one. */
+    bool is_root;          /* Launched or attached to, rather than followed. */
+};
+
+struct record_process_exit {
+    uint32_t process;
+    uint64_t time_ns;
+    enum exit_kind kind;
+    uint32_t code;
+    const char *how; /* "exited with status 3", "was killed by SIGSEGV", "ended". */
+};
+
+/* Repeating an id renames the thread. */
+struct record_thread {
+    uint32_t id;
+    uint64_t time_ns;
+    uint32_t process;
+    uint32_t tid;
+    const char *name;
+};
+
+struct record_thread_exit {
+    uint32_t thread;
+    uint64_t time_ns;
+};
+
+struct record_module {
+    uint32_t id;
+    enum module_kind kind;
+    const char *name; /* "libc.so.6", "[kernel]", "[vdso]", "[jit]", "[unknown]", "[truncated]". */
+    const char *path;
+};
+
+/* What naming found. Replaces the module's previous status. */
+struct record_module_status {
+    uint32_t module;
+    enum architecture architecture;
+    const char *build_id; /* Hexadecimal. */
+    enum symbol_level symbols;
+    bool has_lines;
+    bool has_unwind_data;
+    const char *debug_path;
+    uint64_t modified_unix_ns;
+    const char *problem; /* Why names or lines are missing or doubtful; empty if they are not. */
+    const char *remedy;
+};
+
+/* A caller's offset lies inside its call instruction, not after it. */
+struct record_frame {
+    uint32_t id;
+    uint32_t module;
+    uint64_t offset;
+};
+
+/* `frame` is the innermost. A root has parent 0. */
+struct record_stack {
+    uint32_t id;
+    uint32_t parent;
+    uint32_t frame;
+};
+
+struct record_sample {
+    uint64_t time_ns;
+    uint32_t thread;
+    uint32_t cpu;
+    uint32_t stack;
+    uint32_t event;
+    uint64_t weight; /* In the event's unit. */
+};
+
+struct record_source_file {
+    uint32_t id;
+    const char *path;
+};
+
+/* One row of a profile. A function's clones, and its inlined copies in the module, share an id.
+ * Repeating an id updates it. */
+struct record_function {
+    uint32_t id;
+    uint32_t module;
+    const char *name; /* Qualified and demangled, without parameters or return type. */
+    uint32_t file;
+    uint32_t line;
+    bool is_unnamed;        /* The name is made up: "module+0x1a2b0". */
+    const char *parameters; /* "(int, char const*) const", to tell overloads apart. May be empty. */
+};
+
+/* Names a frame, replacing any earlier location: functions come first, lines and inlines later. */
+struct record_location {
+    uint32_t frame;
+    /* Varints, three for each function: function, source file, line. The innermost inlined
+     * function is first and the one that holds the machine code is last. */
+    struct bytes chain;
+};
+
+/* The operating system's count, several times a second. Each is a total since the run began. */
+struct record_usage {
+    uint64_t time_ns;
+    uint64_t cpu_ns; /* Also while paused. */
+    uint64_t collected_cpu_ns;
+    uint64_t collected_kernel_ns; /* The part of collected_cpu_ns spent in the kernel. */
+};
+
+/* Holds from its time until the next one. The first has time 0. */
+struct record_state {
+    uint64_t time_ns;
+    enum run_phase phase;
+    bool target_stopped;
+};
+
+struct record_loss {
+    uint64_t time_ns;
+    enum loss_kind kind;
+    uint64_t count;
+};
+
+struct record_mark {
+    uint64_t time_ns;
+    enum mark_kind kind;
+    uint32_t tid; /* 0 when made from outside the target. */
+    const char *name;
+};
+
+/* Something that the user should know. It replaces a notice with the same key; one with empty text
+ * withdraws it. */
+struct record_notice {
+    const char *key;
+    const char *text;
+    const char *remedy;
+    bool is_warning; /* It makes the profile less trustworthy. */
+};
+
+struct record_failure {
+    enum error_kind kind;
+    const char *cause;
+    const char *remedy;
+};
+
+/* The last record of a complete result. */
+struct record_end {
+    uint64_t time_ns; /* When collection ended. */
+    enum end_reason reason;
+};
+
+/* A thread was off the CPU. A long wait arrives in pieces, as it goes on. */
+struct record_wait {
+    uint64_t time_ns; /* Its start. */
+    uint64_t duration_ns;
+    uint32_t thread;
+    uint32_t stack; /* 0 when it could not be had. */
+    enum wait_reason reason;
+    bool continues; /* A later piece of the thread's previous wait. */
+};
+
+/* A function's instructions arrive together, in address order, once for each range of code. */
+struct record_instruction {
+    uint32_t function; /* The one that holds the machine code. Offsets are in its module. */
+    uint64_t offset;   /* As in frames. */
+    uint64_t address;  /* As the linker numbers it. */
+    struct bytes code;
+    const char *mnemonic; /* Empty for bytes that could not be decoded. */
+    const char *operands;
+    uint64_t jump_address;   /* The target of a direct jump; 0 otherwise. */
+    const char *target_name; /* The function that is called or jumped to, where known. */
+    struct bytes chain;      /* As in a location. */
+};
+
+struct record_listed_process {
+    uint32_t pid;
+    uint32_t cpu_permille; /* Of one CPU, since the previous list. */
+    const char *user;
+    const char *state; /* "running", "sleeping", "stopped", ... */
+    const char *name;
+    const char *command;
+    bool is_own; /* The user's own process. */
+};
+
+/* Background work on names. `pending` 0 means that there is none. */
+struct record_progress {
+    uint64_t pending;
+    const char *activity; /* "reading lines of cc1plus" */
+};
+
+struct record_request {
+    struct bytes options; /* From options_pack(). */
+    /* The size of a terminal to give a launched program; with 0 it shares our standard streams. */
+    uint32_t columns;
+    uint32_t rows;
+    const char *text; /* COMPLETE: the part of a function's name typed so far. */
+};
+
+struct record_fetch_code {
+    uint32_t frame; /* Any frame in the function. */
+};
+
+struct record {
+    enum record_type type;
+    union {
+        struct record_run run;
+        struct record_fact fact;
+        struct record_verdict verdict;
+        struct record_event event;
+        struct record_event_scale event_scale;
+        struct record_process process;
+        struct record_process_exit process_exit;
+        struct record_thread thread;
+        struct record_thread_exit thread_exit;
+        struct record_module module;
+        struct record_module_status module_status;
+        struct record_frame frame;
+        struct record_stack stack;
+        struct record_sample sample;
+        struct record_source_file source_file;
+        struct record_function function;
+        struct record_location location;
+        struct record_usage usage;
+        struct record_state state;
+        struct record_loss loss;
+        struct record_mark mark;
+        struct record_notice notice;
+        struct record_failure failure;
+        struct record_end end;
+        struct record_wait wait;
+        struct record_instruction instruction;
+        struct record_listed_process listed_process;
+        struct record_progress progress;
+        struct record_request request;
+        struct record_fetch_code fetch_code;
+        struct bytes data; /* OUTPUT, INPUT; COMPLETIONS, as packed strings. */
+        const char *text;  /* MARK; SAVING, the path of the result file. */
+    };
+};
+
+/* RECORD(MARK, mark, .name = "x") is a pointer to a temporary record. */
+#define RECORD(name, member, ...) (&(struct record){.type = RECORD_##name, .member = {__VA_ARGS__}})

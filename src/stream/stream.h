@@ -1,0 +1,34 @@
+/* The framing that the live feed and the result file share: a magic and a version, then blocks of
+ * records, each compressed and checksummed alone. One thread at a time for each reader. */
+#pragma once
+
+#include "stream/codec.h"
+
+#define STREAM_VERSION 1
+#define STREAM_HEADER_SIZE 12
+/* A block that claims to hold more is refused, which bounds what a file can make us allocate. */
+#define STREAM_BLOCK_LIMIT (16 * 1024 * 1024)
+
+void stream_put_header(struct buffer *out);
+/* Appends encoded records as one or more blocks. */
+void stream_put_blocks(struct buffer *out, struct bytes records);
+
+/* Starts zeroed. The owner appends to `input` as bytes arrive. */
+struct stream_reader {
+    struct buffer input;
+    size_t input_used;
+    uint64_t offset; /* Of the first byte of the stream that is not known to be sound. */
+    struct buffer block;
+    struct bytes unread;
+};
+
+enum stream_result {
+    STREAM_RECORD, /* Valid until the next call. */
+    STREAM_NEEDS_INPUT,
+    STREAM_BROKEN, /* Not a stream, a newer version, or damaged at `offset`; the error says which.
+                    */
+};
+
+enum stream_result stream_read(struct stream_reader *reader, struct record *record,
+                               struct error *error);
+void stream_reader_free(struct stream_reader *reader);
