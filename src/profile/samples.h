@@ -1,0 +1,80 @@
+/* The samples of one event, 16 bytes each, with running sums. Owned by the store. Main thread. */
+#pragma once
+
+#include "base/array.h"
+
+#include <stdint.h>
+
+#define SAMPLE_THREAD_BITS 22
+#define SAMPLE_THREAD_LIMIT (UINT32_C(1) << SAMPLE_THREAD_BITS)
+#define SAMPLE_TIME_SHIFT 10 /* Times are kept to 1024 ns, which leaves room for 52 days. */
+#define SAMPLE_TIME_LIMIT_NS (UINT64_C(1) << (64 - SAMPLE_THREAD_BITS + SAMPLE_TIME_SHIFT))
+#define SAMPLE_COARSE_WEIGHT (UINT32_C(1) << 31) /* The other bits then count in 65,536s. */
+#define SAMPLES_PER_BLOCK 1024
+
+struct sample {
+    uint64_t time_and_thread;
+    uint32_t stack;
+    uint32_t packed_weight;
+};
+
+/* Samples arrive only roughly in order of time, so a search by time goes by these bounds. */
+struct sample_block {
+    uint64_t earliest_ns;
+    uint64_t latest_ns;
+};
+
+struct tally {
+    uint64_t weight;
+    uint64_t count;
+};
+
+/* Each is as long as the highest id that it has seen. A zeroed struct is empty and ready. */
+struct sums {
+    ARRAY(struct tally) by_stack;
+    ARRAY(struct tally) by_thread;
+};
+
+struct samples {
+    ARRAY(struct sample) all;
+    ARRAY(struct sample_block) blocks;
+    struct sums sums;
+    struct tally total;
+    struct tally truncated;
+};
+
+/* Returns the weight as it was kept. */
+uint64_t samples_add(struct samples *samples, uint64_t time_ns, uint32_t thread, uint32_t stack,
+                     uint64_t weight);
+void samples_free(struct samples *samples);
+void sums_free(struct sums *sums);
+
+static inline void tally_add(struct tally *tally, struct tally more)
+{
+    tally->weight += more.weight;
+    tally->count += more.count;
+}
+
+static inline void sums_add(struct sums *sums, uint32_t thread, uint32_t stack, struct tally more)
+{
+    array_extend(&sums->by_stack, (size_t)stack + 1);
+    array_extend(&sums->by_thread, (size_t)thread + 1);
+    tally_add(&sums->by_stack.items[stack], more);
+    tally_add(&sums->by_thread.items[thread], more);
+}
+
+static inline uint64_t sample_time_ns(const struct sample *sample)
+{
+    return sample->time_and_thread >> SAMPLE_THREAD_BITS << SAMPLE_TIME_SHIFT;
+}
+
+static inline uint32_t sample_thread(const struct sample *sample)
+{
+    return (uint32_t)sample->time_and_thread & (SAMPLE_THREAD_LIMIT - 1);
+}
+
+static inline uint64_t sample_weight(const struct sample *sample)
+{
+    uint64_t bits = sample->packed_weight & ~SAMPLE_COARSE_WEIGHT;
+    return sample->packed_weight & SAMPLE_COARSE_WEIGHT ? bits << 16 : bits;
+}
