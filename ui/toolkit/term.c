@@ -1,0 +1,272 @@
+#include "toolkit/term.h"
+
+#include "base/os.h"
+#include "base/units.h"
+#include "toolkit/term_os.h"
+
+/* A read that fails this often in a row, without waiting, is at the end of its input. */
+#define FAILED_READ_LIMIT 200
+#define DEFAULT_COLOUR (-1)
+
+struct ink {
+    short rich;     /* Of 256. A middle lightness, which stands out from black and from white. */
+    short on_paper; /* Of 256, on the dark papers of selections. */
+    short basic;    /* Of 8. */
+    attr_t plain;   /* Without colours. */
+};
+
+static const struct ink inks[INK_COUNT] = {
+    [INK_PLAIN] = {DEFAULT_COLOUR, 231, DEFAULT_COLOUR, A_NORMAL},
+    [INK_DIM] = {244, 252, DEFAULT_COLOUR, A_DIM},
+    [INK_ACCENT] = {32, 159, COLOR_CYAN, A_BOLD},
+    [INK_GOOD] = {28, 157, COLOR_GREEN, A_NORMAL},
+    [INK_WARNING] = {136, 222, COLOR_YELLOW, A_BOLD},
+    [INK_BAD] = {167, 217, COLOR_RED, A_BOLD},
+    [INK_MODULE] = {30, 159, COLOR_CYAN, A_NORMAL},
+    [INK_SPECIAL] = {133, 225, COLOR_MAGENTA, A_NORMAL},
+    [INK_COOL] = {67, 153, COLOR_CYAN, A_NORMAL},
+    [INK_MILD] = {136, 229, COLOR_GREEN, A_NORMAL},
+    [INK_WARM] = {166, 222, COLOR_YELLOW, A_NORMAL},
+    [INK_HOT] = {196, 216, COLOR_RED, A_NORMAL},
+};
+
+struct paper {
+    short rich;
+    short rich_ink; /* 0 where the cell's own ink applies. */
+    short basic;    /* With black ink; the default for none. */
+    attr_t plain;
+};
+
+static const struct paper papers[PAPER_COUNT] = {
+    {DEFAULT_COLOUR, 0, DEFAULT_COLOUR, A_NORMAL},
+    {24, 0, DEFAULT_COLOUR, A_REVERSE | A_BOLD},
+    {240, 0, DEFAULT_COLOUR, A_UNDERLINE},
+    {28, 231, COLOR_GREEN, A_REVERSE},
+    {178, 16, COLOR_YELLOW, A_REVERSE},
+    {160, 231, COLOR_RED, A_REVERSE},
+    {213, 16, COLOR_MAGENTA, A_UNDERLINE | A_BOLD},
+    {248, 236, COLOR_WHITE, A_DIM},
+    {215, 16, COLOR_YELLOW, A_NORMAL},
+    {110, 16, COLOR_CYAN, A_NORMAL},
+    {150, 16, COLOR_GREEN, A_NORMAL},
+    {210, 16, COLOR_RED, A_NORMAL},
+    {222, 16, COLOR_YELLOW, A_NORMAL},
+    {116, 16, COLOR_CYAN, A_NORMAL},
+    {146, 16, COLOR_WHITE, A_NORMAL},
+    {180, 16, COLOR_YELLOW, A_NORMAL},
+    {114, 16, COLOR_GREEN, A_NORMAL},
+    {181, 16, COLOR_RED, A_NORMAL},
+    {186, 16, COLOR_GREEN, A_NORMAL},
+    {153, 16, COLOR_CYAN, A_NORMAL},
+};
+
+static const struct {
+    int code;
+    int key;
+} function_keys[] = {
+    {KEY_UP, INPUT_UP},         {KEY_DOWN, INPUT_DOWN},
+    {KEY_LEFT, INPUT_LEFT},     {KEY_RIGHT, INPUT_RIGHT},
+    {KEY_PPAGE, INPUT_PAGE_UP}, {KEY_NPAGE, INPUT_PAGE_DOWN},
+    {KEY_HOME, INPUT_HOME},     {KEY_END, INPUT_END},
+    {KEY_FIND, INPUT_HOME},     {KEY_SELECT, INPUT_END},
+    {KEY_DC, INPUT_DELETE},     {KEY_BTAB, INPUT_BACK_TAB},
+    {KEY_ENTER, INPUT_ENTER},   {KEY_BACKSPACE, INPUT_BACKSPACE},
+    {KEY_RESIZE, INPUT_RESIZE}, {KEY_SUSPEND, INPUT_CONTROL('Z')},
+};
+
+static struct {
+    SCREEN *screen;
+    int colours; /* 0, 8 or 256. */
+    short pairs[PAPER_COUNT][INK_COUNT];
+    short pair_count;
+    int failed_reads;
+} term;
+
+bool term_open(struct error *error)
+{
+    if (!os_is_terminal(stdin) || !os_is_terminal(stdout)) {
+        error_fill(error, ERROR_GENERAL, "this needs a terminal");
+        return error_remedy(error, "Over ssh, add -t. Without one: hotview record, hotview report");
+    }
+    term.screen = term_os_start(error);
+    if (!term.screen)
+        return false;
+    raw();
+    noecho();
+    nonl();
+    keypad(stdscr, TRUE);
+    idlok(stdscr, TRUE);
+    mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+    mouseinterval(0);
+    const char *no_colour = getenv("NO_COLOR");
+    if (!(no_colour && *no_colour) && has_colors() && start_color() == OK &&
+        use_default_colors() == OK)
+        term.colours = COLORS >= 256 ? 256 : 8;
+    return true;
+}
+
+void term_close(void)
+{
+    endwin();
+    term_os_finish();
+    delscreen(term.screen);
+}
+
+struct area term_begin_frame(struct canvas *canvas)
+{
+    canvas->ascii = !os_locale_is_utf8();
+    return canvas_begin(canvas, COLS, LINES);
+}
+
+static short define_pair(const struct ink *ink, const struct paper *paper)
+{
+    short front = ink->basic;
+    short back = paper->basic;
+    if (term.colours == 256) {
+        back = paper->rich;
+        front = paper->rich_ink ? paper->rich_ink : paper == papers ? ink->rich : ink->on_paper;
+    } else if (back != DEFAULT_COLOUR) {
+        front = COLOR_BLACK;
+    }
+    init_pair(++term.pair_count, front, back);
+    return term.pair_count;
+}
+
+static attr_t choose_look(int style, short *pair)
+{
+    int paper_index = (style & PAPER_MASK) / PAPER_SELECTED;
+    const struct paper *paper = &papers[paper_index];
+    bool keeps_ink = !paper_index || (term.colours == 256 && !paper->rich_ink);
+    int ink_index = keeps_ink ? style & INK_MASK : INK_PLAIN;
+    attr_t attributes =
+        (style & STYLE_BOLD ? A_BOLD : 0) | (style & STYLE_UNDERLINE ? A_UNDERLINE : 0);
+
+    bool basic_lacks_it = paper->basic == DEFAULT_COLOUR && inks[ink_index].basic == DEFAULT_COLOUR;
+    *pair = 0;
+    if (!term.colours || (term.colours == 8 && basic_lacks_it))
+        return attributes | paper->plain | inks[ink_index].plain;
+    short *known = &term.pairs[paper_index][ink_index];
+    if (!*known && (paper_index || ink_index))
+        *known = define_pair(&inks[ink_index], paper);
+    *pair = *known;
+    return attributes;
+}
+
+static void show_cell(const struct cell *cell, int x, int y)
+{
+    /* Colour changes are most of what is sent, and the ink of a blank is never seen. */
+    bool is_blank = cell->code == ' ' && !(cell->style & (PAPER_MASK | STYLE_UNDERLINE));
+    short pair;
+    attr_t attributes = choose_look(is_blank ? INK_PLAIN : cell->style, &pair);
+    const wchar_t text[] = {(wchar_t)cell->code, (wchar_t)cell->combining, 0};
+    cchar_t character;
+    setcchar(&character, text, attributes, pair, NULL);
+    mvadd_wch(y, x, &character);
+}
+
+void term_show(const struct canvas *canvas)
+{
+    for (int y = 0; y < canvas->height; y++)
+        for (int x = 0; x < canvas->width; x++)
+            if (canvas_cell(canvas, x, y)->code)
+                show_cell(canvas_cell(canvas, x, y), x, y);
+    bool has_caret = canvas->caret_x >= 0;
+    leaveok(stdscr, !has_caret);
+    if (has_caret)
+        move(canvas->caret_y, canvas->caret_x);
+    curs_set(has_caret);
+    refresh();
+}
+
+void term_redraw(void)
+{
+    clearok(curscr, TRUE);
+}
+
+void term_resize(int columns, int rows)
+{
+    resize_term(rows, columns);
+    term_redraw();
+}
+
+static struct input read_mouse(void)
+{
+    MEVENT event;
+    if (getmouse(&event) != OK)
+        return (struct input){0};
+    int key = event.bstate & BUTTON1_PRESSED   ? INPUT_CLICK
+              : event.bstate & BUTTON4_PRESSED ? INPUT_WHEEL_UP
+              : event.bstate & BUTTON5_PRESSED ? INPUT_WHEEL_DOWN
+                                               : INPUT_NONE;
+    return (struct input){.key = key, .x = event.x, .y = event.y};
+}
+
+static struct input translate_function_key(int code)
+{
+    if (code == KEY_MOUSE)
+        return read_mouse();
+    if (code >= KEY_F(1) && code <= KEY_F(10))
+        return (struct input){.key = INPUT_F1 + code - KEY_F(1)};
+    for (size_t i = 0; i < COUNT_OF(function_keys); i++)
+        if (function_keys[i].code == code)
+            return (struct input){.key = function_keys[i].key};
+    return (struct input){0};
+}
+
+/* A sequence that terminfo does not list would otherwise act as Esc, digits and a letter. */
+static struct input read_after_escape(void)
+{
+    timeout(0);
+    int next = getch();
+    if (next != '[' && next != 'O') {
+        if (next != ERR)
+            ungetch(next);
+        return (struct input){.key = INPUT_ESCAPE};
+    }
+    static const char finals[] = "ABDCHFZ";
+    static const int keys[] = {INPUT_UP,   INPUT_DOWN, INPUT_LEFT,    INPUT_RIGHT,
+                               INPUT_HOME, INPUT_END,  INPUT_BACK_TAB};
+    while ((next = getch()) >= ' ' && next < '@')
+        continue;
+    const char *final = next >= '@' && next < INPUT_BACKSPACE ? strchr(finals, next) : NULL;
+    return (struct input){.key = final ? keys[final - finals] : INPUT_NONE};
+}
+
+struct input term_read(int timeout_ms)
+{
+    if (term_os_take_suspend_request())
+        return (struct input){.key = INPUT_CONTROL('Z')};
+    uint64_t start_ns = os_monotonic_ns();
+    wint_t code;
+    timeout(timeout_ms);
+    int kind = get_wch(&code);
+    if (kind == ERR) {
+        bool waited = os_monotonic_ns() - start_ns >= (uint64_t)timeout_ms * NS_PER_MS / 2;
+        if (timeout_ms)
+            term.failed_reads = waited ? 0 : term.failed_reads + 1;
+        return (struct input){.key = term.failed_reads > FAILED_READ_LIMIT ? INPUT_CLOSED : 0};
+    }
+    term.failed_reads = 0;
+    if (kind == KEY_CODE_YES)
+        return translate_function_key((int)code);
+    if (code == INPUT_ESCAPE)
+        return read_after_escape();
+    return (struct input){.key = code == '\n'   ? INPUT_ENTER
+                                 : code == '\b' ? INPUT_BACKSPACE
+                                                : (int)code};
+}
+
+void term_suspend(void)
+{
+    endwin();
+    term_os_suspend();
+    refresh();
+}
+
+bool term_run(const struct strings *command)
+{
+    endwin();
+    bool succeeded = term_os_run(command);
+    refresh();
+    return succeeded;
+}

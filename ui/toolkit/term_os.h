@@ -1,0 +1,21 @@
+/* What term.c needs of the operating system, and the one place that includes curses. Main thread.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/strings.h"
+
+#define NCURSES_WIDECHAR 1
+#define PDC_WIDE
+#define PDC_NCMOUSE
+#include <curses.h>
+
+/* Starts curses, and sees to it that a crash restores the terminal. */
+SCREEN *term_os_start(struct error *error);
+/* After endwin(). */
+void term_os_finish(void);
+/* Whether job control has asked us to stop since the last call. */
+bool term_os_take_suspend_request(void);
+/* These are called outside curses' screen. */
+void term_os_suspend(void);
+bool term_os_run(const struct strings *command);

@@ -1,0 +1,170 @@
+#include "toolkit/term_os.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <term.h>
+#include <termios.h>
+#include <unistd.h>
+
+/* Long enough for a key's sequence to cross ssh whole, and too short to notice after Esc. */
+#define ESCAPE_DELAY_MS 40
+
+/* Whatever would end us, but for the requests to stop, which the loop answers. */
+static const int fatal_signals[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGABRT, SIGTRAP, SIGSYS,
+                                    SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGPIPE};
+
+/* Prepared beforehand, since a signal handler cannot call curses. */
+static struct {
+    pid_t owner; /* A forked child inherits the handlers. 0 while there is nothing to restore. */
+    struct termios modes;
+    char sequence[256];
+    struct sigaction previous[NSIG];
+    char stack[64 * 1024];
+} rescue;
+
+static volatile sig_atomic_t suspend_requested;
+
+static void restore_terminal(void)
+{
+    if (rescue.owner != getpid())
+        return;
+    tcsetattr(STDIN_FILENO, TCSANOW, &rescue.modes);
+    if (write(STDOUT_FILENO, rescue.sequence, strlen(rescue.sequence)) < 0)
+        rescue.owner = 0;
+}
+
+static void restore_and_die(int signal_number)
+{
+    restore_terminal();
+    sigaction(signal_number, &rescue.previous[signal_number], NULL);
+    raise(signal_number);
+}
+
+static void note_suspend_request(int signal_number)
+{
+    (void)signal_number;
+    suspend_requested = 1;
+}
+
+static void catch_unless_ignored(int signal_number, void (*handler)(int))
+{
+    sigaction(signal_number, NULL, &rescue.previous[signal_number]);
+    if (rescue.previous[signal_number].sa_handler != SIG_IGN)
+        sigaction(signal_number,
+                  &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK | SA_RESTART},
+                  NULL);
+}
+
+/* Empty where the terminal lacks it. A delay, as in "$<2>", is no part of it. */
+static void add_to_rescue(const char *capability)
+{
+    const char *text = tigetstr(capability);
+    size_t used = strlen(rescue.sequence);
+    if (text)
+        snprintf(rescue.sequence + used, sizeof rescue.sequence - used, "%.*s",
+                 (int)strcspn(text, "$"), text);
+}
+
+static void prepare_rescue(void)
+{
+    static const char *const capabilities[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
+    snprintf(rescue.sequence, sizeof rescue.sequence, "%s",
+             tigetstr("kmous") ? "\033[?1006;1000l" : "");
+    for (size_t i = 0; i < COUNT_OF(capabilities); i++)
+        add_to_rescue(capabilities[i]);
+    rescue.owner = getpid();
+
+    stack_t stack;
+    if (sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_DISABLE)
+        sigaltstack(&(stack_t){.ss_sp = rescue.stack, .ss_size = sizeof rescue.stack}, NULL);
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+        catch_unless_ignored(fatal_signals[i], restore_and_die);
+    atexit(restore_terminal);
+}
+
+static bool is_described(const char *type, bool *can_draw)
+{
+    int status;
+    if (setupterm(type, STDOUT_FILENO, &status) != OK)
+        return false;
+    *can_draw = tigetstr("cup") != NULL;
+    del_curterm(cur_term);
+    return true;
+}
+
+/* A server seldom knows a new terminal's name, and each of those understands xterm's sequences. */
+static const char *choose_type(const char *named)
+{
+    const char *const types[] = {named, "xterm-256color", "xterm", "vt100"};
+    bool can_draw = false;
+    for (size_t i = 0; *named && i < COUNT_OF(types); i++)
+        if (is_described(types[i], &can_draw))
+            return can_draw ? types[i] : NULL;
+    return NULL;
+}
+
+SCREEN *term_os_start(struct error *error)
+{
+    const char *named = getenv("TERM");
+    const char *type = choose_type(named ? named : "");
+    tcgetattr(STDIN_FILENO, &rescue.modes);
+    /* Before curses, which would otherwise handle it on whichever thread it reached. */
+    catch_unless_ignored(SIGTSTP, note_suspend_request);
+    SCREEN *screen = type ? newterm(type, stdout, stdin) : NULL;
+    if (!screen) {
+        error_fill(error, ERROR_GENERAL, "cannot draw on this terminal (TERM=%s)",
+                   named ? named : "");
+        error_fill_remedy(error, "Set TERM=xterm, or do without a screen: hotview record -- "
+                                 "COMMAND, then hotview report");
+        return NULL;
+    }
+    set_escdelay(ESCAPE_DELAY_MS);
+    prepare_rescue();
+    return screen;
+}
+
+void term_os_finish(void)
+{
+    rescue.owner = 0;
+    sigaction(SIGTSTP, &rescue.previous[SIGTSTP], NULL);
+}
+
+bool term_os_take_suspend_request(void)
+{
+    bool requested = suspend_requested;
+    if (requested)
+        suspend_requested = 0;
+    return requested;
+}
+
+void term_os_suspend(void)
+{
+    struct sigaction ours;
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    sigaction(SIGTSTP, &rescue.previous[SIGTSTP], &ours);
+    /* The whole group, as the terminal would, so that `make run` stops too. Whichever thread takes
+     * that signal, this one must not go on before the stop: its own copy is dropped by SIGCONT. */
+    pthread_sigmask(SIG_BLOCK, &stop, NULL);
+    raise(SIGTSTP);
+    kill(0, SIGTSTP);
+    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
+    sigaction(SIGTSTP, &ours, NULL);
+}
+
+bool term_os_run(const struct strings *command)
+{
+    pid_t child;
+    int status = 0;
+    if (posix_spawnp(&child, command->items[0], NULL, NULL, command->items, environ) != 0)
+        return false;
+    /* The engine may reap it first, while it waits for its own children. */
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    return status == 0;
+}
