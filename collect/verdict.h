@@ -1,11 +1,15 @@
-/* Which modes can work, and for those that cannot, why not and what to do. Plain data. */
+/* Which modes can work, and for those that cannot, why not and what to do. Plain data and a pure
+ * function: trials decide, and the facts about the machine only explain.
+ *
+ * In a remedy, whatever follows the first ": " is to be pasted as it stands. */
 #pragma once
 
 #include "base/error.h"
+#include "machine.h"
 #include "stream/kinds.h"
 
 struct availability {
-    bool applies; /* False for a mode that this operating system does not have. */
+    bool applies; /* False for what this operating system does not have, or was not tried. */
     bool available;
     struct error why; /* When not available. */
 };
@@ -16,4 +20,54 @@ struct verdict {
     struct error refusal;
     struct availability modes[MODE_COUNT];
     struct availability kernel; /* Sampling time spent in the kernel, in the selected mode. */
+    struct availability whole_system;
+    struct availability attaching; /* To the user's own processes, when the target is a launch. */
 };
+
+/* The outcome of a trial is an errno or one of these. */
+enum {
+    TRIAL_WORKS = 0,
+    TRIAL_SKIPPED = -1,
+    TRIAL_SILENT = -2,    /* The event opened and ran, but gave no sample. */
+    TRIAL_NO_BUFFER = -3, /* The event opened, but no ring could be mapped. */
+};
+
+/* A process to attach to. */
+struct trial_target {
+    uint32_t pid; /* 0 for none. */
+    char name[64];
+    char user[40];
+    bool is_own;
+    bool has_ended;
+    bool is_kernel_thread;
+    bool is_undumpable;
+    bool is_unreadable; /* Its mappings are closed to us, which rules out every mode. */
+    uint32_t tracer_pid;
+    char tracer_name[64];
+};
+
+enum trial_events {
+    EVENTS_DEFAULT,
+    EVENTS_SOFTWARE,
+    EVENTS_HARDWARE, /* At least one of them needs a counter. */
+};
+
+struct trials {
+    enum mode requested;
+    enum target_kind target_kind;
+    enum trial_events events;
+
+    /* On a thread or a child of our own. */
+    int clock;
+    int cycles;
+    int kernel;
+    int whole_system;
+    int ptrace;
+
+    /* The first target that each mechanism is refused for. */
+    struct trial_target perf_refused;
+    struct trial_target ptrace_refused;
+};
+
+void verdict_decide(const struct machine *machine, const struct trials *trials,
+                    struct verdict *verdict);

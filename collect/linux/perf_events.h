@@ -22,11 +22,15 @@ struct perf_event_choice {
     enum event_unit unit;
     struct perf_variant variants[PERF_VARIANT_LIMIT];
     size_t variant_count;
+    bool is_hardware;
+    bool needs_kernel; /* It happens only there. */
 };
 
 struct perf_plan {
     struct perf_event_choice events[PERF_EVENT_LIMIT];
     size_t count;
+    uint32_t
+        rate_hz; /* The options' rate, or less where the kernel allows less than the default. */
 };
 
 /* The events to sample in `mode` (hardware or timer): those of -e, or else the mode's own. Each has
@@ -36,3 +40,4 @@ bool perf_events_plan(const struct options *options, enum mode mode, bool with_k
 
 /* The system call, with close-on-exec. Returns -1 and sets errno. */
 int perf_events_open(struct perf_event_attr *attr, int tid, int cpu);
+int perf_events_open_member(struct perf_event_attr *attr, int tid, int cpu, int group_fd);

@@ -1,0 +1,190 @@
+#include "probe.h"
+
+#include "linux/perf_events_names.h"
+#include "linux/perf_events_trial.h"
+#include "linux/probe_machine.h"
+#include "linux/probe_ptrace.h"
+#include "linux/probe_target.h"
+#include "machine_facts.h"
+#include "stream/codec.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+
+#define DESCRIBED_TARGET_LIMIT 8
+
+struct probe {
+    const struct options *options;
+    const uint32_t *pids;
+    size_t pid_count;
+    bool explains;
+    struct pmu_list pmus;
+    struct machine machine;
+    struct trials trials;
+};
+
+static bool classify_events(struct probe *probe, struct error *error)
+{
+    if (!probe->options->events)
+        return true;
+    struct perf_plan plan = {0};
+    if (!perf_events_parse(&probe->pmus, probe->options->events, &plan, error))
+        return false;
+    probe->trials.events = EVENTS_SOFTWARE;
+    for (size_t i = 0; i < plan.count; i++)
+        if (plan.events[i].is_hardware)
+            probe->trials.events = EVENTS_HARDWARE;
+    return true;
+}
+
+static struct perf_event_choice event_named(const struct probe *probe, const char *name)
+{
+    struct perf_plan plan = {0};
+    struct error unused;
+    perf_events_parse(&probe->pmus, name, &plan, &unused);
+    return plan.events[0];
+}
+
+static bool call_is_fatal(const struct probe *probe, long number)
+{
+    return probe->machine.policy.has_seccomp && probe_call_is_fatal(number);
+}
+
+/* Without a `clock`, perf_event is refused altogether and only the facts can be consulted. */
+static void try_perf_on_targets(struct probe *probe, const struct perf_variant *clock)
+{
+    for (size_t i = 0; i < probe->pid_count && !probe->trials.perf_refused.pid; i++) {
+        struct trial_target target;
+        uint32_t tid = probe_read_target(probe->pids[i], &target);
+        int outcome = clock ? perf_trial_open(clock, (int)tid) : TRIAL_SKIPPED;
+        /* Of several processes, one may end at any time. */
+        if (target.is_unreadable || outcome == EACCES || outcome == EPERM ||
+            (target.has_ended && probe->pid_count == 1))
+            probe->trials.perf_refused = target;
+    }
+}
+
+static void try_perf(struct probe *probe)
+{
+    struct trials *trials = &probe->trials;
+    struct perf_event_choice clock = event_named(probe, "cpu-clock:u");
+    bool is_fatal = call_is_fatal(probe, SYS_perf_event_open);
+    trials->clock = is_fatal ? EPERM : perf_trial_fire(&clock);
+    bool opens = trials->clock <= TRIAL_WORKS;
+    try_perf_on_targets(probe, opens ? &clock.variants[0] : NULL);
+
+    /* The event is never enabled, so asking about the whole system samples nothing. */
+    if (probe->explains || trials->target_kind == TARGET_SYSTEM)
+        trials->whole_system = opens ? perf_trial_open(&clock.variants[0], -1) : trials->clock;
+    clock.variants[0].attr.exclude_kernel = 0;
+    trials->kernel = opens ? perf_trial_open(&clock.variants[0], 0) : trials->clock;
+
+    if (!probe->explains && trials->requested != MODE_AUTO && trials->requested != MODE_HARDWARE)
+        return;
+    struct perf_event_choice cycles =
+        event_named(probe, trials->kernel == TRIAL_WORKS ? "cycles" : "cycles:u");
+    trials->cycles = opens ? perf_trial_fire(&cycles) : trials->clock;
+    if (probe->explains && trials->cycles == TRIAL_WORKS)
+        probe->machine.pmu.counters_at_once = perf_trial_count_counters(&cycles);
+}
+
+static void try_ptrace(struct probe *probe)
+{
+    struct trials *trials = &probe->trials;
+    trials->ptrace = call_is_fatal(probe, SYS_ptrace) ? EPERM : probe_try_ptrace();
+    for (size_t i = 0; i < probe->pid_count && !trials->ptrace_refused.pid; i++) {
+        struct trial_target target;
+        uint32_t tid = probe_read_target(probe->pids[i], &target);
+        if (target.has_ended
+                ? probe->pid_count == 1
+                : target.is_unreadable || target.is_kernel_thread || target.tracer_pid ||
+                      !probe_may_attach(tid, probe->machine.policy.has_seccomp))
+            trials->ptrace_refused = target;
+    }
+}
+
+static void decide(struct probe *probe, struct verdict *verdict)
+{
+    if (probe->explains || probe->trials.requested != MODE_PTRACE)
+        try_perf(probe);
+    verdict_decide(&probe->machine, &probe->trials, verdict);
+    if (probe->explains || verdict->selected == MODE_AUTO) {
+        try_ptrace(probe);
+        verdict_decide(&probe->machine, &probe->trials, verdict);
+    }
+}
+
+/* On the way to a start this is left to the sampler, which makes the same plan. */
+static bool check_plan(const struct probe *probe, const struct verdict *verdict,
+                       struct error *error)
+{
+    struct perf_plan plan;
+    bool uses_perf = verdict->selected == MODE_HARDWARE || verdict->selected == MODE_TIMER;
+    return !probe->explains || !uses_perf ||
+           perf_events_plan(probe->options, verdict->selected, verdict->kernel.available, &plan,
+                            error);
+}
+
+static void put_availability(struct buffer *records, enum mode mode, bool is_selected,
+                             const struct availability *availability)
+{
+    const struct error *why = availability->available ? &(struct error){0} : &availability->why;
+    if (availability->applies)
+        codec_encode(records, RECORD(VERDICT, verdict, mode, availability->available, is_selected,
+                                     why->cause, why->remedy));
+}
+
+static void put_refusal(struct buffer *records, const char *key, const char *label,
+                        const struct availability *availability)
+{
+    if (availability->applies && !availability->available)
+        machine_put_fact(&(struct fact_section){records, "Refused"}, key, label, "%s. %s",
+                         availability->why.cause, availability->why.remedy);
+}
+
+static void put_records(const struct probe *probe, const struct verdict *verdict,
+                        struct buffer *records)
+{
+    for (enum mode mode = MODE_HARDWARE; mode < MODE_COUNT; mode++)
+        put_availability(records, mode, mode == verdict->selected, &verdict->modes[mode]);
+    put_availability(records, MODE_AUTO, false, &verdict->kernel);
+    if (probe->explains) {
+        put_refusal(records, "whole_system", "whole system", &verdict->whole_system);
+        put_refusal(records, "attaching", "attaching", &verdict->attaching);
+        for (size_t i = 0; i < MIN(probe->pid_count, DESCRIBED_TARGET_LIMIT); i++)
+            probe_put_target_facts(probe->options, probe->pids[i], records);
+    }
+    machine_put_facts(&probe->machine, records);
+}
+
+void probe_run(const struct options *options, const uint32_t *pids, size_t pid_count,
+               enum probe_depth depth, struct verdict *verdict, struct buffer *records)
+{
+    struct probe probe = {
+        .options = options,
+        .pids = pids,
+        .pid_count = pid_count,
+        .explains = depth == PROBE_TO_EXPLAIN,
+        .trials = {.requested = options->mode,
+                   .target_kind = options_target_kind(options),
+                   .clock = TRIAL_SKIPPED,
+                   .cycles = TRIAL_SKIPPED,
+                   .kernel = TRIAL_SKIPPED,
+                   .whole_system = TRIAL_SKIPPED,
+                   .ptrace = TRIAL_SKIPPED},
+    };
+    bool has_sysfs = pmu_list_read(&probe.pmus, PMU_FOLDER);
+    probe_read_machine(&probe.machine, has_sysfs ? &probe.pmus : NULL);
+    if (probe.explains)
+        probe_read_topology(&probe.machine.cpu, &probe.pmus.online);
+
+    struct error error;
+    bool events_are_known = classify_events(&probe, &error);
+    decide(&probe, verdict);
+    if (!events_are_known || !check_plan(&probe, verdict, &error)) {
+        verdict->selected = MODE_AUTO;
+        verdict->refusal = error;
+    }
+    put_records(&probe, verdict, records);
+    pmu_list_free(&probe.pmus);
+}

@@ -1,0 +1,12 @@
+/* Writes FACT records, one section at a time. The records belong to the caller. Any thread. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct fact_section {
+    struct buffer *records;
+    const char *name;
+};
+
+void machine_put_fact(const struct fact_section *section, const char *key, const char *label,
+                      const char *format, ...) PRINTF_LIKE(4);

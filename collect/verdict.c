@@ -1,0 +1,198 @@
+#include "verdict.h"
+
+#include "verdict_counters.h"
+#include "verdict_refusals.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* Returns whether there is a failure to explain. */
+static bool take_outcome(struct availability *availability, int outcome)
+{
+    availability->applies = outcome != TRIAL_SKIPPED;
+    availability->available = outcome == TRIAL_WORKS;
+    return availability->applies && !availability->available;
+}
+
+static struct error *refuse(struct availability *availability)
+{
+    availability->available = false;
+    return &availability->why;
+}
+
+static bool is_closed(const struct trial_target *target)
+{
+    return target->is_unreadable || target->has_ended;
+}
+
+static void decide_whole_system(const struct machine *machine, const struct trials *trials,
+                                struct availability *system)
+{
+    if (!take_outcome(system, trials->whole_system))
+        return;
+    struct error reason = {0};
+    if (trials->clock == TRIAL_WORKS)
+        verdict_explain_whole_system(machine, &reason);
+    else
+        verdict_explain_perf(machine, trials->clock, &reason);
+
+    /* No level of the sysctl that is fit to advise allows it, so there root is the way. */
+    bool root_would_do = !*reason.remedy || strstr(reason.cause, "perf_event_paranoid");
+    system->why = reason;
+    if (root_would_do)
+        error_fill_remedy(&system->why,
+                          "Run it as root (sudo hotview -a). Or profile all your own processes, "
+                          "which leaves out other users' and the kernel's threads: "
+                          "hotview -p \"$(pgrep -d, -U %u)\"",
+                          machine->policy.uid);
+}
+
+/* What stands between a working perf_event and this target. */
+static void apply_perf_target(const struct machine *machine, const struct trials *trials,
+                              const struct verdict *verdict, struct availability *mode)
+{
+    /* Where the sysctl refuses too, lowering it would not open another user's process. */
+    bool is_the_cause = mode->available || trials->clock == EACCES;
+    if (!mode->applies || !is_the_cause)
+        return;
+    if (trials->target_kind == TARGET_SYSTEM && !verdict->whole_system.available)
+        *refuse(mode) = verdict->whole_system.why;
+    else if (trials->perf_refused.pid && (mode->available || is_closed(&trials->perf_refused)))
+        verdict_explain_target(machine, &trials->perf_refused, refuse(mode));
+}
+
+static void decide_perf_modes(const struct machine *machine, const struct trials *trials,
+                              struct verdict *verdict)
+{
+    struct availability *timer = &verdict->modes[MODE_TIMER];
+    struct availability *hardware = &verdict->modes[MODE_HARDWARE];
+    if (take_outcome(timer, trials->clock))
+        verdict_explain_perf(machine, trials->clock, &timer->why);
+    apply_perf_target(machine, trials, verdict, timer);
+
+    /* Lifting a refusal is of no use when there are no counters behind it. */
+    enum platform platform = machine_platform(machine);
+    bool has_none = machine->pmu.is_known && !*machine->pmu.names && platform != PLATFORM_GVISOR &&
+                    platform != PLATFORM_WSL1;
+    if (!take_outcome(hardware, trials->cycles))
+        apply_perf_target(machine, trials, verdict, hardware);
+    else if (has_none)
+        verdict_explain_counters(machine, ENOENT, &hardware->why);
+    else if (trials->cycles == trials->clock)
+        hardware->why = timer->why;
+    else if (trials->cycles == EACCES || trials->cycles == EPERM)
+        verdict_explain_perf(machine, trials->cycles, &hardware->why);
+    else
+        verdict_explain_counters(machine, trials->cycles, &hardware->why);
+}
+
+static void decide_ptrace(const struct machine *machine, const struct trials *trials,
+                          struct availability *mode)
+{
+    bool failed = take_outcome(mode, trials->ptrace);
+    if (!mode->applies)
+        return;
+    if (trials->target_kind == TARGET_SYSTEM) {
+        error_fill(refuse(mode), ERROR_GENERAL, "ptrace mode cannot sample the whole system");
+        error_fill_remedy(&mode->why, "Use another mode, or name the processes: hotview -p NAME");
+    } else if (failed) {
+        verdict_explain_ptrace(machine, trials->ptrace, &mode->why);
+    } else if (is_closed(&trials->ptrace_refused)) {
+        verdict_explain_target(machine, &trials->ptrace_refused, refuse(mode));
+    } else if (trials->ptrace_refused.pid) {
+        verdict_explain_tracing(machine, &trials->ptrace_refused, refuse(mode));
+    }
+}
+
+static bool is_candidate(const struct trials *trials, enum mode mode)
+{
+    if (mode == MODE_PTRACE &&
+        (trials->events != EVENTS_DEFAULT || trials->target_kind == TARGET_SYSTEM))
+        return trials->requested == MODE_PTRACE;
+    if (trials->events == EVENTS_HARDWARE && mode != MODE_HARDWARE)
+        return false;
+    if (trials->requested == MODE_AUTO)
+        return mode != MODE_HARDWARE || trials->events != EVENTS_SOFTWARE;
+    return trials->requested == MODE_USER ? mode != MODE_HARDWARE : mode == trials->requested;
+}
+
+/* Both user modes were open to choice, and both failed. */
+static void refuse_user_modes(const struct trials *trials, struct verdict *verdict)
+{
+    const struct error *timer = &verdict->modes[MODE_TIMER].why;
+    const struct error *ptrace = &verdict->modes[MODE_PTRACE].why;
+    if (is_closed(&trials->ptrace_refused) && trials->ptrace == TRIAL_WORKS) {
+        verdict->refusal = *ptrace;
+    } else if (strcmp(timer->cause, ptrace->cause) == 0 || is_closed(&trials->perf_refused)) {
+        verdict->refusal = *timer;
+    } else {
+        /* Launching, or detaching a debugger, asks less than changing the machine. */
+        error_fill(&verdict->refusal, ERROR_GENERAL, "no sampling mode works: %s; and %s",
+                   timer->cause, ptrace->cause);
+        error_fill_remedy(&verdict->refusal, "%s",
+                          trials->ptrace == TRIAL_WORKS ? ptrace->remedy : timer->remedy);
+    }
+}
+
+static void select_mode(const struct trials *trials, struct verdict *verdict)
+{
+    static const enum mode best_first[] = {MODE_HARDWARE, MODE_TIMER, MODE_PTRACE};
+    enum mode last = MODE_AUTO;
+    for (size_t i = 0; i < COUNT_OF(best_first); i++) {
+        if (!is_candidate(trials, best_first[i]))
+            continue;
+        last = best_first[i];
+        if (verdict->modes[last].available) {
+            verdict->selected = last;
+            return;
+        }
+    }
+    const struct error *why = &verdict->modes[last].why;
+    if (last == MODE_AUTO) {
+        error_fill(&verdict->refusal, ERROR_USAGE,
+                   "-e names a hardware event, which %s mode cannot sample",
+                   mode_name(trials->requested));
+        error_fill_remedy(&verdict->refusal, "Leave out --mode.");
+    } else if (last == MODE_PTRACE && is_candidate(trials, MODE_TIMER)) {
+        refuse_user_modes(trials, verdict);
+    } else if (trials->requested == last || trials->events != EVENTS_DEFAULT) {
+        error_fill(&verdict->refusal, ERROR_GENERAL, "%s %s: %s",
+                   trials->requested == last ? mode_name(last) : "the events of -e",
+                   trials->requested == last ? "mode is unavailable" : "cannot be sampled",
+                   why->cause);
+        error_fill_remedy(&verdict->refusal, "%s", why->remedy);
+    } else {
+        verdict->refusal = *why;
+    }
+}
+
+static void decide_kernel(const struct machine *machine, const struct trials *trials,
+                          struct verdict *verdict)
+{
+    struct availability *kernel = &verdict->kernel;
+    if (verdict->selected == MODE_PTRACE) {
+        kernel->applies = true;
+        error_fill(
+            &kernel->why, ERROR_GENERAL,
+            "ptrace mode cannot see into the kernel: time there goes to the calling function");
+        error_fill_remedy(&kernel->why, "It takes timer or hardware mode, as root.");
+    } else if (verdict->selected != MODE_AUTO && take_outcome(kernel, trials->kernel)) {
+        verdict_explain_kernel(machine, &kernel->why);
+    }
+}
+
+void verdict_decide(const struct machine *machine, const struct trials *trials,
+                    struct verdict *verdict)
+{
+    *verdict = (struct verdict){0};
+    decide_whole_system(machine, trials, &verdict->whole_system);
+    decide_perf_modes(machine, trials, verdict);
+    decide_ptrace(machine, trials, &verdict->modes[MODE_PTRACE]);
+    select_mode(trials, verdict);
+    decide_kernel(machine, trials, verdict);
+
+    struct availability *attaching = &verdict->attaching;
+    attaching->applies = trials->target_kind == TARGET_LAUNCH && verdict->selected != MODE_AUTO;
+    attaching->available =
+        verdict->selected != MODE_PTRACE || !verdict_only_launching(machine, &attaching->why);
+}
