@@ -18,6 +18,9 @@ struct unwind_result {
     size_t count;                      /* At least 1. */
     enum stack_end end;
     bool disagreed; /* In checking mode: libunwind found other frames than the cached rules. */
+    /* Of the last frame that was reached in copied memory. For a whole stack it tells how much of
+     * the copy was needed; for STACK_COPY_EXHAUSTED, from where a second stack would help. */
+    uint64_t last_stack_pointer;
 };
 
 /* The table borrows `fd`, an ELF file that it reads with pread when it is first needed. */

@@ -1,0 +1,118 @@
+#include "unwind/frame_pointers.h"
+
+/* A record further up than the usual size of a whole stack is some other value. */
+#define LARGEST_FRAME (8 << 20)
+
+/* Code that keeps no record leaves the frame pointer as it found it: at the record of a function
+ * further up, which a step would then skip. That function has made a call, so its return address
+ * must lie between the stack pointer and the record, or still be in the link register. */
+static bool may_belong_to_a_caller(const struct walk *walk, uint64_t record)
+{
+    const struct processor *processor = walk->processor;
+    const struct registers *registers = &walk->registers;
+    struct unwind_frame frame;
+    const struct unwind_rule *rule;
+    uint64_t word;
+    for (uint64_t slot = registers->values[processor->stack_pointer];
+         slot < record && walk_peek(walk, slot, &word); slot += processor->word_size) {
+        if ((rule = walk_find_caller(walk, word, &frame)) && rule->has_frame_record)
+            return true;
+    }
+    return processor->has_link_register && !walk->is_caller &&
+           walk_peek(walk, record + processor->word_size, &word) &&
+           word != registers->values[processor->return_column] &&
+           (rule = walk_find_caller(walk, registers->values[processor->return_column], &frame)) &&
+           rule->has_frame_record;
+}
+
+static bool is_own_record(const struct walk *walk, uint64_t record, uint64_t return_address)
+{
+    const struct unwind_frame *callee = &walk->frames[walk->count - 1];
+    struct unwind_frame caller;
+    if (!walk_find_caller(walk, return_address, &caller))
+        return false;
+    /* Native code does not call generated code by name, so no native function was skipped. */
+    if (!caller.mapping->table && !callee->mapping->table)
+        return true;
+    return !may_belong_to_a_caller(walk, record) ||
+           (caller.mapping->table == callee->mapping->table &&
+            unwind_table_calls_into(caller.mapping->table, walk_offset(&caller),
+                                    walk_offset(callee)));
+}
+
+static bool has_plausible_record(const struct walk *walk)
+{
+    const struct processor *processor = walk->processor;
+    uint64_t record = walk->registers.values[processor->frame_pointer];
+    return registers_know(&walk->registers, processor->frame_pointer) &&
+           record % processor->word_size == 0 &&
+           record - walk->registers.values[processor->stack_pointer] < LARGEST_FRAME;
+}
+
+bool frame_pointers_step(struct walk *walk)
+{
+    const struct processor *processor = walk->processor;
+    struct registers *registers = &walk->registers;
+    uint64_t record = registers->values[processor->frame_pointer], next_record, return_address;
+    if (!has_plausible_record(walk))
+        return walk_end(walk, STACK_NO_UNWIND_DATA);
+    if (!walk_peek(walk, record, &next_record) ||
+        !walk_peek(walk, record + processor->word_size, &return_address))
+        return walk_end(walk, STACK_COPY_EXHAUSTED);
+    if (!is_own_record(walk, record, return_address))
+        return walk_end(walk, STACK_NO_UNWIND_DATA);
+    registers->known = 0;
+    registers_set(registers, processor->frame_pointer, next_record);
+    /* Where a call pushes nothing, the record may be anywhere in its frame. */
+    registers->values[processor->stack_pointer] = record + 2 * (uint64_t)processor->word_size;
+    registers->known |= (uint64_t)!processor->has_link_register << processor->stack_pointer;
+    return walk_enter(walk, return_address, true);
+}
+
+/* The index in the kernel's chain of the return address in the last frame's record, or 0. The
+ * kernel's walk is repeated inside the copy, to prove that it came by that record. */
+static size_t find_place_in_chain(const struct walk *walk)
+{
+    const struct snapshot *snapshot = walk->snapshot;
+    unsigned frame_pointer = walk->processor->frame_pointer;
+    uint64_t record = snapshot->registers[frame_pointer];
+    for (size_t index = 1; index < snapshot->frame_pointer_chain_length; index++) {
+        if (record == walk->registers.values[frame_pointer])
+            return index;
+        if (!walk_peek(walk, record, &record))
+            break;
+    }
+    return 0;
+}
+
+/* In a prologue or an epilogue, the register may be ahead of the unwind data or behind it. */
+static bool is_record_in_place(const struct walk *walk)
+{
+    const struct unwind_rule *rule = walk->rule;
+    const uint64_t *values = walk->registers.values;
+    return walk->is_caller || values[walk->processor->frame_pointer] ==
+                                  values[rule->cfa_register] + (uint64_t)rule->cfa_offset +
+                                      (uint64_t)rule->frame_pointer_offset;
+}
+
+void frame_pointers_continue(struct walk *walk)
+{
+    const struct snapshot *snapshot = walk->snapshot;
+    if (!registers_know(&walk->registers, walk->processor->frame_pointer))
+        return;
+    size_t index = find_place_in_chain(walk);
+    if (!index || (walk->rule->has_frame_record && !is_record_in_place(walk)))
+        return;
+    /* A runtime whose generated code has got this far on records keeps them throughout. */
+    bool trusts_generated_code = walk->is_caller && walk->rule->kind == RULE_NO_DATA;
+    while (index < snapshot->frame_pointer_chain_length &&
+           (walk->rule->has_frame_record ||
+            (trusts_generated_code && walk->rule->kind == RULE_NO_DATA))) {
+        if (!walk_enter(walk, snapshot->frame_pointer_chain[index++], true)) {
+            walk->end = STACK_COPY_EXHAUSTED;
+            return;
+        }
+    }
+    if (walk->rule->kind == RULE_ROOT || walk->rule->starts_program)
+        walk->end = STACK_WHOLE;
+}

@@ -1,0 +1,170 @@
+#include "unwind/unwind_table.h"
+
+#include "unwind/unwinder.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+/* The dynamic loader's entry runs on into _dl_start_user, and the two take less than this. */
+#define ENTRY_CODE_SIZE 96
+
+static const char *const stub_sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+
+struct unwind_table *unwind_table_create(int fd)
+{
+    struct unwind_table *table = memory_allocate(1, sizeof *table);
+    table->fd = fd;
+    return table;
+}
+
+void unwind_table_destroy(struct unwind_table *table)
+{
+    if (!table)
+        return;
+    id_map_free(&table->rule_of_place);
+    id_map_free(&table->rule_of_hash);
+    array_free(&table->rules);
+    frame_section_close(&table->eh_frame);
+    frame_section_close(&table->debug_frame);
+    module_file_close(&table->file);
+    buffer_free(&table->image.bytes);
+    free(table);
+}
+
+/* Old linkers give a library the start of its code as an entry point, though nothing starts there.
+ */
+static struct linked_range find_entry_code(const struct module_file *file)
+{
+    uint64_t entry = file->header.e_entry;
+    bool is_program = file->header.e_type == ET_EXEC || module_file_segment(file, PT_INTERP);
+    if (!entry || (!is_program && entry == module_file_section_range(file, ".text").start))
+        return (struct linked_range){0};
+    return (struct linked_range){entry, entry + ENTRY_CODE_SIZE};
+}
+
+static void open_table(struct unwind_table *table)
+{
+    table->is_open = true;
+    module_file_open(&table->file, table->fd);
+    if (!table->file.processor)
+        return;
+    frame_section_open_eh_frame(&table->eh_frame, &table->file);
+    table->entry_code = find_entry_code(&table->file);
+    for (size_t i = 0; i < COUNT_OF(stub_sections); i++)
+        table->stubs[i] = module_file_section_range(&table->file, stub_sections[i]);
+}
+
+static bool find_entry(struct unwind_table *table, uint64_t linked_address,
+                       struct frame_entry *entry)
+{
+    if (frame_section_find(&table->eh_frame, linked_address, entry))
+        return true;
+    struct linked_range gap = entry->code;
+    if (!table->has_opened_debug_frame)
+        frame_section_open_debug_frame(&table->debug_frame, &table->file);
+    table->has_opened_debug_frame = true;
+    if (frame_section_find(&table->debug_frame, linked_address, entry))
+        return true;
+    entry->code =
+        (struct linked_range){MAX(gap.start, entry->code.start), MIN(gap.end, entry->code.end)};
+    return false;
+}
+
+static bool is_in_stub(const struct unwind_table *table, uint64_t linked_address)
+{
+    for (size_t i = 0; i < COUNT_OF(table->stubs); i++)
+        if (linked_range_holds(table->stubs[i], linked_address))
+            return true;
+    return false;
+}
+
+static void rule_from_tables(struct unwind_table *table, uint64_t linked_address,
+                             struct unwind_rule *rule)
+{
+    const struct processor *processor = table->file.processor;
+    struct frame_entry entry;
+    if (find_entry(table, linked_address, &entry)) {
+        rule->is_signal_frame = entry.is_signal_frame;
+        entry_image_build(&table->image, processor, &entry);
+        /* libunwind is built for one architecture. */
+        if (entry_image_rule(&table->image, processor, linked_address, rule) &&
+            (rule->kind != RULE_EXPRESSION || processor == NATIVE_PROCESSOR))
+            return;
+        *rule = (struct unwind_rule){.kind = RULE_NO_DATA};
+    } else if (linked_range_holds(table->entry_code, linked_address) &&
+               entry.code.start <= table->entry_code.start) {
+        rule->kind = RULE_ROOT;
+    }
+    /* lld and mold, and every linker for aarch64, leave the PLT without unwind data. */
+    if (is_in_stub(table, linked_address))
+        rule_for_frame_size(rule, processor, 0);
+}
+
+static void work_out_rule(struct unwind_table *table, uint64_t linked_address, bool is_caller,
+                          struct unwind_rule *rule)
+{
+    const struct processor *processor = table->file.processor;
+    struct code_window code;
+    /* Reading code costs a system call, which an innermost frame with unwind data can do without.
+     */
+    rule_from_tables(table, linked_address, rule);
+    if ((!is_caller && rule->kind != RULE_NO_DATA) ||
+        !module_file_code(&table->file, linked_address + is_caller, &code))
+        return;
+
+    enum landmark_kind landmark = processor_find_landmark(processor, &code);
+    if (landmark == LANDMARK_ROOT) {
+        *rule = (struct unwind_rule){.kind = RULE_ROOT};
+    } else if (landmark == LANDMARK_SIGNAL_RETURN) {
+        *rule = (struct unwind_rule){0};
+        processor_signal_rule(processor, rule);
+    }
+    rule->starts_program = landmark == LANDMARK_PROGRAM_START;
+    rule->is_planted = is_caller && !processor->call_before(&code).exists;
+    if (rule->is_planted && rule->kind != RULE_ROOT && !rule->is_signal_frame)
+        *rule = (struct unwind_rule){.kind = RULE_IMPOSSIBLE};
+}
+
+uint32_t unwind_table_add_rule(struct unwind_table *table, uint64_t file_offset, bool is_caller)
+{
+    if (!table->is_open)
+        open_table(table);
+    struct unwind_rule rule = {.kind = RULE_NO_DATA};
+    uint64_t linked_address;
+    if (table->file.processor &&
+        module_file_linked_address(&table->file, file_offset, &linked_address))
+        work_out_rule(table, linked_address, is_caller, &rule);
+
+    uint32_t *id = id_map_slot(&table->rule_of_hash, XXH3_64bits(&rule, sizeof rule));
+    if (!*id || memcmp(&table->rules.items[*id - 1], &rule, sizeof rule) != 0) {
+        array_push(&table->rules, rule);
+        *id = (uint32_t)table->rules.count;
+    }
+    return *id;
+}
+
+const struct entry_image *unwind_table_entry(struct unwind_table *table, uint64_t file_offset,
+                                             uint64_t *linked_address)
+{
+    struct frame_entry entry;
+    if (!module_file_linked_address(&table->file, file_offset, linked_address) ||
+        !find_entry(table, *linked_address, &entry))
+        return NULL;
+    entry_image_build(&table->image, table->file.processor, &entry);
+    return &table->image;
+}
+
+bool unwind_table_calls_into(struct unwind_table *table, uint64_t caller_offset,
+                             uint64_t callee_offset)
+{
+    uint64_t caller, callee;
+    struct code_window code;
+    struct frame_entry gap;
+    if (!table->file.processor ||
+        !module_file_linked_address(&table->file, caller_offset, &caller) ||
+        !module_file_linked_address(&table->file, callee_offset, &callee) ||
+        !module_file_code(&table->file, caller + 1, &code) || find_entry(table, callee, &gap))
+        return false;
+    struct call_site call = table->file.processor->call_before(&code);
+    return call.is_direct && linked_range_holds(gap.code, caller + 1 + (uint64_t)call.distance);
+}

@@ -1,0 +1,120 @@
+#include "unwind/unwinder.h"
+
+#include "unwind/frame_pointers.h"
+#include "unwind/libunwind_step.h"
+#include "unwind/rule_steps.h"
+
+/* The smallest address space that an aarch64 kernel gives its processes. */
+#define SMALLEST_ADDRESS_MASK ((1ULL << 39) - 1)
+
+enum method {
+    METHOD_FAST,
+    METHOD_ALL_REGISTERS,
+    METHOD_LIBUNWIND,
+};
+
+struct unwinder {
+    bool checking;
+    struct libunwind *libunwind;
+    struct unwind_frame frames[UNWIND_FRAME_LIMIT];
+    struct unwind_frame checked_frames[UNWIND_FRAME_LIMIT];
+};
+
+struct unwinder *unwinder_create(bool checking)
+{
+    struct unwinder *unwinder = memory_allocate(1, sizeof *unwinder);
+    unwinder->checking = checking;
+    unwinder->libunwind = libunwind_create();
+    return unwinder;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+    if (unwinder)
+        libunwind_destroy(unwinder->libunwind);
+    free(unwinder);
+}
+
+/* A signature takes the bits that addresses do not use. How many those are depends on the kernel's
+ * configuration, which the highest address in the process gives away. */
+static uint64_t find_address_mask(const struct walk *walk)
+{
+    if (!walk->processor->signs_return_addresses || !walk->space->mappings.count)
+        return UINT64_MAX;
+    uint64_t highest = array_last(&walk->space->mappings)->end - 1;
+    return UINT64_MAX >> __builtin_clzll(highest | SMALLEST_ADDRESS_MASK);
+}
+
+static bool step(struct unwinder *unwinder, struct walk *walk, enum method method)
+{
+    if (method == METHOD_FAST && walk->rule->kind == RULE_SIMPLE && !rule_steps_fast(walk))
+        return false;
+    const struct unwind_rule *rule = walk->rule;
+    if (rule->kind == RULE_ROOT)
+        return walk_end(walk, STACK_WHOLE);
+    if (rule->kind == RULE_NO_DATA)
+        return frame_pointers_step(walk);
+    bool suits_libunwind = rule->is_from_entry && walk->processor == NATIVE_PROCESSOR &&
+                           registers_know(&walk->registers, walk->processor->stack_pointer);
+    if (rule->kind == RULE_EXPRESSION && !suits_libunwind)
+        return walk_end(walk, STACK_NO_REGISTERS);
+    if (rule->kind == RULE_EXPRESSION || (method == METHOD_LIBUNWIND && suits_libunwind))
+        return libunwind_step(unwinder->libunwind, walk);
+    return rule_step(walk);
+}
+
+static void run(struct unwinder *unwinder, struct walk *walk, enum method method)
+{
+    const struct snapshot *snapshot = walk->snapshot;
+    memcpy(walk->registers.values, snapshot->registers, sizeof snapshot->registers);
+    walk->registers.known = snapshot->known_registers;
+    registers_set(&walk->registers, walk->processor->stack_pointer, snapshot->stack_pointer);
+    walk->count = 0;
+    if (!walk_enter(walk, snapshot->instruction_pointer, false)) {
+        walk->count = 1;
+        walk->end = STACK_NO_UNWIND_DATA;
+        return;
+    }
+    while (step(unwinder, walk, method)) {
+    }
+    if (walk->end == STACK_COPY_EXHAUSTED)
+        frame_pointers_continue(walk);
+}
+
+static bool libunwind_agrees(struct unwinder *unwinder, const struct walk *walk)
+{
+    struct walk checked = *walk;
+    checked.frames = unwinder->checked_frames;
+    run(unwinder, &checked, METHOD_LIBUNWIND);
+    return checked.count == walk->count &&
+           (checked.end == STACK_WHOLE) == (walk->end == STACK_WHOLE) &&
+           memcmp(checked.frames, walk->frames, walk->count * sizeof *walk->frames) == 0;
+}
+
+struct unwind_result unwinder_unwind(struct unwinder *unwinder, const struct snapshot *snapshot,
+                                     const struct address_space *space)
+{
+    struct walk walk = {.snapshot = snapshot,
+                        .space = space,
+                        .processor = processor_of_architecture(snapshot->architecture),
+                        .frames = unwinder->frames};
+    if (!walk.processor) {
+        walk.frames[0] =
+            (struct unwind_frame){snapshot->instruction_pointer,
+                                  address_space_find(space, snapshot->instruction_pointer)};
+        return (struct unwind_result){.frames = walk.frames, .count = 1, .end = STACK_NO_REGISTERS};
+    }
+    walk.address_mask = find_address_mask(&walk);
+    run(unwinder, &walk, METHOD_FAST);
+    /* The few rules that need another register, as in _dl_runtime_resolve, pay for a second walk.
+     */
+    if (walk.end == STACK_NO_REGISTERS)
+        run(unwinder, &walk, METHOD_ALL_REGISTERS);
+    return (struct unwind_result){
+        .frames = walk.frames,
+        .count = walk.count,
+        .end = walk.end,
+        .disagreed = unwinder->checking && !libunwind_agrees(unwinder, &walk),
+        .last_stack_pointer = walk.registers.values[walk.processor->stack_pointer],
+    };
+}

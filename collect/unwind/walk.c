@@ -1,0 +1,85 @@
+#include "unwind/walk.h"
+
+/* No function pops more than this between its last use of the stack and its return. */
+#define EPILOGUE_SIZE 256
+
+static const struct unwind_rule no_data = {.kind = RULE_NO_DATA};
+
+static bool copy_word(struct bytes memory, uint64_t offset, size_t word_size, uint64_t *word)
+{
+    if (memory.size < word_size || offset > memory.size - word_size)
+        return false;
+    *word = 0;
+    memcpy(word, memory.data + offset, word_size);
+    return true;
+}
+
+bool walk_peek(const struct walk *walk, uint64_t address, uint64_t *word)
+{
+    const struct snapshot *snapshot = walk->snapshot;
+    size_t size = walk->processor->word_size;
+    return copy_word(snapshot->stack, address - snapshot->stack_pointer, size, word) ||
+           copy_word(snapshot->second_stack, address - snapshot->second_stack_address, size, word);
+}
+
+bool walk_is_popped(const struct walk *walk, uint64_t address)
+{
+    uint64_t stack_pointer = walk->registers.values[walk->processor->stack_pointer];
+    return !walk->is_caller && address < stack_pointer && stack_pointer - address <= EPILOGUE_SIZE;
+}
+
+static const struct unwind_rule *find_frame(const struct walk *walk, uint64_t address,
+                                            bool is_caller, struct unwind_frame *frame)
+{
+    *frame = (struct unwind_frame){address, address_space_find(walk->space, address)};
+    if (!frame->mapping)
+        return NULL;
+    if (!frame->mapping->table)
+        return &no_data;
+    const struct unwind_rule *rule =
+        unwind_table_rule(frame->mapping->table, walk_offset(frame), is_caller);
+    /* With no call before it, the byte before a return address belongs to another function. */
+    if (rule->is_planted && address + 1 < frame->mapping->end)
+        frame->runtime_address++;
+    return rule->kind == RULE_IMPOSSIBLE ? NULL : rule;
+}
+
+const struct unwind_rule *walk_find_caller(const struct walk *walk, uint64_t return_address,
+                                           struct unwind_frame *frame)
+{
+    return find_frame(walk, (return_address & walk->address_mask) - 1, true, frame);
+}
+
+bool walk_enter(struct walk *walk, uint64_t address, bool is_caller)
+{
+    if (walk->count == UNWIND_FRAME_LIMIT)
+        return walk_end(walk, STACK_TOO_DEEP);
+    struct unwind_frame *frame = &walk->frames[walk->count];
+    walk->is_caller = is_caller;
+    walk->rule = is_caller ? walk_find_caller(walk, address, frame)
+                           : find_frame(walk, address, false, frame);
+    if (!walk->rule)
+        return walk_end(walk, STACK_BAD_FRAME);
+    walk->count++;
+    registers_set(&walk->registers, walk->processor->instruction_pointer, frame->runtime_address);
+    return true;
+}
+
+bool walk_return(struct walk *walk, const struct registers *caller)
+{
+    const struct unwind_rule *rule = walk->rule;
+    unsigned stack_pointer = walk->processor->stack_pointer;
+    if (!registers_know(caller, rule->return_column))
+        return walk_end(walk, STACK_NO_REGISTERS);
+    uint64_t return_address = caller->values[rule->return_column];
+    /* Fiber libraries end a stack with a null return address. In an innermost frame, it is more
+     * likely that hand-written code has pushed something that its unwind data does not mention. */
+    if (!return_address && walk->is_caller && !rule->is_signal_frame)
+        return walk_end(walk, STACK_WHOLE);
+    /* Only a frame that has made no call can be empty, and only a signal can change stacks. */
+    if (!rule->is_signal_frame &&
+        caller->values[stack_pointer] < walk->registers.values[stack_pointer] + walk->is_caller)
+        return walk_end(walk, STACK_BAD_FRAME);
+    walk->registers = *caller;
+    return walk_enter(walk, return_address, !rule->is_signal_frame);
+}
