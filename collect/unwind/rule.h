@@ -11,6 +11,7 @@ enum rule_kind {
     RULE_GENERAL,    /* Anything else that the fields below can say. */
     RULE_EXPRESSION, /* The unwind data needs libunwind to evaluate it. */
     RULE_NO_DATA,
+    RULE_LOST, /* The code is known to keep no way back to its caller. */
     RULE_ROOT,
     RULE_IMPOSSIBLE, /* No call returns to this address. */
 };

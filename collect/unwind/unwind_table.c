@@ -26,6 +26,7 @@ void unwind_table_destroy(struct unwind_table *table)
     array_free(&table->rules);
     frame_section_close(&table->eh_frame);
     frame_section_close(&table->debug_frame);
+    go_table_close(&table->go);
     module_file_close(&table->file);
     buffer_free(&table->image.bytes);
     free(table);
@@ -49,6 +50,7 @@ static void open_table(struct unwind_table *table)
     if (!table->file.processor)
         return;
     frame_section_open_eh_frame(&table->eh_frame, &table->file);
+    go_table_open(&table->go, &table->file);
     table->entry_code = find_entry_code(&table->file);
     for (size_t i = 0; i < COUNT_OF(stub_sections); i++)
         table->stubs[i] = module_file_section_range(&table->file, stub_sections[i]);
@@ -104,10 +106,12 @@ static void work_out_rule(struct unwind_table *table, uint64_t linked_address, b
                           struct unwind_rule *rule)
 {
     const struct processor *processor = table->file.processor;
-    struct code_window code;
-    /* Reading code costs a system call, which an innermost frame with unwind data can do without.
-     */
+    /* Go's runtime makes any instruction a return address when it preempts a goroutine. */
+    if (go_table_rule(&table->go, linked_address, rule))
+        return;
     rule_from_tables(table, linked_address, rule);
+    /* Reading code costs a system call, which most innermost frames can do without. */
+    struct code_window code;
     if ((!is_caller && rule->kind != RULE_NO_DATA) ||
         !module_file_code(&table->file, linked_address + is_caller, &code))
         return;

@@ -4,6 +4,7 @@
 
 #include "base/id_map.h"
 #include "unwind/entry_image.h"
+#include "unwind/go_table.h"
 
 struct unwind_table {
     struct id_map rule_of_place;
@@ -14,6 +15,7 @@ struct unwind_table {
     bool is_open, has_opened_debug_frame;
     struct module_file file;
     struct frame_section eh_frame, debug_frame;
+    struct go_table go;
     struct linked_range stubs[4];
     struct linked_range entry_code;
     struct entry_image image;

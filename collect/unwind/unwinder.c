@@ -50,8 +50,8 @@ static bool step(struct unwinder *unwinder, struct walk *walk, enum method metho
     if (method == METHOD_FAST && walk->rule->kind == RULE_SIMPLE && !rule_steps_fast(walk))
         return false;
     const struct unwind_rule *rule = walk->rule;
-    if (rule->kind == RULE_ROOT)
-        return walk_end(walk, STACK_WHOLE);
+    if (rule->kind == RULE_ROOT || rule->kind == RULE_LOST)
+        return walk_end(walk, rule->kind == RULE_ROOT ? STACK_WHOLE : STACK_NO_UNWIND_DATA);
     if (rule->kind == RULE_NO_DATA)
         return frame_pointers_step(walk);
     bool suits_libunwind = rule->is_from_entry && walk->processor == NATIVE_PROCESSOR &&

@@ -239,22 +239,21 @@ TEST(entries_are_found_where_libdw_finds_them_in_the_whole_file)
 }
 
 /* Unwinds with libc's table read from a copy: cut to `size`, before or after it is first used. */
-static enum stack_end unwind_with_cut_libc(struct bytes libc, size_t size, bool cuts_late)
+static struct unwind_result unwind_with_cut_libc(struct bytes libc, size_t size, bool cuts_late)
 {
     struct mapping original = *libc_mapping(), replaced = original;
     int fd = memfd_create("libc", 0);
     assert_int_equal(write(fd, libc.data, libc.size), libc.size);
     replaced.table = unwind_table_create(fd);
     if (cuts_late)
-        unwind_table_rule(replaced.table, replaced.offset + (replaced.end - replaced.start) / 2,
-                          false);
+        unwind_table_rule(replaced.table, replaced.offset, false);
     assert_int_equal(ftruncate(fd, (off_t)size), 0);
     address_space_map(&space, &replaced);
-    enum stack_end end = unwind().end;
+    struct unwind_result result = unwind();
     address_space_map(&space, &original);
     unwind_table_destroy(replaced.table);
     close(fd);
-    return end;
+    return result;
 }
 
 TEST(a_file_that_is_cut_short_truncates_stacks_and_does_no_more)
@@ -263,10 +262,13 @@ TEST(a_file_that_is_cut_short_truncates_stacks_and_does_no_more)
     int fd = libc_mapping()->table->fd;
     size_t size = (size_t)lseek(fd, 0, SEEK_END);
     struct bytes libc = {mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0), size};
-    assert_int_equal(unwind_with_cut_libc(libc, size, false), STACK_WHOLE);
+    struct unwind_result whole = unwind_with_cut_libc(libc, size, false);
+    assert_int_equal(whole.end, STACK_WHOLE);
     for (size_t kept = 1; kept < size / 16; kept *= 9) {
-        assert_int_not_equal(unwind_with_cut_libc(libc, kept, false), STACK_WHOLE);
-        assert_int_not_equal(unwind_with_cut_libc(libc, kept, true), STACK_WHOLE);
+        assert_int_not_equal(unwind_with_cut_libc(libc, kept, false).end, STACK_WHOLE);
+        /* What was read before the cut may be enough. */
+        struct unwind_result late = unwind_with_cut_libc(libc, kept, true);
+        assert_true(late.end != STACK_WHOLE || late.count == whole.count);
     }
 }
 
