@@ -121,18 +121,25 @@ struct file_region module_file_region_at(const struct module_file *file, uint64_
                        segment->p_filesz - skipped);
 }
 
+size_t module_file_read(const struct module_file *file, uint64_t linked_address, uint8_t *bytes,
+                        size_t size)
+{
+    const GElf_Phdr *segment = segment_at(file, linked_address);
+    ssize_t done = segment ? pread(file->fd, bytes, size,
+                                   (off_t)(linked_address - segment->p_vaddr + segment->p_offset))
+                           : 0;
+    return (size_t)MAX(done, 0);
+}
+
 bool module_file_code(const struct module_file *file, uint64_t linked_address,
                       struct code_window *code)
 {
     *code = (struct code_window){0};
-    /* A call can be the last instruction of its segment. */
-    const GElf_Phdr *segment = segment_at(file, linked_address);
-    if (!segment && !(segment = segment_at(file, linked_address - 1)))
-        return false;
-    uint64_t file_offset = linked_address - segment->p_vaddr + segment->p_offset;
-    size_t before = MIN(file_offset, CODE_REACH);
-    return pread(file->fd, code->bytes + CODE_REACH - before, before + CODE_REACH,
-                 (off_t)(file_offset - before)) >= (ssize_t)before;
+    /* A call can be the first instruction of its segment, or the last. */
+    const GElf_Phdr *segment = segment_at(file, linked_address - 1);
+    size_t before = segment ? MIN(linked_address - segment->p_vaddr, CODE_REACH) : 0;
+    return module_file_read(file, linked_address - before, code->bytes + CODE_REACH - before,
+                            before + CODE_REACH) >= MAX(before, 1);
 }
 
 const uint8_t *file_region_bytes(struct file_region *region, uint64_t offset, uint64_t size)

@@ -44,6 +44,9 @@ struct linked_range module_file_section_range(const struct module_file *file, co
 struct file_region module_file_section(const struct module_file *file, const char *name);
 /* From the address to the end of its segment. */
 struct file_region module_file_region_at(const struct module_file *file, uint64_t linked_address);
+/* Returns how many bytes there were. */
+size_t module_file_read(const struct module_file *file, uint64_t linked_address, uint8_t *bytes,
+                        size_t size);
 bool module_file_code(const struct module_file *file, uint64_t linked_address,
                       struct code_window *code);
 

@@ -65,6 +65,10 @@ static const struct landmark landmarks_64[] = {
      PATTERN("\x89\xc7\xe8")},
     /* glibc's start_thread: mov 0x6??(%reg),%rdi; call *0x6??(%reg) */
     {LANDMARK_PROGRAM_START, .before = PATTERN("\x48\x8b??\x06\0\0\xff??\x06\0\0")},
+    /* musl's libc_start_main_stage2: pass argv and envp; call *%reg; exit with its result */
+    {LANDMARK_PROGRAM_START, PATTERN("\x4c\x89?\x4c\x89?\xff?"), PATTERN("\x89\xc7\xe8")},
+    /* musl's start: syscall; mov 8(%reg),%rdi; call *(%reg); end the thread with its result */
+    {LANDMARK_PROGRAM_START, PATTERN("\x0f\x05\x48\x8b?\x08\xff?"), PATTERN("\x48\x89\xc7\xe8")},
     {LANDMARK_NONE},
 };
 

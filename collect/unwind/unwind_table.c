@@ -28,6 +28,7 @@ void unwind_table_destroy(struct unwind_table *table)
     frame_section_close(&table->debug_frame);
     go_table_close(&table->go);
     module_file_close(&table->file);
+    code_tracer_free(&table->tracer);
     buffer_free(&table->image.bytes);
     free(table);
 }
@@ -80,53 +81,70 @@ static bool is_in_stub(const struct unwind_table *table, uint64_t linked_address
     return false;
 }
 
-static void rule_from_tables(struct unwind_table *table, uint64_t linked_address,
-                             struct unwind_rule *rule)
+static bool rule_from_entry(struct unwind_table *table, uint64_t linked_address,
+                            struct unwind_rule *rule)
 {
     const struct processor *processor = table->file.processor;
     struct frame_entry entry;
-    if (find_entry(table, linked_address, &entry)) {
-        rule->is_signal_frame = entry.is_signal_frame;
-        entry_image_build(&table->image, processor, &entry);
-        /* libunwind is built for one architecture. */
-        if (entry_image_rule(&table->image, processor, linked_address, rule) &&
-            (rule->kind != RULE_EXPRESSION || processor == NATIVE_PROCESSOR))
-            return;
-        *rule = (struct unwind_rule){.kind = RULE_NO_DATA};
-    } else if (linked_range_holds(table->entry_code, linked_address) &&
-               entry.code.start <= table->entry_code.start) {
-        rule->kind = RULE_ROOT;
-    }
+    if (!find_entry(table, linked_address, &entry))
+        return false;
+    struct unwind_rule found = {.is_signal_frame = entry.is_signal_frame};
+    entry_image_build(&table->image, processor, &entry);
+    /* libunwind is built for one architecture. */
+    if (!entry_image_rule(&table->image, processor, linked_address, &found) ||
+        (found.kind == RULE_EXPRESSION && processor != NATIVE_PROCESSOR))
+        return false;
+    *rule = found;
+    return true;
+}
+
+static bool is_entry_code(struct unwind_table *table, uint64_t linked_address)
+{
+    struct frame_entry gap;
+    return linked_range_holds(table->entry_code, linked_address) &&
+           !find_entry(table, linked_address, &gap) && gap.code.start <= table->entry_code.start;
+}
+
+static void rule_from_code(struct unwind_table *table, uint64_t linked_address, bool is_caller,
+                           struct unwind_rule *rule)
+{
     /* lld and mold, and every linker for aarch64, leave the PLT without unwind data. */
     if (is_in_stub(table, linked_address))
-        rule_for_frame_size(rule, processor, 0);
+        rule_for_frame_size(rule, table->file.processor, 0);
+    else if (!code_trace_rule(&table->tracer, &table->file, linked_address + is_caller, is_caller,
+                              rule) &&
+             is_entry_code(table, linked_address))
+        rule->kind = RULE_ROOT;
 }
 
 static void work_out_rule(struct unwind_table *table, uint64_t linked_address, bool is_caller,
                           struct unwind_rule *rule)
 {
-    const struct processor *processor = table->file.processor;
     /* Go's runtime makes any instruction a return address when it preempts a goroutine. */
     if (go_table_rule(&table->go, linked_address, rule))
         return;
-    rule_from_tables(table, linked_address, rule);
+    bool has_entry = rule_from_entry(table, linked_address, rule);
     /* Reading code costs a system call, which most innermost frames can do without. */
     struct code_window code;
-    if ((!is_caller && rule->kind != RULE_NO_DATA) ||
+    if ((has_entry && !is_caller) ||
         !module_file_code(&table->file, linked_address + is_caller, &code))
         return;
 
+    const struct processor *processor = table->file.processor;
     enum landmark_kind landmark = processor_find_landmark(processor, &code);
-    if (landmark == LANDMARK_ROOT) {
+    bool is_planted = is_caller && !processor->call_before(&code).exists;
+    if (landmark == LANDMARK_ROOT || (landmark == LANDMARK_PROGRAM_START && !has_entry)) {
         *rule = (struct unwind_rule){.kind = RULE_ROOT};
     } else if (landmark == LANDMARK_SIGNAL_RETURN) {
         *rule = (struct unwind_rule){0};
         processor_signal_rule(processor, rule);
+    } else if (is_planted && rule->kind != RULE_ROOT && !rule->is_signal_frame) {
+        *rule = (struct unwind_rule){.kind = RULE_IMPOSSIBLE};
+    } else if (!has_entry) {
+        rule_from_code(table, linked_address, is_caller, rule);
     }
     rule->starts_program = landmark == LANDMARK_PROGRAM_START;
-    rule->is_planted = is_caller && !processor->call_before(&code).exists;
-    if (rule->is_planted && rule->kind != RULE_ROOT && !rule->is_signal_frame)
-        *rule = (struct unwind_rule){.kind = RULE_IMPOSSIBLE};
+    rule->is_planted = is_planted;
 }
 
 uint32_t unwind_table_add_rule(struct unwind_table *table, uint64_t file_offset, bool is_caller)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/id_map.h"
+#include "unwind/code_trace.h"
 #include "unwind/entry_image.h"
 #include "unwind/go_table.h"
 
@@ -19,6 +20,7 @@ struct unwind_table {
     struct linked_range stubs[4];
     struct linked_range entry_code;
     struct entry_image image;
+    struct code_tracer tracer;
 };
 
 uint32_t unwind_table_add_rule(struct unwind_table *table, uint64_t file_offset, bool is_caller);
