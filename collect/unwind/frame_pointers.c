@@ -66,7 +66,7 @@ bool frame_pointers_step(struct walk *walk)
     /* Where a call pushes nothing, the record may be anywhere in its frame. */
     registers->values[processor->stack_pointer] = record + 2 * (uint64_t)processor->word_size;
     registers->known |= (uint64_t)!processor->has_link_register << processor->stack_pointer;
-    return walk_enter(walk, return_address, true);
+    return walk_enter(walk, return_address, USE_CALLER);
 }
 
 /* The index in the kernel's chain of the return address in the last frame's record, or 0. The
@@ -108,7 +108,7 @@ void frame_pointers_continue(struct walk *walk)
     while (index < snapshot->frame_pointer_chain_length &&
            (walk->rule->has_frame_record ||
             (trusts_generated_code && walk->rule->kind == RULE_NO_DATA))) {
-        if (!walk_enter(walk, snapshot->frame_pointer_chain[index++], true)) {
+        if (!walk_enter(walk, snapshot->frame_pointer_chain[index++], USE_CALLER)) {
             walk->end = STACK_COPY_EXHAUSTED;
             return;
         }

@@ -100,11 +100,11 @@ bool rule_steps_fast(struct walk *walk)
         if (address < mapping->start || address >= mapping->end)
             mapping = address_space_find(walk->space, address);
         if (!mapping || !mapping->table || walk->count == UNWIND_FRAME_LIMIT)
-            return walk_enter(walk, return_address, true);
+            return walk_enter(walk, return_address, USE_CALLER);
         *++frame = (struct unwind_frame){address, mapping};
-        rule = unwind_table_rule(mapping->table, walk_offset(frame), true);
+        rule = unwind_table_rule(mapping->table, walk_offset(frame), USE_CALLER);
         if (rule->kind != RULE_SIMPLE)
-            return walk_enter(walk, return_address, true);
+            return walk_enter(walk, return_address, USE_CALLER);
         walk->count++;
         walk->rule = rule;
         walk->is_caller = true;

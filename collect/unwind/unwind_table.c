@@ -23,6 +23,8 @@ void unwind_table_destroy(struct unwind_table *table)
         return;
     id_map_free(&table->rule_of_place);
     id_map_free(&table->rule_of_hash);
+    array_each (rule, &table->rules)
+        free(*rule);
     array_free(&table->rules);
     frame_section_close(&table->eh_frame);
     frame_section_close(&table->debug_frame);
@@ -147,19 +149,23 @@ static void work_out_rule(struct unwind_table *table, uint64_t linked_address, b
     rule->is_planted = is_planted;
 }
 
-uint32_t unwind_table_add_rule(struct unwind_table *table, uint64_t file_offset, bool is_caller)
+uint32_t unwind_table_add_rule(struct unwind_table *table, uint64_t file_offset, enum rule_use use)
 {
     if (!table->is_open)
         open_table(table);
     struct unwind_rule rule = {.kind = RULE_NO_DATA};
     uint64_t linked_address;
-    if (table->file.processor &&
-        module_file_linked_address(&table->file, file_offset, &linked_address))
-        work_out_rule(table, linked_address, is_caller, &rule);
+    bool is_usable = table->file.processor &&
+                     module_file_linked_address(&table->file, file_offset, &linked_address);
+    if (is_usable && use != USE_SECOND_TRY)
+        work_out_rule(table, linked_address, use == USE_CALLER, &rule);
+    else if (is_usable &&
+             !code_trace_rule(&table->tracer, &table->file, linked_address, false, &rule))
+        rule.kind = RULE_IMPOSSIBLE;
 
     uint32_t *id = id_map_slot(&table->rule_of_hash, XXH3_64bits(&rule, sizeof rule));
-    if (!*id || memcmp(&table->rules.items[*id - 1], &rule, sizeof rule) != 0) {
-        array_push(&table->rules, rule);
+    if (!*id || memcmp(table->rules.items[*id - 1], &rule, sizeof rule) != 0) {
+        array_push(&table->rules, memory_copy(&rule, sizeof rule));
         *id = (uint32_t)table->rules.count;
     }
     return *id;

@@ -9,7 +9,7 @@
 
 struct unwind_table {
     struct id_map rule_of_place;
-    ARRAY(struct unwind_rule) rules; /* Each once; an id is an index plus 1. */
+    ARRAY(struct unwind_rule *) rules; /* Each once; an id is an index plus 1. */
     struct id_map rule_of_hash;
 
     int fd;
@@ -23,20 +23,26 @@ struct unwind_table {
     struct code_tracer tracer;
 };
 
-uint32_t unwind_table_add_rule(struct unwind_table *table, uint64_t file_offset, bool is_caller);
+enum rule_use {
+    USE_INNERMOST,  /* Or interrupted by a signal. */
+    USE_CALLER,     /* The offset is that of a return address, less 1. */
+    USE_SECOND_TRY, /* Innermost, where the unwind data has led nowhere. */
+    USE_COUNT,
+};
 
-/* For a caller, the offset is that of its return address, less 1. The rule is valid until the
- * table is next used. */
+uint32_t unwind_table_add_rule(struct unwind_table *table, uint64_t file_offset, enum rule_use use);
+
+/* Valid until the table is destroyed. */
 static inline const struct unwind_rule *unwind_table_rule(struct unwind_table *table,
-                                                          uint64_t file_offset, bool is_caller)
+                                                          uint64_t file_offset, enum rule_use use)
 {
-    uint64_t place = file_offset * 2 + is_caller;
+    uint64_t place = file_offset * USE_COUNT + use;
     uint32_t id = id_map_get(&table->rule_of_place, place);
     if (!id) {
-        id = unwind_table_add_rule(table, file_offset, is_caller);
+        id = unwind_table_add_rule(table, file_offset, use);
         *id_map_slot(&table->rule_of_place, place) = id;
     }
-    return &table->rules.items[id - 1];
+    return table->rules.items[id - 1];
 }
 
 /* The rest need a rule of the table to have been asked for. */

@@ -70,9 +70,9 @@ static void run(struct unwinder *unwinder, struct walk *walk, enum method method
     walk->registers.known = snapshot->known_registers;
     registers_set(&walk->registers, walk->processor->stack_pointer, snapshot->stack_pointer);
     walk->count = 0;
-    if (!walk_enter(walk, snapshot->instruction_pointer, false)) {
+    if (!walk_enter(walk, snapshot->instruction_pointer, walk->first_use)) {
         walk->count = 1;
-        walk->end = STACK_NO_UNWIND_DATA;
+        walk->end = walk->first_use == USE_SECOND_TRY ? STACK_BAD_FRAME : STACK_NO_UNWIND_DATA;
         return;
     }
     while (step(unwinder, walk, method)) {
@@ -106,6 +106,11 @@ struct unwind_result unwinder_unwind(struct unwinder *unwinder, const struct sna
     }
     walk.address_mask = find_address_mask(&walk);
     run(unwinder, &walk, METHOD_FAST);
+    /* Hand-written unwind data forgets pushes: that of glibc's __mpn_addmul_1 does. */
+    if (walk.end == STACK_BAD_FRAME && walk.count == 1) {
+        walk.first_use = USE_SECOND_TRY;
+        run(unwinder, &walk, METHOD_FAST);
+    }
     /* The few rules that need another register, as in _dl_runtime_resolve, pay for a second walk.
      */
     if (walk.end == STACK_NO_REGISTERS)

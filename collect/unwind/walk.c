@@ -29,7 +29,7 @@ bool walk_is_popped(const struct walk *walk, uint64_t address)
 }
 
 static const struct unwind_rule *find_frame(const struct walk *walk, uint64_t address,
-                                            bool is_caller, struct unwind_frame *frame)
+                                            enum rule_use use, struct unwind_frame *frame)
 {
     *frame = (struct unwind_frame){address, address_space_find(walk->space, address)};
     if (!frame->mapping)
@@ -37,7 +37,7 @@ static const struct unwind_rule *find_frame(const struct walk *walk, uint64_t ad
     if (!frame->mapping->table)
         return &no_data;
     const struct unwind_rule *rule =
-        unwind_table_rule(frame->mapping->table, walk_offset(frame), is_caller);
+        unwind_table_rule(frame->mapping->table, walk_offset(frame), use);
     /* With no call before it, the byte before a return address belongs to another function. */
     if (rule->is_planted && address + 1 < frame->mapping->end)
         frame->runtime_address++;
@@ -47,17 +47,17 @@ static const struct unwind_rule *find_frame(const struct walk *walk, uint64_t ad
 const struct unwind_rule *walk_find_caller(const struct walk *walk, uint64_t return_address,
                                            struct unwind_frame *frame)
 {
-    return find_frame(walk, (return_address & walk->address_mask) - 1, true, frame);
+    return find_frame(walk, (return_address & walk->address_mask) - 1, USE_CALLER, frame);
 }
 
-bool walk_enter(struct walk *walk, uint64_t address, bool is_caller)
+bool walk_enter(struct walk *walk, uint64_t address, enum rule_use use)
 {
     if (walk->count == UNWIND_FRAME_LIMIT)
         return walk_end(walk, STACK_TOO_DEEP);
     struct unwind_frame *frame = &walk->frames[walk->count];
-    walk->is_caller = is_caller;
-    walk->rule = is_caller ? walk_find_caller(walk, address, frame)
-                           : find_frame(walk, address, false, frame);
+    walk->is_caller = use == USE_CALLER;
+    walk->rule = walk->is_caller ? walk_find_caller(walk, address, frame)
+                                 : find_frame(walk, address, use, frame);
     if (!walk->rule)
         return walk_end(walk, STACK_BAD_FRAME);
     walk->count++;
@@ -81,5 +81,5 @@ bool walk_return(struct walk *walk, const struct registers *caller)
         caller->values[stack_pointer] < walk->registers.values[stack_pointer] + walk->is_caller)
         return walk_end(walk, STACK_BAD_FRAME);
     walk->registers = *caller;
-    return walk_enter(walk, return_address, !rule->is_signal_frame);
+    return walk_enter(walk, return_address, rule->is_signal_frame ? USE_INNERMOST : USE_CALLER);
 }

@@ -14,6 +14,7 @@ struct walk {
     const struct snapshot *snapshot;
     const struct address_space *space;
     const struct processor *processor;
+    enum rule_use first_use;
     uint64_t address_mask; /* Clears the signature of a return address. */
 
     struct unwind_frame *frames;
@@ -58,7 +59,7 @@ const struct unwind_rule *walk_find_caller(const struct walk *walk, uint64_t ret
 
 /* These two end the walk when they return false. */
 /* Adds the frame that walk->registers now describe. */
-bool walk_enter(struct walk *walk, uint64_t address, bool is_caller);
+bool walk_enter(struct walk *walk, uint64_t address, enum rule_use use);
 /* Moves to the caller, given its registers as the frame's rule restores them. */
 bool walk_return(struct walk *walk, const struct registers *caller);
 

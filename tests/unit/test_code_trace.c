@@ -18,7 +18,8 @@ static void compare(struct unwind_table *table, uint64_t address, bool is_caller
                     struct tally *tally)
 {
     struct unwind_rule traced;
-    const struct unwind_rule *told = unwind_table_rule(table, address - is_caller, is_caller);
+    const struct unwind_rule *told =
+        unwind_table_rule(table, address - is_caller, is_caller ? USE_CALLER : USE_INNERMOST);
     if (told->kind != RULE_SIMPLE || !told->is_from_entry)
         return;
     tally->tried++;
@@ -37,7 +38,7 @@ TEST(traced_rules_agree_with_the_unwind_data_of_libc)
     assert_true(dladdr(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &libc));
     int fd = open(libc.dli_fname, O_RDONLY);
     struct unwind_table *table = unwind_table_create(fd);
-    unwind_table_rule(table, 0, false);
+    unwind_table_rule(table, 0, USE_INNERMOST);
     struct linked_range text = module_file_section_range(&table->file, ".text");
     csh decoder;
     cs_open(CS_ARCH_X86, CS_MODE_64, &decoder);

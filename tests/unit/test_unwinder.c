@@ -222,7 +222,7 @@ TEST(entries_are_found_where_libdw_finds_them_in_the_whole_file)
         Dwarf_Frame *frame = NULL;
         Dwarf_Op *cfa;
         size_t count;
-        struct unwind_rule rule = *unwind_table_rule(libc->table, offset, false);
+        struct unwind_rule rule = *unwind_table_rule(libc->table, offset, USE_INNERMOST);
         assert_true(module_file_linked_address(&libc->table->file, offset, &linked_address));
         assert_int_equal(dwarf_cfi_addrframe(entries, linked_address, &frame) == 0,
                          rule.is_from_entry);
@@ -246,7 +246,7 @@ static struct unwind_result unwind_with_cut_libc(struct bytes libc, size_t size,
     assert_int_equal(write(fd, libc.data, libc.size), libc.size);
     replaced.table = unwind_table_create(fd);
     if (cuts_late)
-        unwind_table_rule(replaced.table, replaced.offset, false);
+        unwind_table_rule(replaced.table, replaced.offset, USE_INNERMOST);
     assert_int_equal(ftruncate(fd, (off_t)size), 0);
     address_space_map(&space, &replaced);
     struct unwind_result result = unwind();
