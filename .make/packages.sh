@@ -1,5 +1,6 @@
 #!/bin/sh
 # packages.sh install GROUP...   installs the Debian packages of the groups that are missing
+# packages.sh list GROUP         names the packages of the group
 # packages.sh check COMPILER     installs nothing; names the libraries whose headers are missing
 set -eu
 
@@ -23,6 +24,10 @@ group() {
         if grep -q '^ID=debian' /etc/os-release; then echo linux-perf; fi
         ;;
     lint) echo clang-format clang-tidy shellcheck gcc-mingw-w64-x86-64 libz-mingw-w64-dev ;;
+    arm64)
+        echo qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio python3 \
+            python3-pytest python3-pytest-xdist
+        ;;
     *) echo "$1" ;;
     esac
 }
@@ -65,5 +70,6 @@ action=$1
 shift
 case $action in
 install) install_groups "$@" ;;
+list) group "$1" | tr ' ' '\n' ;;
 check) check_headers "$1" ;;
 esac

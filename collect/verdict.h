@@ -64,7 +64,7 @@ struct trials {
     int whole_system;
     int ptrace;
 
-    /* The first target that each mechanism is refused for. */
+    /* For a mechanism that can have none of the targets, the first of them. */
     struct trial_target perf_refused;
     struct trial_target ptrace_refused;
 };

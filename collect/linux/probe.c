@@ -21,6 +21,7 @@ struct probe {
     struct pmu_list pmus;
     struct machine machine;
     struct trials trials;
+    struct perf_variant clock; /* For asking about permissions. */
 };
 
 static bool classify_events(struct probe *probe, struct error *error)
@@ -50,18 +51,39 @@ static bool call_is_fatal(const struct probe *probe, long number)
     return probe->machine.policy.has_seccomp && probe_call_is_fatal(number);
 }
 
-/* Without a `clock`, perf_event is refused altogether and only the facts can be consulted. */
-static void try_perf_on_targets(struct probe *probe, const struct perf_variant *clock)
+/* Where perf_event is refused altogether, nothing speaks against this target in particular. */
+static bool perf_may_attach(const struct probe *probe, uint32_t tid,
+                            const struct trial_target *target)
 {
-    for (size_t i = 0; i < probe->pid_count && !probe->trials.perf_refused.pid; i++) {
+    (void)target;
+    if (probe->trials.clock > TRIAL_WORKS)
+        return true;
+    int outcome = perf_trial_open(&probe->clock, (int)tid);
+    return outcome != EACCES && outcome != EPERM;
+}
+
+static bool ptrace_may_attach(const struct probe *probe, uint32_t tid,
+                              const struct trial_target *target)
+{
+    return !target->is_kernel_thread && !target->tracer_pid &&
+           probe_may_attach(tid, probe->machine.policy.has_seccomp);
+}
+
+/* One process that can be had is enough: the sampler reports those that it leaves out. */
+static struct trial_target find_refused(const struct probe *probe,
+                                        bool (*may_attach)(const struct probe *, uint32_t,
+                                                           const struct trial_target *))
+{
+    struct trial_target refused = {0};
+    for (size_t i = 0; i < probe->pid_count; i++) {
         struct trial_target target;
         uint32_t tid = probe_read_target(probe->pids[i], &target);
-        int outcome = clock ? perf_trial_open(clock, (int)tid) : TRIAL_SKIPPED;
-        /* Of several processes, one may end at any time. */
-        if (target.is_unreadable || outcome == EACCES || outcome == EPERM ||
-            (target.has_ended && probe->pid_count == 1))
-            probe->trials.perf_refused = target;
+        if (!target.has_ended && !target.is_unreadable && may_attach(probe, tid, &target))
+            return (struct trial_target){0};
+        if (!refused.pid || refused.has_ended)
+            refused = target;
     }
+    return refused;
 }
 
 static void try_perf(struct probe *probe)
@@ -71,7 +93,8 @@ static void try_perf(struct probe *probe)
     bool is_fatal = call_is_fatal(probe, SYS_perf_event_open);
     trials->clock = is_fatal ? EPERM : perf_trial_fire(&clock);
     bool opens = trials->clock <= TRIAL_WORKS;
-    try_perf_on_targets(probe, opens ? &clock.variants[0] : NULL);
+    probe->clock = clock.variants[0];
+    trials->perf_refused = find_refused(probe, perf_may_attach);
 
     /* The event is never enabled, so asking about the whole system samples nothing. */
     if (probe->explains || trials->target_kind == TARGET_SYSTEM)
@@ -92,15 +115,7 @@ static void try_ptrace(struct probe *probe)
 {
     struct trials *trials = &probe->trials;
     trials->ptrace = call_is_fatal(probe, SYS_ptrace) ? EPERM : probe_try_ptrace();
-    for (size_t i = 0; i < probe->pid_count && !trials->ptrace_refused.pid; i++) {
-        struct trial_target target;
-        uint32_t tid = probe_read_target(probe->pids[i], &target);
-        if (target.has_ended
-                ? probe->pid_count == 1
-                : target.is_unreadable || target.is_kernel_thread || target.tracer_pid ||
-                      !probe_may_attach(tid, probe->machine.policy.has_seccomp))
-            trials->ptrace_refused = target;
-    }
+    trials->ptrace_refused = find_refused(probe, ptrace_may_attach);
 }
 
 static void decide(struct probe *probe, struct verdict *verdict)

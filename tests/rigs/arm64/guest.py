@@ -1,0 +1,156 @@
+"""An emulated arm64 machine, and the arm64 binary in it behind the interface of support.hotview."""
+
+import base64
+import fcntl
+import os
+import select
+import shlex
+import shutil
+import struct
+import subprocess
+import time
+from pathlib import Path, PurePosixPath
+
+from support.hotview import BUILD, DEADLINE_S, Hotview
+
+DONE = b"\n@done\n"
+PAC = "-mbranch-protection=standard"
+# Everything that the tests run has to be in the image before it boots.
+WORKLOADS = [("split.c",), ("split.c", PAC), ("events.c",), ("refuse.c",)]
+QEMU = ["qemu-system-aarch64", "-accel", "tcg", "-m", "768", "-nic", "none", "-display", "none",
+        "-monitor", "none", "-no-reboot"]
+
+
+def as_user(uid):
+    return ["nsenter", "-F", "-S", str(uid), "-G", str(uid)]
+
+
+def archive(folder, paths, image):
+    names = "".join(f"{path}\n" for path in paths).encode()
+    subprocess.run(["cpio", "-o", "-H", "newc", "-R", "0:0", "--quiet"], cwd=folder, input=names,
+                   stdout=image, check=True)
+
+
+class Image:
+    """The initramfs: Debian's libraries, hotview and the workloads. Stands in for `Workloads`."""
+
+    folder = PurePosixPath("/opt")
+
+    def __init__(self, workloads):
+        self.path = workloads.folder / "initramfs"
+        with open(workloads.folder / "initramfs.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not self.path.exists():
+                self.pack(workloads)
+
+    def build(self, source, *flags):
+        return self.folder / str(WORKLOADS.index((source, *flags))) / Path(source).stem
+
+    def pack(self, workloads):
+        stage = workloads.folder / "stage"
+        files = {"/init": Path(__file__).with_name("init.sh"), "/opt/hotview": BUILD / "hotview"}
+        for key in WORKLOADS:
+            files[str(self.build(*key))] = workloads.build(*key, compiler="aarch64-linux-gnu-gcc")
+        for inside, source in files.items():
+            (stage / inside[1:]).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source, stage / inside[1:])
+
+        sysroot = BUILD / "sysroot"
+        wanted = ["etc", "lib/ld-*", "**/aarch64-linux-gnu/*.so.*", "**/bin/busybox", "**/bin/sqlite3"]
+        paths = {path.relative_to(sysroot) for pattern in wanted for path in sysroot.glob(pattern)}
+        with open(self.path, "wb") as image:
+            archive(sysroot, sorted(paths | {up for path in paths for up in path.parents}), image)
+            archive(stage, sorted(path.relative_to(stage) for path in stage.rglob("*")), image)
+
+
+def miswire_pmu_interrupt(machine, path):
+    """Writes a device tree under which the counters count, but their interrupt never arrives."""
+    subprocess.run([*QEMU, *machine, "-M", f"dumpdtb={path}"], check=True, capture_output=True)
+    tree = bytearray(path.read_bytes())
+    # Private interrupt 7 becomes 6, which nothing raises.
+    at = tree.index(struct.pack(">II", 1, 7), tree.index(b"pmu\0"))
+    struct.pack_into(">II", tree, at, 1, 6)
+    # QEMU pads the dump, and doubles it when loading: more than the kernel accepts.
+    strings_at, strings_size = struct.unpack_from(">12xI16xI", tree)
+    struct.pack_into(">I", tree, 4, strings_at + strings_size)
+    path.write_bytes(tree[: strings_at + strings_size])
+
+
+class Machine:
+    def __init__(self, image, *options):
+        self.image = image
+        self.jobs = 0
+        boot = ["-kernel", BUILD / "vmlinuz", "-initrd", image.path, "-serial", "stdio", "-append",
+                "console=ttyAMA0 loglevel=1 panic=-1 cryptomgr.notests"]
+        self.qemu = subprocess.Popen([*QEMU, *options, *boot], bufsize=0, stdin=subprocess.PIPE,
+                                     stdout=subprocess.PIPE)
+        try:
+            self.answer("the guest to boot")
+        except BaseException:
+            self.close()
+            raise
+
+    def answer(self, what):
+        text = b""
+        end = time.monotonic() + DEADLINE_S
+        while not text.endswith(DONE):
+            ready = select.select([self.qemu.stdout], [], [], max(end - time.monotonic(), 0))[0]
+            more = os.read(self.qemu.stdout.fileno(), 65536) if ready else b""
+            if not more:
+                self.qemu.kill()
+            assert more, f"gave up waiting for {what}:\n{text.decode(errors='replace')}"
+            text += more
+        return text[: -len(DONE)].decode(errors="replace")
+
+    def shell(self, line):
+        """Runs one line as root, and returns what it printed."""
+        self.qemu.stdin.write(line.encode() + b"\n")
+        return self.answer(line)
+
+    def close(self):
+        self.qemu.kill()
+        self.qemu.communicate()
+
+
+class Job:
+    """A program that runs in the guest: as much of Popen as `Hotview` uses."""
+
+    def __init__(self, machine, folder, command):
+        machine.jobs += 1
+        self.machine, self.args, self.returncode = machine, command, None
+        self.log = f"/tmp/job-{machine.jobs}"
+        redirections = f"</dev/null >{self.log}.out 2>{self.log}.err"
+        line = f"(cd {folder} && exec setsid {shlex.join(command)}) {redirections} & echo $!"
+        self.pid = int(machine.shell(line))
+
+    def communicate(self, input=None, timeout=None):
+        line = f"wait {self.pid}; echo @$?@; base64 {self.log}.out; echo @; base64 {self.log}.err"
+        _, status, *streams = self.machine.shell(line).split("@")
+        self.returncode = int(status)
+        return [base64.b64decode(stream).decode(errors="replace") for stream in streams]
+
+
+class GuestHotview(Hotview):
+    """In an empty folder, with the sysctls as Debian ships them."""
+
+    def __init__(self, machine):
+        super().__init__(machine.image, PurePosixPath(machine.shell("mktemp -d").strip()))
+        self.machine = machine
+        machine.shell(f"chmod 777 {self.folder}")
+        self.sysctl("perf_event_paranoid", 3)
+
+    def sysctl(self, name, value):
+        assert self.machine.shell(f"echo {value} >/proc/sys/kernel/{name}") == ""
+
+    def spawn(self, *command):
+        self.started.append(Job(self.machine, self.folder, [str(word) for word in command]))
+        return self.started[-1]
+
+    def require_mode(self, mode):
+        """What the guest can do is known, so nothing is skipped."""
+
+    def close(self):
+        for job in self.started:
+            if job.returncode is None:
+                self.machine.shell(f"kill -KILL -{job.pid}; wait {job.pid}")
+        self.machine.shell(f"rm -rf {self.folder} /tmp/job-*")
