@@ -1,5 +1,5 @@
 /* refuse ERRNO CALL[,CALL] COMMAND...: runs the command under a seccomp filter that answers the
- * system calls with the error, as a container's does. */
+ * system calls with the error, as a container's does. KILL ends the caller, as systemd's does. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -15,7 +15,7 @@ static int refuse(unsigned call, unsigned error)
     struct sock_filter code[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
+        BPF_STMT(BPF_RET | BPF_K, error ? SECCOMP_RET_ERRNO | error : SECCOMP_RET_KILL_PROCESS),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, code});
@@ -34,6 +34,7 @@ int main(int argc, char **argv)
     unsigned error = strcmp(argv[1], "EACCES") == 0   ? EACCES
                      : strcmp(argv[1], "ENOSYS") == 0 ? ENOSYS
                      : strcmp(argv[1], "ENODEV") == 0 ? ENODEV
+                     : strcmp(argv[1], "KILL") == 0   ? 0
                                                       : EPERM;
     for (size_t i = 0; i < sizeof calls / sizeof calls[0]; i++)
         if (strstr(argv[2], calls[i].name) && refuse(calls[i].number, error) != 0)
