@@ -1,9 +1,15 @@
-/* The terminal front end: the one loop, and the stack of views. Main thread. */
+/* The terminal front end: the one loop. Each function returns when the user quits, or false, with
+ * the terminal restored, when it is unusable or there is nothing to show. Main thread. */
 #pragma once
 
+#include "profile/filter.h"
+#include "run/run.h"
 #include "stream/options.h"
 
 /* Opens the configure pane, filled from `options`, or goes straight to the live view when they name
- * a target. Returns when the user quits. False, with the terminal restored, when the terminal is
- * unusable or a target named by `options` could not be started. */
+ * a target, and then fails if that cannot be started. */
 bool app_run_live(const struct options *options, struct error *error);
+/* Takes over a saved result, which need not have been read yet. Of `options`, only those about
+ * showing a result matter. */
+bool app_run_saved(struct run *run, const struct filter *filter, const struct options *options,
+                   struct error *error);

@@ -65,6 +65,7 @@ struct click_zone {
 struct canvas {
     int width, height;
     bool ascii;
+    bool has_colours;
     ARRAY(struct cell) cells;
     ARRAY(struct click_zone) zones;
     int caret_x, caret_y; /* Where text is being typed; x is negative for nowhere. */

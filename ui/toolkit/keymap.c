@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#define WHEEL_ROWS 3
+#define ALL_ROWS (1 << 29)
 #define F(number) (INPUT_F1 + (number)-1)
 
 // clang-format off
@@ -111,6 +113,18 @@ const struct key_hint *keymap_find_hint(const struct key_hint *hints, enum actio
     while (hints->action && hints->action != action)
         hints++;
     return hints->action ? hints : NULL;
+}
+
+int keymap_scroll(const struct input *input, int page_rows)
+{
+    int page = MAX(page_rows - 1, 1);
+    const int rows[ACTION_COUNT] = {
+        [ACTION_UP] = -1,          [ACTION_DOWN] = 1,          [ACTION_PAGE_UP] = -page,
+        [ACTION_PAGE_DOWN] = page, [ACTION_FIRST] = -ALL_ROWS, [ACTION_LAST] = ALL_ROWS,
+    };
+    if (input->key == INPUT_WHEEL_UP || input->key == INPUT_WHEEL_DOWN)
+        return input->key == INPUT_WHEEL_UP ? -WHEEL_ROWS : WHEEL_ROWS;
+    return rows[input->action];
 }
 
 struct key_name keymap_key_name(int key)

@@ -36,6 +36,9 @@ enum action keymap_action(int key, const struct key_hint *hints);
 /* NULL if it is not among them. */
 const struct key_hint *keymap_find_hint(const struct key_hint *hints, enum action action);
 
+/* For a page of text: how many rows the key or the wheel scrolls it down; 0 for other input. */
+int keymap_scroll(const struct input *input, int page_rows);
+
 struct key_name {
     char text[24];
 };

@@ -1,6 +1,7 @@
 #include "toolkit/table.h"
 
-#define WHEEL_ROWS 3
+#include "toolkit/keymap.h"
+
 /* Opening everything in a large tree stops here; rows can still be opened one by one. */
 #define OPEN_ALL_ROW_LIMIT 100000
 
@@ -243,7 +244,7 @@ static enum table_result handle_mouse(struct table *table, const struct input *i
         return TABLE_IGNORED;
     size_t index = table->top + (size_t)(input->y - table->body.y);
     if (input->key != INPUT_CLICK)
-        scroll_by(table, input->key == INPUT_WHEEL_UP ? -WHEEL_ROWS : WHEEL_ROWS);
+        scroll_by(table, keymap_scroll(input, 0));
     else if (index == table->cursor && index < table->rows.count)
         return TABLE_ACTIVATED;
     else if (index < table->rows.count)
@@ -251,22 +252,21 @@ static enum table_result handle_mouse(struct table *table, const struct input *i
     return TABLE_HANDLED;
 }
 
-static bool handle_key(struct table *table, enum action action)
+static bool handle_key(struct table *table, const struct input *input)
 {
-    int page = MAX(table->body.height - 1, 1);
+    enum action action = input->action;
     switch (action) {
     case ACTION_UP:
     case ACTION_DOWN:
-        return move_by(table, action == ACTION_UP ? -1 : 1);
+    case ACTION_LAST:
+        return move_by(table, keymap_scroll(input, 0));
     case ACTION_PAGE_UP:
     case ACTION_PAGE_DOWN:
-        return scroll_by(table, action == ACTION_PAGE_UP ? -page : page);
+        return scroll_by(table, keymap_scroll(input, table->body.height));
     case ACTION_FIRST:
         table->cursor = 0;
         table->follows_tag = false;
         return true;
-    case ACTION_LAST:
-        return move_by(table, (int64_t)table->rows.count);
     case ACTION_SORT_PREVIOUS:
     case ACTION_SORT_NEXT:
         return sort_by_neighbour(table, action == ACTION_SORT_NEXT);
@@ -281,7 +281,7 @@ enum table_result table_handle(struct table *table, const struct input *input)
         return handle_mouse(table, input);
     if (input->action == ACTION_OPEN)
         return table_selected(table) ? TABLE_ACTIVATED : TABLE_IGNORED;
-    return handle_key(table, input->action) ? TABLE_HANDLED : TABLE_IGNORED;
+    return handle_key(table, input) ? TABLE_HANDLED : TABLE_IGNORED;
 }
 
 void table_free(struct table *table)

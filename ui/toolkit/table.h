@@ -7,6 +7,9 @@
 #include "toolkit/canvas.h"
 #include "toolkit/input.h"
 
+/* After a key, live rows keep their order for this long. */
+#define TABLE_HOLD_NS UINT64_C(3000000000)
+
 struct table_column {
     int id; /* The owner's. */
     const char *title;

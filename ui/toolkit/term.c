@@ -115,6 +115,7 @@ void term_close(void)
 struct area term_begin_frame(struct canvas *canvas)
 {
     canvas->ascii = !os_locale_is_utf8();
+    canvas->has_colours = term.colours > 0;
     return canvas_begin(canvas, COLS, LINES);
 }
 

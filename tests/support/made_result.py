@@ -1,0 +1,129 @@
+"""Writes results by hand, from docs/format.md, so that every figure on a screen is known."""
+
+import struct
+import zlib
+
+TYPES = """run fact verdict event event_scale process process_exit thread thread_exit module
+module_status frame stack sample source_file function location usage state loss mark notice failure
+end wait instruction""".split()
+MS = 1_000_000
+COLLECTING, PAUSED, FINISHING = range(3)
+NANOSECONDS, CYCLES, INSTRUCTIONS, OCCURRENCES = range(4)
+MODULE_KINDS = {"[kernel]": 1, "[jit]": 2, "[unknown]": 3, "[truncated]": 4}
+
+
+def varint(number):
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
+
+
+def field(value):
+    if isinstance(value, str):
+        value = value.encode(errors="surrogateescape") + b"\0" if value else b""
+    return varint(len(value)) + value if isinstance(value, bytes) else varint(int(value))
+
+
+class MadeResult:
+    """A run on 4 CPUs in which one thread at a time is busy.
+
+    A stack is written from its root, as "main;lookup@dict.c:12;hash+mix@hash.h:3;libc.so.6!memcmp":
+    `module!` where that is not the program, `@file:line` where known, and `+` before a function
+    that is inlined into the one before it. Parameters follow a name after ` (`.
+    """
+
+    def __init__(self, program="server", mode=3, events=(("cpu-clock", NANOSECONDS),), analysis=0):
+        self.data, self.ids, self.program = bytearray(), {}, program
+        self.now = self.cpu = self.collected = 0
+        target = f"{program} (4121)"
+        self.add("run", "0.1.0", 1_700_000_000 * 10**9, "web-3", 4, mode, 0, analysis, 1000, True,
+                 True, 1, target, "hotview -p 4121", 0)  # fmt: skip
+        for index, (name, unit) in enumerate(events):
+            self.add("event", index, name, unit, 0)
+        self.add("state", 0, COLLECTING, False)
+
+    def add(self, kind, *fields):
+        """Any record, with its fields in order."""
+        body = b"".join(map(field, fields))
+        self.data += varint(TYPES.index(kind) + 1) + varint(len(body)) + body
+
+    def define(self, kind, key, *fields):
+        known = self.ids.setdefault(kind, {})
+        if key not in known:
+            known[key] = len(known) + 1
+            self.add(kind, known[key], *fields)
+        return known[key]
+
+    def thread(self, name=None, process=None):
+        process, name = process or self.program, name or process or self.program
+        pid = 4121 + 100 * len(self.ids.get("process", ()))
+        owner = self.define("process", process, 0, pid, 0, process, process, "", pid == 4121)
+        return self.define("thread", (process, name), 0, owner, 4121 + len(self.ids.get("thread", ())), name)
+
+    def module(self, name):
+        path = f"/usr/lib/{name}" if name.startswith("libc.") else f"/srv/{name}"
+        return self.define("module", name, MODULE_KINDS.get(name, 0), name, path)
+
+    def place(self, module, text):
+        text, _, where = text.partition("@")
+        name, bracket, parameters = text.partition(" (")
+        path, _, line = where.partition(":")
+        file = self.define("source_file", path, path) if path else 0
+        fields = (module, name, file, 1 if file else 0, False, bracket.strip() + parameters)
+        return [self.define("function", (module, text), *fields), file, int(line or 0)]
+
+    def frame(self, text):
+        if text not in self.ids.get("frame", ()):
+            module_name, _, calls = text.rpartition("!")
+            module = self.module(module_name or (text if text in MODULE_KINDS else self.program))
+            offset = 1 if text in MODULE_KINDS else 0x1000 + 16 * len(self.ids.get("frame", ()))
+            frame = self.define("frame", text, module, offset)
+            if text not in MODULE_KINDS:
+                chain = [n for call in reversed(calls.split("+")) for n in self.place(module, call)]
+                self.add("location", frame, b"".join(map(varint, chain)))
+        return self.ids["frame"][text]
+
+    def stack(self, text):
+        stack = 0
+        for frame in map(self.frame, text.split(";")):
+            stack = self.define("stack", (stack, frame), stack, frame)
+        return stack
+
+    def idle(self, ms, busy=False, collected=False):
+        self.now += ms * MS
+        self.cpu += ms * MS * busy
+        self.collected += ms * MS * collected
+        self.add("usage", self.now, self.cpu, self.collected, 0)
+
+    def run(self, stack, ms, thread=None, process=None, weights=(MS,)):
+        """One sample a millisecond for each event, with these weights."""
+        ids = self.thread(thread, process), 0, self.stack(stack)
+        for tick in range(ms):
+            for event, weight in enumerate(weights):
+                self.add("sample", self.now + tick * MS, *ids, event, weight)
+        self.idle(ms, busy=True, collected=True)
+
+    def pause(self, ms):
+        self.add("state", self.now, PAUSED, False)
+        self.idle(ms, busy=True)
+        self.add("state", self.now, COLLECTING, False)
+
+    def save(self, path, ended=True):
+        if ended:
+            self.add("state", self.now, FINISHING, False)
+            self.add("end", self.now, 2)
+        sizes = struct.pack("<II", len(self.data), len(self.data))
+        checksum = struct.pack("<I", zlib.crc32(sizes + self.data))
+        path.write_bytes(b"\x89HOTVIEW" + struct.pack("<I", 1) + sizes + checksum + self.data)
+        return path
+
+
+def server_result():
+    """Two seconds of a small key-value server, in two threads."""
+    made = MadeResult()
+    serve = "main@server.c:90;serve@server.c:41"
+    made.run(f"{serve};get@db.c:20;dict_find@dict.c:512", 600)
+    made.run(f"{serve};get@db.c:20;dict_find@dict.c:515+hash@hash.h:7", 300)
+    made.run(f"{serve};expire@db.c:77;dict_find@dict.c:512", 200)
+    made.run(f"{serve};get@db.c:20;dict_find@dict.c:518;libc.so.6!memcmp", 240)
+    made.run(f"{serve};reply@net.c:33;libc.so.6!write;[kernel]!tcp_sendmsg", 160)
+    made.run("libc.so.6!start_thread;save@disk.c:8;libzip.so!deflate", 500, thread="saver")
+    return made

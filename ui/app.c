@@ -1,0 +1,311 @@
+#include "app.h"
+
+#include "actions.h"
+#include "base/os.h"
+#include "base/text.h"
+#include "chrome.h"
+#include "toolkit/script.h"
+#include "toolkit/term.h"
+
+/* Numbers that change faster cannot be read, and would fill a slow link. */
+#define SAMPLES_PERIOD_NS (500 * NS_PER_MS)
+#define ENGINE_PERIOD_NS (100 * NS_PER_MS)
+#define ANSWER_PERIOD_NS (25 * NS_PER_MS)
+#define IDLE_WAIT_NS NS_PER_S
+#define PUMP_BUDGET_MS 100
+/* Updates take at most one part in this of the time, however large the profile. */
+#define UPDATE_DUTY 10
+
+struct app {
+    struct session *session;
+    struct options options;
+    struct canvas canvas;
+    FILE *script;
+    bool can_configure; /* A refused start leads to the pane, rather than out. */
+    bool needs_drawing;
+    bool is_behind; /* The last pump left records unread. */
+    bool is_out_of_order;
+    bool was_told_to_stop;
+    uint64_t updated_ns;
+    uint64_t update_cost_ns;
+    uint64_t key_ns;
+    struct strings saved_paths;
+};
+
+static void end_session(struct app *app)
+{
+    const struct session *session = app->session;
+    if (!session->is_saved && session->run->started && session->run->path)
+        strings_add(&app->saved_paths, session->run->path);
+    session_destroy(app->session);
+}
+
+static void begin_session(struct app *app, struct run *run)
+{
+    if (app->session)
+        end_session(app);
+    struct area screen = term_begin_frame(&app->canvas);
+    app->session = session_create(run, &app->options);
+    app->session->columns = screen.width;
+    app->session->rows = screen.height - CHROME_ROWS;
+    app->needs_drawing = true;
+    app->updated_ns = 0;
+}
+
+static void begin_live(struct app *app, bool start)
+{
+    /* The engine before must be gone, so that its target is free. */
+    if (app->session)
+        end_session(app);
+    app->session = NULL;
+    begin_session(app, run_open_local());
+    app->can_configure |= !start;
+    if (start)
+        session_request(app->session, COMMAND_START, NULL);
+    else
+        view_show(app->session, &view_configure, (struct subject){0});
+}
+
+static void open_result(struct app *app)
+{
+    struct error error;
+    struct run *run = run_open_file(app->session->sequel_path, &error);
+    app->session->sequel = SEQUEL_NONE;
+    if (run)
+        begin_session(app, run);
+    else
+        session_say(app->session, INK_BAD, "%s", error.cause);
+}
+
+/* False when it is time to leave. */
+static bool follow_sequel(struct app *app)
+{
+    const struct session *session = app->session;
+    bool is_writing = !session->is_saved && session->run->started && !session->run->finished;
+    if (is_writing || !session->sequel)
+        return true;
+    if (session->sequel == SEQUEL_QUIT)
+        return false;
+    app->can_configure = true;
+    if (session->sequel == SEQUEL_OPEN_RESULT)
+        open_result(app);
+    else
+        begin_live(app, session->sequel == SEQUEL_RUN_AGAIN);
+    return true;
+}
+
+/* The configure pane shows a refusal itself. False when there is no pane to go back to. */
+static bool survive_refusal(struct app *app, struct error *error)
+{
+    struct session *session = app->session;
+    if (!session->run->failed || session->run->started || session->views.pushed.count)
+        return true;
+    *error = session->run->failure;
+    if (!app->can_configure)
+        return false;
+    begin_live(app, false);
+    app->session->run->failed = true;
+    app->session->run->failure = *error;
+    return true;
+}
+
+static uint64_t next_update_ns(struct app *app)
+{
+    struct session *session = app->session;
+    if (!session->run->feed || session->is_frozen)
+        return UINT64_MAX;
+    if (app->is_behind || session->is_saved)
+        return 0;
+    bool is_early = session->status.elapsed_ns < NS_PER_S && !session->run->finished;
+    uint64_t period_ns = SAMPLES_PERIOD_NS;
+    if (app->updated_ns < session->expects_answer_until_ns)
+        period_ns = ANSWER_PERIOD_NS;
+    else if (is_early || session->sequel || view_current(session)->type->follows_engine)
+        period_ns = ENGINE_PERIOD_NS;
+    return app->updated_ns + MAX(period_ns, app->update_cost_ns * UPDATE_DUTY);
+}
+
+static void update(struct app *app)
+{
+    struct session *session = app->session;
+    uint64_t generation = session->profile->generation;
+    uint64_t start_ns = os_monotonic_ns();
+    uint32_t budget_ms = (uint32_t)MAX(PUMP_BUDGET_MS, 2 * app->update_cost_ns / NS_PER_MS);
+    bool changed = run_pump(session->run, 0, budget_ms);
+    app->updated_ns = os_monotonic_ns();
+    app->is_behind = app->updated_ns - start_ns >= budget_ms * NS_PER_MS;
+    struct view *view = view_current(session);
+    view->is_stale |= view->type->follows_engine;
+    app->needs_drawing |= changed;
+    if (!changed)
+        return;
+
+    uint64_t start_cpu_ns = os_thread_cpu_ns();
+    if (generation != session->profile->generation || !session->run->feed) {
+        session_update(session);
+        app->is_out_of_order = !session->is_saved && start_ns < app->key_ns + TABLE_HOLD_NS;
+        view_mark_all_stale(session, app->is_out_of_order);
+    }
+    if (session->run->started)
+        view_refresh(view);
+    app->update_cost_ns = os_thread_cpu_ns() - start_cpu_ns;
+}
+
+static void expire(struct app *app, uint64_t now_ns)
+{
+    struct session *session = app->session;
+    if (session->message && now_ns > session->message_until_ns) {
+        free(session->message);
+        session->message = NULL;
+        app->needs_drawing = true;
+    }
+    if (app->is_out_of_order && !session->is_frozen && now_ns > app->key_ns + TABLE_HOLD_NS) {
+        view_mark_all_stale(session, false);
+        app->is_out_of_order = false;
+        app->needs_drawing = true;
+    }
+}
+
+/* Samples cannot be asked about before the run has started. */
+static struct view *ready_view(struct session *session)
+{
+    for (;;) {
+        struct view *view = view_current(session);
+        if (!session->run->started && !view->type->is_full_screen)
+            return NULL;
+        view_refresh(view);
+        if (view == view_current(session))
+            return view;
+    }
+}
+
+static void draw(struct app *app, struct view *view)
+{
+    struct session *session = app->session;
+    struct area screen = term_begin_frame(&app->canvas);
+    if (screen.width != session->columns || screen.height - CHROME_ROWS != session->rows) {
+        session->columns = screen.width;
+        session->rows = screen.height - CHROME_ROWS;
+        if (session_launched_program_runs(session))
+            session_request(session, COMMAND_RESIZE, NULL);
+    }
+    if (!view || !view->type->is_full_screen)
+        header_draw(session, &screen);
+    footer_draw(session, &screen);
+    if (view)
+        view->type->draw(view, screen);
+    if (session->dialog.answer)
+        dialog_draw(&session->dialog, screen);
+    term_show(&app->canvas);
+    app->needs_drawing = false;
+}
+
+static struct input read_input(struct app *app, uint64_t now_ns)
+{
+    uint64_t until_ns = MIN(next_update_ns(app), now_ns + IDLE_WAIT_NS);
+    bool is_reading = app->session->is_saved && app->session->run->feed;
+    if (app->was_told_to_stop) {
+        os_sleep_ns(ANSWER_PERIOD_NS);
+        return (struct input){0};
+    }
+    if (app->script && !is_reading)
+        return script_read(app->script, &app->canvas);
+    return term_read(until_ns > now_ns ? (int)((until_ns - now_ns) / NS_PER_MS) + 1 : 0);
+}
+
+static void handle(struct app *app, struct input input)
+{
+    struct session *session = app->session;
+    app->needs_drawing = true;
+    if (input.key == INPUT_RESIZE)
+        return;
+    int clicked = input.key == INPUT_CLICK ? canvas_key_at(&app->canvas, input.x, input.y) : 0;
+    if (clicked)
+        input = (struct input){.key = clicked};
+    app->key_ns = os_monotonic_ns();
+    free(session->message);
+    session->message = NULL;
+    actions_handle(session, input);
+}
+
+static bool loop(struct app *app, struct error *error)
+{
+    unsigned stop_requests = 0;
+    while (follow_sequel(app)) {
+        uint64_t now_ns = os_monotonic_ns();
+        if (now_ns >= next_update_ns(app))
+            update(app);
+        if (!survive_refusal(app, error))
+            return false;
+        expire(app, now_ns);
+        struct view *view = ready_view(app->session);
+        view_free_closed(app->session);
+        if (app->needs_drawing)
+            draw(app, view);
+        if (app->session->sequel && app->session->run->finished)
+            continue;
+
+        struct input input = read_input(app, os_monotonic_ns());
+        if (input.key == INPUT_CLOSED || os_stop_request_count() != stop_requests) {
+            stop_requests = os_stop_request_count();
+            app->was_told_to_stop = true;
+            session_end(app->session, SEQUEL_QUIT);
+        } else if (input.key) {
+            handle(app, input);
+        }
+    }
+    return true;
+}
+
+static bool run_to_end(struct app *app, struct error *error)
+{
+    app->script = script_open();
+    bool succeeded = loop(app, error);
+    term_close();
+    end_session(app);
+    array_each (path, &app->saved_paths) {
+        struct buffer word = {0};
+        strings_quote(&word, *path);
+        fputs("Saved. To see it again: hotview view ", stderr);
+        text_print_safe(stderr, buffer_string(&word));
+        fputc('\n', stderr);
+        buffer_free(&word);
+    }
+    if (app->script)
+        fclose(app->script);
+    strings_free(&app->saved_paths);
+    canvas_free(&app->canvas);
+    options_free(&app->options);
+    return succeeded;
+}
+
+static bool open_app(struct app *app, const struct options *options, struct error *error)
+{
+    os_catch_stop_requests();
+    if (!term_open(error))
+        return false;
+    options_copy(&app->options, options);
+    return true;
+}
+
+bool app_run_live(const struct options *options, struct error *error)
+{
+    struct app app = {0};
+    if (!open_app(&app, options, error))
+        return false;
+    begin_live(&app, options_has_target(options));
+    return run_to_end(&app, error);
+}
+
+bool app_run_saved(struct run *run, const struct filter *filter, const struct options *options,
+                   struct error *error)
+{
+    struct app app = {0};
+    if (!open_app(&app, options, error)) {
+        run_close(run);
+        return false;
+    }
+    begin_session(&app, run);
+    filter_copy(&app.session->filter, filter);
+    return run_to_end(&app, error);
+}

@@ -1,0 +1,174 @@
+/* What the run has to say, its gravest warning, and the keys that matter most just now. */
+#include "chrome.h"
+
+#include "actions.h"
+#include "base/text.h"
+#include "toolkit/draw.h"
+
+#define HEIGHT_FOR_KEYS 4
+#define HEIGHT_FOR_NOTICES 8
+#define HINT_GAP 2
+
+static int hint_width(struct key_hint hint)
+{
+    return text_width(keymap_name(hint.action).text) + 1 + text_width(hint.label);
+}
+
+static void draw_hint(struct area place, struct key_hint hint)
+{
+    area_on_click(place, keymap_binding(hint.action)->keys[0]);
+    draw_text(&place, INK_ACCENT | STYLE_BOLD, keymap_name(hint.action).text);
+    draw_format(&place, INK_PLAIN, " %s", hint.label);
+}
+
+static void draw_hints(struct area *line, const struct key_hint *hints)
+{
+    for (; hints->action; hints++) {
+        if (hints->label && hint_width(*hints) <= line->width) {
+            draw_hint(area_take_left(line, hint_width(*hints)), *hints);
+            area_take_left(line, HINT_GAP);
+        }
+    }
+}
+
+static void draw_last_hint(struct area *line, enum action action)
+{
+    struct key_hint hint = {action, keymap_binding(action)->label};
+    draw_hint(area_take_right(line, hint_width(hint)), hint);
+    area_take_right(line, HINT_GAP);
+}
+
+static void draw_run_hints(const struct session *session, struct area *line)
+{
+    bool is_on = session_is_collecting(session);
+    bool is_over = !session->is_saved && session->run->finished;
+    const char *pause = session->status.phase == STATUS_PAUSED ? "Resume" : "Pause";
+    const struct key_hint hints[] = {
+        {ACTION_CONTINUE, is_on && session->status.target_stopped ? "Continue" : NULL},
+        {ACTION_PAUSE, is_on ? pause : NULL},
+        {ACTION_STOP, is_on ? "Stop" : NULL},
+        {ACTION_RUN_AGAIN, is_over ? "Run again" : NULL},
+        {0},
+    };
+    draw_hints(line, hints);
+}
+
+static void draw_keys(struct session *session, struct area line)
+{
+    static const struct key_hint filter_keys[] = {
+        {ACTION_OPEN, "Keep"}, {ACTION_BACK, "Clear"}, {0}};
+    static const struct key_hint back_keys[] = {{ACTION_BACK, "Back"}, {0}};
+    static const struct key_hint spare_keys[] = {
+        {ACTION_ZOOM_THREAD, "Thread"}, {ACTION_ZOOM_MODULE, "Module"},  {ACTION_WINDOW, "Window"},
+        {ACTION_EXPORT, "Export"},      {ACTION_CONFIGURE, "Configure"}, {0},
+    };
+    struct view *view = view_current(session);
+    if (session->dialog.answer) {
+        draw_hints(&line, dialog_keys);
+    } else if (session->is_typing_filter) {
+        struct area keys = area_take_right(&line, line.width > 40 ? 21 : 0);
+        draw_hints(&keys, filter_keys);
+        draw_text(&line, INK_ACCENT | STYLE_BOLD, "/");
+        field_draw(&view->filter, line, INK_PLAIN, true);
+    } else if (view->hides_general_keys) {
+        draw_hints(&line, view->keys);
+    } else {
+        draw_last_hint(&line, ACTION_QUIT);
+        draw_last_hint(&line, ACTION_HELP);
+        if (!view->type->is_full_screen)
+            draw_run_hints(session, &line);
+        bool is_narrowed = session->filter.conditions.count || *field_text(&view->filter);
+        if ((is_narrowed || session->views.pushed.count) && view->type != &view_configure &&
+            !keymap_find_hint(view->keys, ACTION_BACK))
+            draw_hints(&line, back_keys);
+        draw_hints(&line, view->keys);
+        if (!view->type->is_full_screen && !view->type->follows_engine && line.width > 40)
+            draw_hints(&line, spare_keys);
+    }
+}
+
+static struct area take_line(struct area *screen)
+{
+    return area_inset(area_take_bottom(screen, 1), 1, 0);
+}
+
+static void draw_warning(const struct session *session, struct area *screen)
+{
+    const struct warnings *warnings = &session->warnings;
+    if (!warnings->list.count)
+        return;
+    const struct warning *first = &warnings->list.items[0];
+    struct area line = take_line(screen);
+    area_on_click(line, keymap_binding(ACTION_ABOUT)->keys[0]);
+    draw_text(&line, first->is_note ? INK_DIM : INK_WARNING | STYLE_BOLD,
+              first->is_note ? "· " : "! ");
+    char more[32];
+    snprintf(more, sizeof more, "and %d more", (int)warnings->list.count - 1);
+    struct key_hint hint = {ACTION_ABOUT, warnings->list.count > 1 ? more
+                                          : *first->remedy         ? "Fix"
+                                                                   : "Why"};
+    draw_hint(area_take_right(&line, hint_width(hint)), hint);
+    area_take_right(&line, HINT_GAP);
+    draw_text(&line, first->is_note ? INK_DIM : INK_WARNING, first->text);
+}
+
+static void draw_ending(const struct session *session, struct area line)
+{
+    const struct profile *profile = session->profile;
+    const struct process *process = &profile->processes.items[session->status.ended_process];
+    bool went_wrong = process->exit_kind == EXIT_SIGNAL || process->exit_code;
+    if (session->status.ended_process)
+        draw_format(&line, went_wrong ? INK_BAD | STYLE_BOLD : INK_PLAIN, "%s %s. ", process->name,
+                    process->how_ended);
+    else if (profile->ended && profile->end.reason != END_FAILED)
+        draw_text(&line, INK_PLAIN,
+                  profile->end.reason == END_DURATION ? "Time is up. " : "Stopped. ");
+    if (!session->is_saved && session->run->finished && session->run->path)
+        draw_format(&line, INK_DIM, "Saved as %s", session->run->path);
+}
+
+static void draw_naming(const struct session *session, struct area line)
+{
+    bool is_finishing = session->status.phase == STATUS_FINISHING;
+    struct key_hint hint = {is_finishing ? ACTION_STOP : ACTION_CANCEL_SYMBOLS,
+                            is_finishing ? "Skip" : "Cancel"};
+    draw_hint(area_take_right(&line, hint_width(hint)), hint);
+    draw_format(&line, INK_DIM, "… %s", session->run->naming_activity);
+}
+
+static void draw_news(const struct session *session, struct area *screen)
+{
+    const struct status *status = &session->status;
+    struct area rest = *screen;
+    struct area line = take_line(&rest);
+    if (session->is_frozen)
+        draw_format(&line, INK_SPECIAL | STYLE_BOLD,
+                    "The display is frozen, and collection goes on. %s thaws it.",
+                    keymap_name(ACTION_FREEZE).text);
+    else if (session->run->names_pending && session->run->naming_activity &&
+             !session->run->finished)
+        draw_naming(session, line);
+    else if (status->ended_process || (!session->is_saved && session->run->finished))
+        draw_ending(session, line);
+    else
+        return;
+    *screen = rest;
+}
+
+void footer_draw(struct session *session, struct area *screen)
+{
+    int height = screen->canvas->height;
+    if (height >= HEIGHT_FOR_KEYS || session->is_typing_filter)
+        draw_keys(session, take_line(screen));
+    if (height < HEIGHT_FOR_NOTICES)
+        return;
+    bool shows_run = session->run->started && !view_current(session)->type->is_full_screen;
+    if (shows_run)
+        draw_warning(session, screen);
+    if (session->message) {
+        struct area line = take_line(screen);
+        draw_text(&line, session->message_style, session->message);
+    } else if (shows_run) {
+        draw_news(session, screen);
+    }
+}

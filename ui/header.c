@@ -1,0 +1,242 @@
+/* The state of the run, how far it can be trusted, the tabs and the zooms. */
+#include "chrome.h"
+
+#include "base/text.h"
+#include "profile/summary.h"
+#include "toolkit/draw.h"
+
+#include <math.h>
+
+#define STRIP_LIMIT 120
+#define LEAST_STRIP 12
+#define STRIP_CELL_NS (500 * NS_PER_MS)
+#define LEAST_TARGET 14
+/* Below these heights the view needs the rows more. */
+#define HEIGHT_FOR_STRIP 9
+#define HEIGHT_FOR_TABS 6
+
+struct badge {
+    const char *text;
+    int paper;
+};
+
+static struct badge choose_badge(const struct session *session)
+{
+    static const struct badge by_phase[] = {
+        [STATUS_STARTING] = {"○ STARTING", PAPER_INACTIVE},
+        [STATUS_COLLECTING] = {"● COLLECTING", PAPER_GOOD},
+        [STATUS_PAUSED] = {"‖ PAUSED", PAPER_WARNING},
+        [STATUS_FINISHING] = {"○ FINISHING", PAPER_INACTIVE},
+        [STATUS_FINISHED] = {"■ FINISHED", PAPER_SELECTED},
+    };
+    if (session->is_saved && session->run->feed)
+        return (struct badge){"○ READING", PAPER_INACTIVE};
+    if (session->profile->incomplete || session->profile->failure.cause)
+        return (struct badge){"■ INCOMPLETE", PAPER_BAD};
+    return by_phase[session->status.phase];
+}
+
+static void draw_badge(struct area *line, struct badge badge)
+{
+    draw_format(line, badge.paper | STYLE_BOLD, " %s ", badge.text);
+    area_take_left(line, 1);
+}
+
+/* Against the right edge, if `kept` columns are then left. */
+static bool draw_if_room(struct area *line, int kept, int style, const char *text)
+{
+    if (line->width < kept + text_width(text) + 2)
+        return false;
+    draw_right(line, style, text);
+    area_take_right(line, 2);
+    return true;
+}
+
+static void draw_state(const struct session *session, struct area line)
+{
+    const struct record_run *run = &session->profile->run;
+    const struct status *status = &session->status;
+    bool is_stopped = status->target_stopped && session_is_collecting(session);
+    if (is_stopped)
+        draw_badge(&line, (struct badge){"TARGET STOPPED", PAPER_BAD});
+    if (!is_stopped || status->phase == STATUS_PAUSED)
+        draw_badge(&line, choose_badge(session));
+    if (!session->run->started)
+        return;
+    bool counts_down = run->duration_ns && session_is_collecting(session);
+    uint64_t clock_ns = status->elapsed_ns - (counts_down ? status->paused_ns : 0);
+    draw_text(&line, STYLE_BOLD, units_clock(clock_ns).text);
+    if (counts_down)
+        draw_format(&line, INK_DIM, "/%s", units_clock(run->duration_ns).text);
+    area_take_left(&line, 2);
+    area_take_right(&line, 1);
+
+    struct buffer mode = {0};
+    summary_describe_mode(&mode, session->profile);
+    char *samples = memory_format("%s samples", units_count(status->samples).text);
+    int target_width = text_width(run->target);
+    draw_if_room(&line, target_width + (int)mode.size + 2, INK_PLAIN, samples);
+    if (!draw_if_room(&line, MIN(target_width, LEAST_TARGET), INK_DIM, buffer_string(&mode)))
+        draw_if_room(&line, 0, INK_DIM, mode_name(run->mode));
+    draw_text(&line, STYLE_BOLD, run->target);
+    if (session->run->path)
+        draw_if_room(&line, 2, INK_DIM, text_base_name(session->run->path));
+    buffer_free(&mode);
+    free(samples);
+}
+
+/* Live, the strip scrolls by whole cells; afterwards it holds the whole run. */
+static void draw_strip(const struct session *session, struct area line)
+{
+    struct cpu_cell cells[STRIP_LIMIT];
+    uint32_t count = (uint32_t)MIN(line.width, STRIP_LIMIT);
+    struct span span = {0, session->status.elapsed_ns};
+    if (session_is_collecting(session)) {
+        uint64_t past = session->status.elapsed_ns / STRIP_CELL_NS;
+        count = (uint32_t)MIN(count, past);
+        span = (struct span){(past - count) * STRIP_CELL_NS, past * STRIP_CELL_NS};
+    }
+    if (!count || !span.to_ns)
+        return;
+    status_cpu_history(session->profile, span, cells, count);
+    double peak = 1;
+    for (uint32_t i = 0; i < count; i++)
+        peak = fmax(peak, round(cells[i].cpus));
+    for (uint32_t i = 0; i < count; i++) {
+        int ink = cells[i].paused ? INK_WARNING : INK_GOOD;
+        if (cells[i].cpus < 0.005)
+            draw_text(&line, cells[i].paused ? ink : INK_DIM, cells[i].paused ? "·" : "▁");
+        else if (cells[i].paused && (line.canvas->ascii || !line.canvas->has_colours))
+            draw_text(&line, ink, "░");
+        else
+            draw_level(&line, ink, cells[i].cpus / peak * 7 / 8);
+    }
+}
+
+static void draw_doubts(const struct session *session, struct area *line)
+{
+    const struct status *status = &session->status;
+    struct {
+        bool is_shown;
+        bool is_doubt;
+        char text[48];
+    } parts[] = {
+        {status->has_time && status->unsampled_percent >= 2, status->unsampled_percent >= 5},
+        {true, status->lost_samples > 0},
+        {status->samples && session->profile->run.has_stacks, status->whole_percent < 98},
+    };
+    snprintf(parts[0].text, sizeof parts[0].text, "%.0f%% unsampled", status->unsampled_percent);
+    snprintf(parts[1].text, sizeof parts[1].text, "%s lost",
+             units_count(status->lost_samples).text);
+    /* Rounded down, so that 100% means all. */
+    snprintf(parts[2].text, sizeof parts[2].text, "stacks %.*f%% whole",
+             status->truncated_samples > 0, floor(status->whole_percent * 10 + 1e-9) / 10);
+    const char *separator = "";
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        int needed = text_width(parts[i].text) + 3 + (parts[i].is_doubt ? 0 : LEAST_STRIP);
+        if (!parts[i].is_shown || line->width < needed)
+            continue;
+        draw_right(line, INK_DIM, separator);
+        draw_right(line, parts[i].is_doubt ? INK_WARNING | STYLE_BOLD : INK_DIM, parts[i].text);
+        separator = " · ";
+    }
+    area_take_right(line, 2);
+}
+
+static void draw_usage(const struct session *session, struct area line)
+{
+    const struct status *status = &session->status;
+    bool is_now = session_is_collecting(session);
+    line = area_inset(line, 1, 0);
+    draw_text(&line, INK_DIM, is_now ? "CPU " : "Mean CPU ");
+    draw_format(&line, STYLE_BOLD, "%.2f", is_now ? status->cpus_now : status->cpus_average);
+    draw_format(&line, INK_DIM, " of %u  ", session->profile->run.cpu_count);
+    draw_doubts(session, &line);
+    draw_strip(session, line);
+}
+
+static void draw_tabs(struct session *session, struct area line)
+{
+    int width = 0;
+    const struct view_type *type;
+    for (size_t i = 0; (type = view_type_for(ACTION_SHOW_VIEW, i)); i++)
+        width += text_width(type->name) + 4;
+    struct view *pushed = session->views.pushed.count ? view_current(session) : NULL;
+    bool has_names = width + (pushed ? text_width(pushed->type->name) + 3 : 0) <= line.width;
+
+    for (size_t i = 0; (type = view_type_for(ACTION_SHOW_VIEW, i)); i++) {
+        bool is_current = i == session->views.tab;
+        bool has_news = type == &view_output && session->run->output.size;
+        int paper = !is_current ? PAPER_NONE
+                    : pushed    ? PAPER_INACTIVE
+                                : PAPER_SELECTED | STYLE_BOLD;
+        struct area tab = line;
+        draw_format(&line, paper | INK_ACCENT, " %d", (int)i + 1);
+        if (has_names || is_current)
+            draw_format(&line, paper | (is_current ? INK_PLAIN : INK_DIM), " %s", type->name);
+        draw_text(&line, paper | INK_WARNING, has_news ? "•" : " ");
+        area_on_click(area_take_left(&tab, tab.width - line.width), '1' + (int)i);
+    }
+    if (pushed)
+        draw_format(&line, PAPER_SELECTED | STYLE_BOLD, " %s ", pushed->type->name);
+    draw_repeated(area_inset(line, 1, 0), INK_DIM, "─");
+}
+
+static void describe_narrowing(struct session *session, struct strings *labels)
+{
+    const struct filter *filter = &session->filter;
+    const char *typed = field_text(&view_current(session)->filter);
+    char text[256];
+    array_each (condition, &filter->conditions)
+        strings_add(labels, condition->label);
+    snprintf(text, sizeof text, "last %ss", units_exact_seconds(filter->last_ns).text);
+    if (filter->last_ns)
+        strings_add(labels, text);
+    if (filter->event)
+        strings_add(labels, filter->event == FILTER_WAITS
+                                ? "waits"
+                                : session->profile->events.items[filter->event].name);
+    if (filter->no_inlines)
+        strings_add(labels, "no inlines");
+    snprintf(text, sizeof text, "/%s", typed);
+    if (*typed && !session->is_typing_filter)
+        strings_add(labels, text);
+}
+
+static void draw_zooms(struct session *session, struct area *screen)
+{
+    struct strings labels = {0};
+    describe_narrowing(session, &labels);
+    struct area line = area_inset(area_take_top(screen, labels.count > 0), 1, 0);
+    area_on_click(line, INPUT_ESCAPE);
+    draw_text(&line, INK_DIM, "Showing ");
+    if (session->filter.conditions.count && !view_current(session)->type->follows_engine) {
+        const struct measure *part = selection_measure(session->selection);
+        uint64_t whole = session->filter.event == FILTER_WAITS
+                             ? 0
+                             : measure_of_event(session->profile, session->filter.event).total;
+        if (whole)
+            draw_right_format(&line, INK_DIM, "  %.1f%% of all", percent_of(part->total, whole));
+    }
+    for (size_t i = 0; i < labels.count; i++) {
+        draw_text(&line, INK_DIM, i ? " › " : "");
+        int later = 0;
+        for (size_t j = i + 1; j < labels.count; j++)
+            later += text_width(labels.items[j]) + 3;
+        int room = MAX(line.width - later, line.width / (int)(labels.count - i));
+        struct area place = area_take_left(&line, MIN(room, text_width(labels.items[i])));
+        draw_text(&place, INK_SPECIAL | STYLE_BOLD, labels.items[i]);
+    }
+    strings_free(&labels);
+}
+
+void header_draw(struct session *session, struct area *screen)
+{
+    int height = screen->canvas->height;
+    draw_state(session, area_take_top(screen, 1));
+    if (!session->run->started)
+        return;
+    draw_usage(session, area_take_top(screen, height >= HEIGHT_FOR_STRIP));
+    draw_tabs(session, area_take_top(screen, height >= HEIGHT_FOR_TABS));
+    draw_zooms(session, screen);
+}

@@ -1,0 +1,137 @@
+#include "view.h"
+
+#include "base/text.h"
+#include "session.h"
+
+static const struct view_type *const view_types[] = {
+#define VIEW(name) &view_##name,
+#include "views.def"
+#undef VIEW
+};
+
+const struct view_type *view_type_for(enum action action, size_t index)
+{
+    for (size_t i = 0; action && i < COUNT_OF(view_types); i++)
+        if (view_types[i]->opened_by == action && index-- == 0)
+            return view_types[i];
+    return NULL;
+}
+
+static struct view *open_view(struct session *session, const struct view_type *type,
+                              struct subject subject)
+{
+    struct view *view = memory_allocate(1, type->size);
+    *view = (struct view){
+        .type = type,
+        .session = session,
+        .subject = subject,
+        .keys = type->keys,
+        .is_stale = true,
+        .zoom_depth = session->filter.conditions.count,
+    };
+    if (type->open)
+        type->open(view);
+    return view;
+}
+
+struct view *view_current(struct session *session)
+{
+    struct view_stack *stack = &session->views;
+    if (stack->pushed.count)
+        return *array_last(&stack->pushed);
+    array_extend(&stack->tabs, stack->tab + 1);
+    if (!stack->tabs.items[stack->tab])
+        stack->tabs.items[stack->tab] =
+            open_view(session, view_type_for(ACTION_SHOW_VIEW, stack->tab), (struct subject){0});
+    return stack->tabs.items[stack->tab];
+}
+
+void view_show(struct session *session, const struct view_type *type, struct subject subject)
+{
+    struct view_stack *stack = &session->views;
+    if (type->opened_by != ACTION_SHOW_VIEW) {
+        struct view *opened = open_view(session, type, subject);
+        array_push(&stack->pushed, opened);
+        return;
+    }
+    while (view_pop(session))
+        continue;
+    for (stack->tab = 0; view_type_for(ACTION_SHOW_VIEW, stack->tab) != type;)
+        stack->tab++;
+    if (subject.id && type->select) {
+        view_refresh(view_current(session));
+        type->select(view_current(session), subject);
+    }
+}
+
+bool view_pop(struct session *session)
+{
+    struct view_stack *stack = &session->views;
+    if (!stack->pushed.count)
+        return false;
+    array_push(&stack->closed, *array_last(&stack->pushed));
+    stack->pushed.count--;
+    return true;
+}
+
+struct subject view_selected(const struct view *view)
+{
+    return view->type->selected ? view->type->selected(view) : view->subject;
+}
+
+bool view_matches(const struct view *view, const char *text)
+{
+    return text_find(text, field_text(&view->filter)) != NULL;
+}
+
+static void mark_stale(struct view *view, bool keep_order)
+{
+    view->keeps_order = keep_order && !view->is_stale;
+    view->is_stale = true;
+}
+
+void view_mark_all_stale(struct session *session, bool keep_order)
+{
+    array_each (view, &session->views.tabs)
+        if (*view)
+            mark_stale(*view, keep_order);
+    array_each (view, &session->views.pushed)
+        mark_stale(*view, keep_order);
+}
+
+void view_refresh(struct view *view)
+{
+    if (!view->is_stale)
+        return;
+    view->is_stale = false;
+    if (!view->type->follows_engine)
+        selection_update(view->session->selection, &view->session->filter);
+    if (view->type->refresh)
+        view->type->refresh(view);
+    view->keeps_order = false;
+}
+
+void view_free_closed(struct session *session)
+{
+    array_each (slot, &session->views.closed) {
+        struct view *view = *slot;
+        if (view->type->close)
+            view->type->close(view);
+        field_free(&view->filter);
+        free(view);
+    }
+    array_free(&session->views.closed);
+}
+
+void view_close_all(struct session *session)
+{
+    struct view_stack *stack = &session->views;
+    while (view_pop(session))
+        continue;
+    array_each (view, &stack->tabs)
+        if (*view)
+            array_push(&stack->closed, *view);
+    view_free_closed(session);
+    array_free(&stack->tabs);
+    array_free(&stack->pushed);
+}

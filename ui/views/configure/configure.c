@@ -1,0 +1,232 @@
+/* The pane in which a run is set up: where, what and how. */
+#include "views/configure/pane.h"
+
+static const struct key_hint list_keys[] = {
+    {ACTION_OPEN, "Start", "start collecting"},
+    {ACTION_NEXT_PANE, "Next", "the next setting"},
+    {ACTION_FILTER, "Filter", "filter; or just start typing"},
+    {ACTION_SELECT, "Add", "choose several processes"},
+    {ACTION_SORT_PREVIOUS},
+    {ACTION_SORT_NEXT},
+    {0},
+};
+
+static const struct key_hint switch_keys[] = {
+    {ACTION_OPEN, "Start", "start collecting"},
+    {ACTION_NEXT_PANE, "Next", "the next setting"},
+    {ACTION_SELECT, "Change", "change the setting"},
+    {0},
+};
+
+static const struct key_hint text_keys[] = {
+    {ACTION_OPEN, "Start", "start collecting"},
+    {ACTION_NEXT_PANE, "Next", "the next setting"},
+    {ACTION_BACK, "Stop typing"},
+    {0},
+};
+
+static const struct key_hint completion_keys[] = {
+    {ACTION_NEXT_PANE, "Complete"}, {ACTION_DOWN, "Pick"}, {ACTION_BACK, "Close"}, {0}};
+
+static const struct key_hint result_keys[] = {
+    {ACTION_OPEN, "Open", "open the result"}, {ACTION_NEXT_PANE, "Next"}, {0}};
+
+static void choose_keys(struct pane *pane)
+{
+    bool in_list = pane->form.focus == PANE_PROCESSES;
+    bool is_typing =
+        in_list ? pane->processes.is_typing : pane->controls[pane->form.focus].kind == CONTROL_TEXT;
+    pane->view.hides_general_keys = is_typing;
+    pane->view.keys = pane_completion_count(pane)                     ? completion_keys
+                      : pane->controls[PANE_WHAT].value == WHAT_SAVED ? result_keys
+                      : is_typing                                     ? text_keys
+                      : in_list                                       ? list_keys
+                                                                      : switch_keys;
+}
+
+/* One question at a time, so that a held key does not queue them up. */
+static void probe_if_changed(struct pane *pane)
+{
+    struct session *session = pane->view.session;
+    struct buffer packed = {0};
+    options_pack(&packed, session->options);
+    buffer_append(&packed, "", 1);
+    bool is_same =
+        packed.size == pane->probed.size && !memcmp(packed.data, pane->probed.data, packed.size);
+    if (is_same || pane->probes_sent > session->run->probe.generation) {
+        buffer_free(&packed);
+        return;
+    }
+    buffer_free(&pane->probed);
+    pane->probed = packed;
+    pane->probes_sent++;
+    session_request(session, COMMAND_PROBE, NULL);
+}
+
+static void refresh(struct view *view)
+{
+    struct pane *pane = (struct pane *)view;
+    struct run *run = view->session->run;
+    pane->is_starting &= !run->failed;
+    if (run->started) {
+        pane_remember_options(pane);
+        view_pop(view->session);
+        return;
+    }
+    process_list_refresh(&pane->processes);
+    if (!pane->is_starting) {
+        pane_write_options(pane);
+        probe_if_changed(pane);
+    }
+    pane->completion = MIN(pane->completion, pane_completion_count(pane));
+    choose_keys(pane);
+}
+
+static void focus_on_target(struct pane *pane)
+{
+    static const enum pane_control firsts[] = {PANE_COMMAND, PANE_PROCESSES, PANE_WHAT, PANE_WHAT};
+    pane->form.focus = firsts[pane->controls[PANE_WHAT].value];
+}
+
+static void start(struct pane *pane)
+{
+    struct session *session = pane->view.session;
+    const struct table_row *result = table_selected(&pane->result_table);
+    if (pane->controls[PANE_WHAT].value == WHAT_SAVED) {
+        if (result) {
+            memory_replace_string(&session->sequel_path,
+                                  pane->results.files.items[result->item].path);
+            session_end(session, SEQUEL_OPEN_RESULT);
+        }
+    } else if (!options_has_target(session->options)) {
+        focus_on_target(pane);
+    } else if (!pane->is_wrong) {
+        pane->is_starting = true;
+        session_request(session, COMMAND_START, NULL);
+    }
+}
+
+static bool handle_completion(struct pane *pane, const struct input *input)
+{
+    size_t count = pane_completion_count(pane);
+    if (!count)
+        return false;
+    if (input->key == INPUT_UP || input->key == INPUT_DOWN) {
+        pane->completion =
+            (pane->completion + (input->key == INPUT_DOWN ? 1 : count)) % (count + 1);
+        return true;
+    }
+    bool accepts = input->key == INPUT_TAB || (input->key == INPUT_ENTER && pane->completion);
+    if (accepts)
+        field_set(&pane->controls[pane->form.focus].field,
+                  pane->view.session->run->completions.items[MAX(pane->completion, 1) - 1]);
+    pane->is_completing = false;
+    return accepts || input->key == INPUT_ESCAPE;
+}
+
+static void ask_for_completions(struct pane *pane)
+{
+    const char *typed = field_text(&pane->controls[pane->form.focus].field);
+    pane->is_completing = *typed;
+    pane->completion = 0;
+    if (*typed)
+        session_request(pane->view.session, COMMAND_COMPLETE, typed);
+}
+
+/* Up from a list's first row leaves it. */
+static enum table_result handle_lists(struct pane *pane, const struct input *input)
+{
+    enum pane_control index =
+        pane->controls[PANE_WHAT].value == TARGET_ATTACH ? PANE_PROCESSES : PANE_RESULTS;
+    struct table *table = index == PANE_PROCESSES ? &pane->processes.table : &pane->result_table;
+    bool is_meant = input_is_mouse(input)
+                        ? area_contains(pane->controls[index].areas[0], input->x, input->y)
+                        : pane->form.focus == index;
+    bool takes_filter = index == PANE_PROCESSES && input->action == ACTION_FILTER &&
+                        pane->controls[pane->form.focus].kind != CONTROL_TEXT;
+    bool leaves = input->key == INPUT_UP && !table->cursor;
+    if (!pane->controls[index].area_count || !(is_meant || takes_filter) || leaves)
+        return TABLE_IGNORED;
+    bool had_focus = pane->form.focus == index;
+    pane->form.focus = index;
+    enum table_result result = index == PANE_PROCESSES
+                                   ? process_list_handle(&pane->processes, input)
+                                   : table_handle(table, input);
+    return had_focus ? result : TABLE_HANDLED;
+}
+
+static bool handle_form(struct pane *pane, const struct input *input)
+{
+    size_t focus = pane->form.focus;
+    /* From a list, which has no use for them, Left and Right choose another kind of target. */
+    if (pane->controls[focus].kind == CONTROL_OTHER &&
+        (input->key == INPUT_LEFT || input->key == INPUT_RIGHT))
+        pane->form.focus = PANE_WHAT;
+    if (focus == PANE_WHAT && pane->controls[PANE_WHAT].value == TARGET_LAUNCH &&
+        input_is_text(input) && (!input->action || input->action >= ACTION_FILTER) &&
+        input->action != ACTION_SELECT && input->action != ACTION_QUIT &&
+        input->action != ACTION_HELP)
+        pane->form.focus = PANE_COMMAND;
+    if (!form_handle(&pane->form, input))
+        return false;
+    if (focus >= PANE_RESUME_AT && focus == pane->form.focus)
+        ask_for_completions(pane);
+    return true;
+}
+
+static bool handle(struct view *view, const struct input *input)
+{
+    struct pane *pane = (struct pane *)view;
+    if (pane->is_starting)
+        return input->action == ACTION_BACK;
+    view->is_stale = true;
+    if (handle_completion(pane, input))
+        return true;
+    enum table_result result = handle_lists(pane, input);
+    if (result == TABLE_ACTIVATED || (!result && input->action == ACTION_OPEN))
+        start(pane);
+    else if (result || handle_form(pane, input))
+        view->session->run->failed = false;
+    else if (input->action == ACTION_BACK)
+        pane->form.focus =
+            input->key == INPUT_ESCAPE && view->hides_general_keys ? PANE_WHAT : pane->form.focus;
+    else if (input->key == INPUT_CONTROL('C'))
+        session_end(view->session, SEQUEL_QUIT);
+    else
+        return false;
+    return true;
+}
+
+static void open_pane(struct view *view)
+{
+    struct pane *pane = (struct pane *)view;
+    pane->form = (struct form){pane->controls, PANE_CONTROL_COUNT};
+    pane_recall_options(view->session->options);
+    pane_fill_controls(pane);
+    process_list_open(&pane->processes, view->session->run, view->session->options->attach);
+    pane_open_results(pane);
+    focus_on_target(pane);
+}
+
+static void close_pane(struct view *view)
+{
+    struct pane *pane = (struct pane *)view;
+    form_free(&pane->form);
+    process_list_close(&pane->processes);
+    results_free(&pane->results);
+    table_free(&pane->result_table);
+    buffer_free(&pane->probed);
+}
+
+const struct view_type view_configure = {
+    .name = "Configure",
+    .size = sizeof(struct pane),
+    .is_full_screen = true,
+    .follows_engine = true,
+    .keys = list_keys,
+    .open = open_pane,
+    .refresh = refresh,
+    .draw = pane_draw,
+    .handle = handle,
+    .close = close_pane,
+};

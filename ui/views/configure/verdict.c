@@ -1,0 +1,115 @@
+/* The probe's answer, in words. */
+#include "views/configure/pane.h"
+
+#include "toolkit/draw.h"
+
+#include <ctype.h>
+
+#define FACT_LABEL_WIDTH 22
+
+static const struct record *find(const struct pane *pane, enum record_type type, enum mode mode,
+                                 const char *key)
+{
+    array_each (record, &pane->view.session->run->probe.records)
+        if (record->type == type && (type != RECORD_VERDICT || record->verdict.mode == mode) &&
+            (type != RECORD_FACT || strcmp(record->fact.key, key) == 0))
+            return record;
+    return NULL;
+}
+
+const struct record_verdict *pane_verdict(const struct pane *pane, enum mode mode)
+{
+    const struct record *record = find(pane, RECORD_VERDICT, mode, "");
+    return record ? &record->verdict : NULL;
+}
+
+const char *pane_fact(const struct pane *pane, const char *key)
+{
+    const struct record *record = find(pane, RECORD_FACT, MODE_AUTO, key);
+    return record ? record->fact.value : NULL;
+}
+
+enum mode pane_selected_mode(const struct pane *pane)
+{
+    for (enum mode mode = MODE_HARDWARE; mode < MODE_COUNT; mode++)
+        if (pane_verdict(pane, mode) && pane_verdict(pane, mode)->selected)
+            return mode;
+    return MODE_AUTO;
+}
+
+static int draw_refusal(struct area *page, int style, const char *subject, const char *cause,
+                        const char *remedy)
+{
+    char *text = memory_format("%s%s%s.", subject, *subject ? ": " : "", cause);
+    text[0] = (char)toupper((unsigned char)text[0]);
+    int rows =
+        draw_wrapped_height(text, page->width - 2) + draw_wrapped_height(remedy, page->width - 2);
+    struct area block = area_take_top(page, rows);
+    struct area sign = area_take_left(&block, 2);
+    draw_text(&sign, style | STYLE_BOLD, "✗");
+    draw_wrapped(&block, style, text);
+    draw_wrapped(&block, style == INK_BAD ? INK_PLAIN : INK_DIM, remedy);
+    free(text);
+    return rows;
+}
+
+static void draw_choice(const struct pane *pane, enum mode mode, struct area line)
+{
+    static const char *const descriptions[MODE_COUNT] = {
+        [MODE_HARDWARE] = "Hardware event sampling",
+        [MODE_TIMER] = "User-mode sampling on a timer",
+        [MODE_PTRACE] = "User-mode sampling through ptrace",
+        [MODE_SUSPEND] = "User-mode sampling by suspending threads",
+    };
+    const struct record_verdict *kernel = pane_verdict(pane, MODE_AUTO);
+    bool has_kernel = kernel && kernel->available && mode != MODE_PTRACE;
+    draw_text(&line, INK_GOOD | STYLE_BOLD, "✓ ");
+    draw_format(&line, INK_GOOD, "%s, %s time in the kernel.", descriptions[mode],
+                has_kernel ? "with" : "without");
+}
+
+int pane_draw_verdict(const struct pane *pane, struct area page, bool in_full)
+{
+    static const enum mode explained[] = {MODE_HARDWARE, MODE_TIMER, MODE_PTRACE, MODE_AUTO};
+    const struct run *run = pane->view.session->run;
+    const struct record *failure = find(pane, RECORD_FAILURE, MODE_AUTO, "");
+    const struct error *error = pane->is_wrong ? &pane->mistake
+                                : run->failed  ? &run->failure
+                                               : NULL;
+    if (error || failure)
+        return draw_refusal(&page, INK_BAD, "", error ? error->cause : failure->failure.cause,
+                            error ? error->remedy : failure->failure.remedy);
+    enum mode selected = pane_selected_mode(pane);
+    if (selected == MODE_AUTO)
+        return 0;
+    draw_choice(pane, selected, area_take_top(&page, 1));
+    int rows = 1;
+    for (size_t i = 0; i < COUNT_OF(explained) && (in_full || rows == 1); i++) {
+        const struct record_verdict *verdict = pane_verdict(pane, explained[i]);
+        if (verdict && !verdict->available && *verdict->cause)
+            rows +=
+                draw_refusal(&page, INK_WARNING, explained[i] ? mode_name(explained[i]) : "kernel",
+                             verdict->cause, verdict->remedy);
+    }
+    return rows;
+}
+
+void pane_draw_machine(const struct pane *pane, struct area page)
+{
+    const char *section = "";
+    array_each (record, &pane->view.session->run->probe.records) {
+        const struct record_fact *fact = &record->fact;
+        if (record->type != RECORD_FACT || strcmp(fact->key, "machine") == 0)
+            continue;
+        if (strcmp(section, fact->section) != 0) {
+            area_take_top(&page, *section != '\0');
+            struct area title = area_take_top(&page, 1);
+            draw_text(&title, STYLE_BOLD, section = fact->section);
+        }
+        struct area block = area_take_top(
+            &page, MAX(1, draw_wrapped_height(fact->value, page.width - FACT_LABEL_WIDTH)));
+        struct area label = area_take_left(&block, FACT_LABEL_WIDTH);
+        draw_text(&label, INK_DIM, fact->label);
+        draw_wrapped(&block, INK_PLAIN, fact->value);
+    }
+}
