@@ -7,6 +7,7 @@
 
 struct function_entries {
     ARRAY(uint64_t) file_offsets; /* Of the first instruction of each match. */
+    ARRAY(uint64_t) sizes;        /* Of the code that starts there. */
     struct strings names;         /* Each match's full name, parameters included. */
 };
 

@@ -27,7 +27,8 @@ struct symbolizer_module {
     const char *process_name;
 };
 
-/* `wake` is called, on the symbolizer's thread, when there is something to take. */
+/* `wake` is called, on the symbolizer's thread, when there is something to take. NULL if no more
+ * threads can be started. */
 struct symbolizer *symbolizer_create(const struct options *options, void (*wake)(void *context),
                                      void *context);
 /* Abandons whatever is outstanding. */

@@ -1,0 +1,19 @@
+/* Lines and inlined calls from one module's DWARF. Nothing is read until the first lookup, and then
+ * only the units and functions that are asked about. One thread at a time. */
+#pragma once
+
+#include "base/error.h"
+#include "symbols/source.h"
+#include "symbols/target_file.h"
+
+struct debug_info;
+
+/* It keeps copies of the descriptors. `shared_fd` is the file that dwz made, or -1. */
+struct debug_info *debug_info_create(int fd, int shared_fd, struct target_view view);
+void debug_info_destroy(struct debug_info *info);
+
+/* Appends the places of a link-time address, innermost first; none if it is not described. */
+void debug_info_find(struct debug_info *info, uint64_t address, struct source_place_list *list);
+/* False if the file is unreadable or has changed, so that the answers since the last check must not
+ * be used. `problem` is also filled when they are sound but incomplete, and is empty otherwise. */
+bool debug_info_check(struct debug_info *info, struct error *problem);

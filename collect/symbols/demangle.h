@@ -1,0 +1,22 @@
+/* From the linker's name for a piece of code to the name of its function: C, C++ and Rust. Pure
+ * functions. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct readable_name {
+    char *name;       /* Qualified, without parameters or return type. */
+    char *parameters; /* Empty unless the language mangles them. */
+    bool is_mangled;
+    bool is_rust;
+};
+
+/* The length of the symbol without its version and the suffixes that mark a compiler's clones. */
+size_t demangle_stem_length(const char *symbol);
+/* Whether the symbol is a piece split off a function, which callers do not enter. */
+bool demangle_is_fragment(const char *symbol);
+/* Reads the first `length` bytes. What cannot be demangled is copied. The caller frees the result
+ * with readable_name_free(). */
+struct readable_name demangle(const char *symbol, size_t length);
+void readable_name_free(struct readable_name *name);

@@ -1,0 +1,236 @@
+#include "symbols/dwarf_names.h"
+
+#include "base/text.h"
+
+#include <dwarf.h>
+#include <unistd.h>
+
+/* Bounds chains of references and of scopes, which in a damaged file may not end. */
+#define HOP_LIMIT 16
+#define SCOPE_LIMIT 64
+
+struct dwarf_children {
+    ARRAY(void *) addresses;
+};
+
+uint32_t dwarf_names_number(Dwarf_Attribute *attribute)
+{
+    Dwarf_Word number;
+    return dwarf_formudata(attribute, &number) == 0 ? (uint32_t)number : 0;
+}
+
+/* Removes `.` and `name/..`, so that each file has one spelling. */
+static char *tidy_path(const char *path)
+{
+    char *parts = memory_copy_string(path), *rest;
+    struct buffer tidy = {0};
+    size_t removable = 0;
+    for (char *part = strtok_r(parts, "/", &rest); part; part = strtok_r(NULL, "/", &rest)) {
+        bool is_up = strcmp(part, "..") == 0;
+        if (is_up && removable) {
+            const uint8_t *slash = memrchr(tidy.data, '/', tidy.size);
+            tidy.size = slash ? (size_t)(slash - tidy.data) : 0;
+            removable--;
+        } else if (strcmp(part, ".") != 0) {
+            buffer_format(&tidy, "%s%s", tidy.size || *path == '/' ? "/" : "", part);
+            removable += !is_up;
+        }
+    }
+    free(parts);
+    /* Through a link, `..` leads somewhere else than it seems to. */
+    if (strstr(path, "..") && access(buffer_string(&tidy), F_OK) != 0 && access(path, F_OK) == 0) {
+        tidy.size = 0;
+        buffer_append_string(&tidy, path);
+    }
+    return buffer_string(&tidy);
+}
+
+static const char *compile_folder(Dwarf_Die *unit)
+{
+    Dwarf_Attribute attribute;
+    const char *folder = dwarf_formstring(dwarf_attr_integrate(unit, DW_AT_comp_dir, &attribute));
+    return folder ? folder : "";
+}
+
+const char *dwarf_names_path(struct dwarf_names *names, Dwarf_Die *unit, const char *spelling)
+{
+    if (!spelling || strcmp(spelling, "???") == 0)
+        return NULL;
+    uint32_t *id = id_map_slot(&names->path_by_spelling, (uintptr_t)spelling);
+    if (!*id) {
+        /* libdw has put the folder in front of some of the relative paths, but not of all. */
+        const char *folder = compile_folder(unit);
+        bool is_whole = *spelling == '/' || !*folder ||
+                        (text_starts_with(spelling, folder) && spelling[strlen(folder)] == '/');
+        char *whole =
+            is_whole ? memory_copy_string(spelling) : memory_format("%s/%s", folder, spelling);
+        char *path = tidy_path(whole);
+        *id = interner_add(&names->paths, path, NULL);
+        free(path);
+        free(whole);
+    }
+    return interner_text(&names->paths, *id);
+}
+
+const char *dwarf_names_file(struct dwarf_names *names, Dwarf_Attribute *attribute)
+{
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    if (!attribute || !dwarf_cu_die(attribute->cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        return NULL;
+    return dwarf_names_path(names, &unit,
+                            dwarf_filesrc(files, dwarf_names_number(attribute), NULL, NULL));
+}
+
+static void follow(Dwarf_Die *entry, unsigned reference)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die target;
+    for (int hop = 0;
+         hop < HOP_LIMIT && dwarf_formref_die(dwarf_attr(entry, reference, &attribute), &target);
+         hop++)
+        *entry = target;
+}
+
+/* Entries do not link to their parents, so a scope is found from above. A C++ unit has tens of
+ * thousands of entries at its top: they are listed once, and searched by halving. */
+static bool step_towards(struct dwarf_names *names, Dwarf_Die *scope, const Dwarf_Die *target)
+{
+    uint32_t *id = id_map_slot(&names->children_by_entry, (uintptr_t)scope->addr);
+    if (!*id) {
+        struct dwarf_children children = {0};
+        Dwarf_Die child;
+        for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child))
+            array_push(&children.addresses, child.addr);
+        array_push(&names->children, children);
+        *id = (uint32_t)names->children.count;
+    }
+    const struct dwarf_children *children = &names->children.items[*id - 1];
+    size_t low = 0, high = children->addresses.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (children->addresses.items[middle] <= target->addr)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && children->addresses.items[low - 1] != target->addr &&
+           dwarf_die_addr_die(dwarf_cu_getdwarf(scope->cu), children->addresses.items[low - 1],
+                              scope);
+}
+
+static const char *linkage_name(Dwarf_Die *entry)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_attr_integrate(entry, DW_AT_linkage_name, &attribute) ||
+                   dwarf_attr_integrate(entry, DW_AT_MIPS_linkage_name, &attribute)
+               ? dwarf_formstring(&attribute)
+               : NULL;
+}
+
+static void append_qualified(struct dwarf_names *names, Dwarf_Die entry, int nesting,
+                             struct buffer *out)
+{
+    const char *own_name = dwarf_diename(&entry);
+    follow(&entry, DW_AT_abstract_origin);
+    follow(&entry, DW_AT_specification);
+    size_t start = out->size;
+    Dwarf_Die scope;
+    bool has_scope = dwarf_diecu(&entry, &scope, NULL, NULL);
+    for (int depth = 0; has_scope && depth < SCOPE_LIMIT && step_towards(names, &scope, &entry);
+         depth++) {
+        int tag = dwarf_tag(&scope);
+        const char *name = dwarf_diename(&scope);
+        if (tag == DW_TAG_lexical_block)
+            continue;
+        if (tag == DW_TAG_subprogram && nesting < 4) {
+            out->size = start;
+            append_qualified(names, scope, nesting + 1, out);
+        } else if (name) {
+            buffer_append_string(out, name);
+        } else {
+            buffer_append_string(out,
+                                 tag == DW_TAG_namespace ? "(anonymous namespace)" : "{lambda}");
+        }
+        buffer_append_string(out, "::");
+    }
+    buffer_append_string(out, own_name ? own_name : "?");
+}
+
+static bool is_in_c(Dwarf_Die *entry)
+{
+    Dwarf_Die unit;
+    int language = dwarf_diecu(entry, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+    return language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 ||
+           language == DW_LANG_C11 || language == DW_LANG_Go;
+}
+
+/* True if the name is the linker's, and so tells the function from its overloads. gcc gives none
+ * to lambdas, to static functions, and to templates made for them. */
+static bool read_name(struct dwarf_names *names, Dwarf_Die *entry, struct readable_name *readable)
+{
+    const char *mangled = linkage_name(entry);
+    if (mangled) {
+        *readable = demangle(mangled, demangle_stem_length(mangled));
+        if (readable->is_mangled || !dwarf_diename(entry))
+            return true;
+        readable_name_free(readable);
+    }
+    struct buffer name = {0};
+    if (is_in_c(entry))
+        buffer_append_string(&name, dwarf_diename(entry));
+    else
+        append_qualified(names, *entry, 0, &name);
+    *readable = (struct readable_name){buffer_string(&name), memory_copy_string("")};
+    return false;
+}
+
+static struct source_function *describe(struct dwarf_names *names, Dwarf_Die *entry)
+{
+    struct source_function *function = memory_allocate(1, sizeof *function);
+    bool is_exact = read_name(names, entry, &function->readable);
+    Dwarf_Attribute attribute;
+    function->file =
+        dwarf_names_file(names, dwarf_attr_integrate(entry, DW_AT_decl_file, &attribute));
+    function->line = dwarf_names_number(dwarf_attr_integrate(entry, DW_AT_decl_line, &attribute));
+    function->is_private =
+        !dwarf_hasattr_integrate(entry, DW_AT_external) && !function->readable.is_rust;
+    function->identity =
+        memory_format("%s%s %s:%u", function->readable.name, function->readable.parameters,
+                      function->is_private && function->file ? function->file : "",
+                      function->is_private && !is_exact ? function->line : 0);
+    return function;
+}
+
+const struct source_function *dwarf_names_function(struct dwarf_names *names, Dwarf_Die *entry)
+{
+    Dwarf_Die origin = *entry;
+    if (!dwarf_hasattr(entry, DW_AT_name))
+        follow(&origin, DW_AT_abstract_origin);
+    if (!dwarf_diename(&origin) && !linkage_name(&origin))
+        return NULL;
+    uint32_t *id = id_map_slot(&names->function_by_entry, (uintptr_t)origin.addr);
+    if (!*id) {
+        array_push(&names->functions, describe(names, &origin));
+        *id = (uint32_t)names->functions.count;
+    }
+    return names->functions.items[*id - 1];
+}
+
+void dwarf_names_free(struct dwarf_names *names)
+{
+    array_each (function, &names->functions) {
+        readable_name_free(&(*function)->readable);
+        free((*function)->identity);
+        free(*function);
+    }
+    array_each (children, &names->children)
+        array_free(&children->addresses);
+    array_free(&names->functions);
+    array_free(&names->children);
+    interner_free(&names->paths);
+    id_map_free(&names->path_by_spelling);
+    id_map_free(&names->function_by_entry);
+    id_map_free(&names->children_by_entry);
+}

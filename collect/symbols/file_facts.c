@@ -1,0 +1,162 @@
+#include "symbols/file_facts.h"
+
+#include "base/text.h"
+
+#include <sys/stat.h>
+
+/* The module's owner is not known to have started the process, but does decide what the file
+ * names; so they are the one whose rights count. */
+static struct target_view view_of(const struct module *module)
+{
+    struct stat status = {0};
+    if (module->given.fd >= 0)
+        fstat(module->given.fd, &status);
+    return (struct target_view){module->given.root_fd, status.st_uid};
+}
+
+static void warn_of_other_build(struct file_facts *facts, struct module *module, const char *path)
+{
+    struct error *problem = &facts->lines_problem;
+    error_fill(problem, ERROR_GENERAL, "%s was refused: its %s differs from that of %s", path,
+               *facts->build_id.text ? "build id" : "checksum", module->given.name);
+    error_fill_remedy(problem,
+                      "It belongs to another build. Get the debug info of the very build "
+                      "that runs%s%s.",
+                      *facts->build_id.text ? ", whose build id is " : "", facts->build_id.text);
+    char key[32];
+    snprintf(key, sizeof key, "other-build-%u", module->given.id);
+    catalog_notice(&module->naming->catalog, key, problem, true);
+}
+
+/* dwz moves what several files have in common to one more, without which none can be read. */
+static bool find_shared(struct file_facts *facts, struct module *module, Elf *elf, const char *path,
+                        struct debug_file *shared)
+{
+    struct bytes link = elf_file_contents(elf_file_section(elf, ".gnu_debugaltlink", NULL));
+    if (!elf_file_section(elf, ".gnu_debugaltlink", NULL))
+        return true;
+    const uint8_t *id = link.size ? memchr(link.data, 0, link.size) : NULL;
+    if (!id++)
+        return error_set(&facts->lines_problem, "its debug info is damaged");
+    struct debug_query query = {
+        view_of(module), path,
+        build_id_from_bytes((struct bytes){id, link.size - (size_t)(id - link.data)}),
+        (const char *)link.data};
+    *shared = debug_search_find(&module->naming->search, &query);
+    if (shared->has_dwarf)
+        return true;
+    facts->missing = query.build_id;
+    error_fill(&facts->lines_problem, ERROR_GENERAL,
+               "its debug info needs %s, which is missing or of another build", query.link);
+    return error_remedy(&facts->lines_problem, "Name that file's folder with --symbol-dir.");
+}
+
+static void open_debug_info(struct file_facts *facts, struct module *module, Elf *elf, int fd,
+                            const char *path)
+{
+    struct debug_file shared = {.fd = -1};
+    if (find_shared(facts, module, elf, path, &shared)) {
+        facts->info = debug_info_create(fd, shared.fd, view_of(module));
+        line_reader_adopt(module->naming->lines, facts->info);
+    }
+    debug_file_free(&shared);
+}
+
+void file_facts_search(struct file_facts *facts, struct module *module)
+{
+    struct binary *binary = &facts->binary;
+    struct debug_query query = {view_of(module), module->given.path};
+    debug_query_read(&query, binary->elf);
+    bool has_dwarf = elf_file_has_dwarf(binary->elf);
+    struct debug_file debug = has_dwarf ? (struct debug_file){.fd = -1}
+                                        : debug_search_find(&module->naming->search, &query);
+    binary_read_symbols(binary, debug.fd);
+    facts->lines_problem = (struct error){0};
+    facts->missing = has_dwarf || debug.has_dwarf ? (struct build_id){0} : facts->build_id;
+    memory_replace_string(&facts->debug_path, debug.path);
+    if (has_dwarf)
+        open_debug_info(facts, module, binary->elf, module->given.fd, module->given.path);
+    else if (debug.has_dwarf)
+        open_debug_info(facts, module, binary->debug_elf, debug.fd, debug.path);
+    else if (debug.refused_path)
+        warn_of_other_build(facts, module, debug.refused_path);
+    debug_file_free(&debug);
+}
+
+void file_facts_read(struct file_facts *facts, struct module *module)
+{
+    const struct symbolizer_module *given = &module->given;
+    struct error *problem = &facts->file_problem;
+    if (given->fd < 0) {
+        error_fill(problem, ERROR_GENERAL, "%s",
+                   *given->problem ? given->problem : "its file cannot be opened");
+    } else if (!binary_open(&facts->binary, given->fd)) {
+        error_fill(problem, ERROR_GENERAL, "it is not an ELF file, or is damaged");
+    } else {
+        facts->build_id = elf_file_build_id(facts->binary.elf);
+        facts->architecture = elf_file_architecture(facts->binary.elf);
+        file_facts_search(facts, module);
+    }
+    if (file_has_changed(given->fd, module->version)) {
+        file_facts_free(facts);
+        error_fill(problem, ERROR_GENERAL, "its file was overwritten before it could be read");
+        error_fill_remedy(problem,
+                          "Record again, and meanwhile replace the file only by renaming.");
+    }
+}
+
+static bool is_packaged(const char *path)
+{
+    return !text_starts_with(path, "/usr/local/") &&
+           (text_starts_with(path, "/usr/") || text_starts_with(path, "/lib") ||
+            text_starts_with(path, "/bin/") || text_starts_with(path, "/sbin/"));
+}
+
+static struct error explain(const struct file_facts *facts, const struct module *module)
+{
+    if (*facts->file_problem.cause)
+        return facts->file_problem;
+    struct error problem = facts->lines_problem;
+    /* There is nothing to be done about the vDSO. */
+    if (facts->info || *module->given.name == '[')
+        return problem;
+    static const char *const lacks[] = {
+        [SYMBOLS_NONE] = "it is stripped, so its functions have no names",
+        [SYMBOLS_EXPORTED] = "it is stripped, so only the functions that it exports have names",
+        [SYMBOLS_FULL] = "it has no debug info, so no lines or inlined functions",
+    };
+    error_fill(&problem, ERROR_GENERAL, "%s%s%s", lacks[facts->binary.level],
+               *facts->lines_problem.cause ? "; " : "", facts->lines_problem.cause);
+    if (*facts->lines_problem.remedy)
+        error_fill_remedy(&problem, "%s", facts->lines_problem.remedy);
+    else if (is_packaged(module->given.path))
+        error_fill_remedy(&problem, "Install its debug package (PACKAGE-dbgsym, or dnf "
+                                    "debuginfo-install PACKAGE), or record with --debuginfod.");
+    else
+        error_fill_remedy(&problem, "Build it with -g and do not strip it, or name the folder that "
+                                    "has its debug info with --symbol-dir.");
+    return problem;
+}
+
+void file_facts_emit_status(const struct file_facts *facts, struct module *module)
+{
+    Elf *elf = facts->binary.elf;
+    struct error problem = explain(facts, module);
+    catalog_emit(&module->naming->catalog,
+                 RECORD(MODULE_STATUS, module_status, .module = module->given.id,
+                        .architecture = facts->architecture, .build_id = facts->build_id.text,
+                        .symbols = facts->binary.level, .has_lines = facts->info != NULL,
+                        .has_unwind_data = elf_file_section(elf, ".eh_frame", NULL) ||
+                                           elf_file_section(elf, ".debug_frame", NULL) ||
+                                           elf_file_section(elf, ".zdebug_frame", NULL),
+                        .debug_path = facts->debug_path,
+                        .modified_unix_ns = module->version.modified_unix_ns,
+                        .problem = problem.cause, .remedy = problem.remedy));
+}
+
+void file_facts_free(struct file_facts *facts)
+{
+    binary_close(&facts->binary);
+    free(facts->debug_path);
+    *facts = (struct file_facts){0};
+}

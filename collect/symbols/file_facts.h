@@ -1,0 +1,25 @@
+/* What is known of a module that is a file: its symbols, where its debug info is, and why anything
+ * is missing. It turns that into the module's status. Symbolizer thread. */
+#pragma once
+
+#include "symbols/binary.h"
+#include "symbols/module.h"
+
+/* Starts zeroed. */
+struct file_facts {
+    struct binary binary;
+    struct build_id build_id;
+    enum architecture architecture;
+    struct debug_info *info; /* NULL without DWARF. The line reader owns it. */
+    struct build_id missing; /* Of the debug file that would improve the names, if one would. */
+    char *debug_path;
+    struct error file_problem;  /* Nothing can be named. */
+    struct error lines_problem; /* From the search, a download or the line reader. */
+};
+
+/* Opens the module's file, and searches for its debug info. */
+void file_facts_read(struct file_facts *facts, struct module *module);
+/* Searches again, after a download. Symbols from before are no longer valid. */
+void file_facts_search(struct file_facts *facts, struct module *module);
+void file_facts_emit_status(const struct file_facts *facts, struct module *module);
+void file_facts_free(struct file_facts *facts);

@@ -1,0 +1,319 @@
+/* Names the frames of a program or library in two passes: the function at once, from symbols; then
+ * lines and inlined calls, when the line reader has them. */
+#include "base/units.h"
+#include "symbols/disassembly.h"
+#include "symbols/file_facts.h"
+
+#include <inttypes.h>
+
+/* Small enough for progress to move, and for other modules to get their turn. */
+#define JOB_FRAME_LIMIT 2048
+#define DOWNLOAD_POLL_MS 50
+
+/* A range of code that a frame lies in. */
+struct hit {
+    uint64_t start;
+    uint64_t end;
+    uint32_t function;
+    bool is_code_sent;
+};
+
+/* Lines that are awaited, for frames or else for the instructions of one range. */
+struct task {
+    struct line_job *job;
+    size_t first_frame;
+    struct disassembly code;
+    uint32_t function;
+};
+
+struct file_module {
+    struct module module;
+    bool is_read;
+    struct file_facts facts;
+    ARRAY(struct hit) hits;
+    struct id_map hit_by_start;
+    ARRAY(struct task) tasks;
+    struct download *download;
+};
+
+/* Where the segments are unknown, the offset stands for the address. */
+static uint64_t address_of(const struct file_module *file, uint64_t offset)
+{
+    binary_address_of(&file->facts.binary, offset, &offset);
+    return offset;
+}
+
+static uint32_t name_range(struct file_module *file, const struct code_range *range)
+{
+    struct module *module = &file->module;
+    struct naming *naming = module->naming;
+    if (range->symbol) {
+        runtimes_note_symbol(&naming->runtimes, &naming->catalog, module->given.name,
+                             range->symbol->name);
+        return catalog_symbol(&naming->catalog, module->given.id, &file->facts.binary.table,
+                              range->symbol);
+    }
+    char *name = memory_format("%s+0x%" PRIx64, module->given.name, range->start);
+    uint32_t function = catalog_named(&naming->catalog, module->given.id, name, true);
+    free(name);
+    return function;
+}
+
+/* Valid until the next call. */
+static struct hit *hit_at(struct file_module *file, uint64_t offset)
+{
+    struct code_range range = binary_find(&file->facts.binary, address_of(file, offset));
+    uint32_t *number = id_map_slot(&file->hit_by_start, range.start);
+    if (!*number) {
+        array_push(&file->hits, (struct hit){range.start, range.end, name_range(file, &range)});
+        *number = (uint32_t)file->hits.count;
+    }
+    return &file->hits.items[*number - 1];
+}
+
+static void update_progress(struct file_module *file)
+{
+    struct module *module = &file->module;
+    module->pending = file->download ? module->frames.count : 0;
+    array_each (task, &file->tasks)
+        module->pending += task->function ? 1 : task->job->addresses.count;
+    if (file->download)
+        snprintf(module->activity, sizeof module->activity, "downloading debug info of %s (%s)",
+                 module->given.name, units_size(download_size(file->download)).text);
+    else
+        snprintf(module->activity, sizeof module->activity, "reading lines of %s",
+                 module->given.name);
+}
+
+static void start_task(struct file_module *file, struct task task)
+{
+    task.job->info = file->facts.info;
+    array_push(&file->tasks, task);
+    line_reader_submit(file->module.naming->lines, task.job);
+}
+
+static void start_download(struct file_module *file)
+{
+    struct downloads *downloads = &file->module.naming->downloads;
+    if (downloads->is_allowed && *file->facts.missing.text)
+        file->download = download_create(downloads, &file->facts.missing);
+}
+
+static void name_frames(struct module *module, size_t first)
+{
+    struct file_module *file = (struct file_module *)module;
+    if (!file->is_read) {
+        file->is_read = true;
+        file_facts_read(&file->facts, module);
+        file_facts_emit_status(&file->facts, module);
+        start_download(file);
+    }
+    const struct record_frame *frames = module->frames.items;
+    size_t end = module->named_count;
+    for (size_t i = first; i < end; i++)
+        catalog_locate(&module->naming->catalog, frames[i].id,
+                       hit_at(file, frames[i].offset)->function, NO_PLACES);
+    for (; file->facts.info && first < end; first += JOB_FRAME_LIMIT) {
+        struct line_job *job = memory_allocate(1, sizeof *job);
+        for (size_t i = first; i < MIN(end, first + JOB_FRAME_LIMIT); i++)
+            array_push(&job->addresses, address_of(file, frames[i].offset));
+        start_task(file, (struct task){job, first});
+    }
+    update_progress(file);
+}
+
+/* For the caller to free. NULL for a jump within the range, and where nothing is known. */
+static char *name_target(struct file_module *file, const struct disassembly *code,
+                         const struct instruction *instruction)
+{
+    struct binary *binary = &file->facts.binary;
+    uint64_t target = instruction->target, offset;
+    const struct slot *slot = plt_find_slot(&binary->slots, instruction->slot);
+    struct symbol imported = {slot ? slot->callee : NULL};
+    if (slot)
+        target = slot->target;
+    if (!imported.name && (!target || !binary_offset_of(binary, target, &offset) ||
+                           (!instruction->is_call && target - code->address < code->code.size)))
+        return NULL;
+    struct code_range range =
+        imported.name ? (struct code_range){.symbol = &imported} : binary_find(binary, target);
+    if (!range.symbol)
+        return memory_format("%s+0x%" PRIx64, file->module.given.name, range.start);
+    struct readable_name readable = symbol_readable_name(range.symbol);
+    free(readable.parameters);
+    return readable.name;
+}
+
+static void emit_code(struct file_module *file, struct task *task, const struct line_job *lines)
+{
+    struct catalog *catalog = &file->module.naming->catalog;
+    struct buffer chain = {0};
+    uint32_t function = 0;
+    for (size_t i = 0; i < task->code.instructions.count; i++) {
+        const struct instruction *instruction = &task->code.instructions.items[i];
+        uint32_t holder = catalog_chain(catalog, function ? function : task->function,
+                                        line_job_places(lines, i), &chain);
+        function = function ? function : holder;
+        char *target_name = name_target(file, &task->code, instruction);
+        struct record record = disassembly_record(&task->code, instruction);
+        binary_offset_of(&file->facts.binary, record.instruction.address,
+                         &record.instruction.offset);
+        record.instruction.function = function;
+        record.instruction.target_name = target_name;
+        record.instruction.chain = buffer_bytes(&chain);
+        catalog_emit(catalog, &record);
+        free(target_name);
+    }
+    buffer_free(&chain);
+    disassembly_free(&task->code);
+}
+
+static void send_code(struct file_module *file, struct hit *hit)
+{
+    struct task task = {.function = hit->function};
+    int fd = file->module.given.fd;
+    uint64_t offset;
+    hit->is_code_sent = true;
+    if (file_has_changed(fd, file->module.version) ||
+        !binary_offset_of(&file->facts.binary, hit->start, &offset) ||
+        !disassembly_read(&task.code, fd, offset, hit->end - hit->start, hit->start,
+                          file->facts.architecture))
+        return;
+    if (!file->facts.info) {
+        emit_code(file, &task, NULL);
+        return;
+    }
+    task.job = memory_allocate(1, sizeof *task.job);
+    array_each (instruction, &task.code.instructions)
+        array_push(&task.job->addresses, hit->start + instruction->start);
+    start_task(file, task);
+}
+
+/* Sends every clone and piece of the function that has been seen to run. */
+static void fetch_code(struct module *module, uint64_t offset)
+{
+    struct file_module *file = (struct file_module *)module;
+    const struct catalog *catalog = &module->naming->catalog;
+    uint32_t function = catalog_current(catalog, hit_at(file, offset)->function);
+    array_each (hit, &file->hits)
+        if (!hit->is_code_sent && catalog_current(catalog, hit->function) == function)
+            send_code(file, hit);
+    update_progress(file);
+}
+
+static void note_problem(struct file_module *file, const struct error *problem, bool ends_lines)
+{
+    if (!*problem->cause || *file->facts.lines_problem.cause)
+        return;
+    file->facts.lines_problem = *problem;
+    if (ends_lines)
+        file->facts.info = NULL;
+    file_facts_emit_status(&file->facts, &file->module);
+}
+
+static bool take_lines(struct module *module, struct line_job *job)
+{
+    struct file_module *file = (struct file_module *)module;
+    size_t index = 0;
+    while (index < file->tasks.count && file->tasks.items[index].job != job)
+        index++;
+    if (index == file->tasks.count)
+        return false;
+    struct task task = file->tasks.items[index];
+    array_splice(&file->tasks, index, 1, 0);
+    if (task.function)
+        emit_code(file, &task, job);
+    for (size_t i = 0; !task.function && i < job->addresses.count; i++) {
+        const struct record_frame *frame = &module->frames.items[task.first_frame + i];
+        catalog_locate(&module->naming->catalog, frame->id, hit_at(file, frame->offset)->function,
+                       line_job_places(job, i));
+    }
+    note_problem(file, &job->problem, !job->is_sound);
+    update_progress(file);
+    return true;
+}
+
+static void end_download(struct file_module *file)
+{
+    download_destroy(file->download);
+    file->download = NULL;
+}
+
+static void name_again(struct file_module *file)
+{
+    ARRAY(uint64_t) fetched = {0};
+    array_each (hit, &file->hits) {
+        uint64_t offset;
+        if (hit->is_code_sent && binary_offset_of(&file->facts.binary, hit->start, &offset))
+            array_push(&fetched, offset);
+    }
+    struct build_id downloaded = file->facts.missing;
+    array_free(&file->hits);
+    id_map_free(&file->hit_by_start);
+    file_facts_search(&file->facts, &file->module);
+    file_facts_emit_status(&file->facts, &file->module);
+    if (strcmp(file->facts.missing.text, downloaded.text) != 0)
+        start_download(file);
+    name_frames(&file->module, 0);
+    array_each (offset, &fetched)
+        fetch_code(&file->module, *offset);
+    array_free(&fetched);
+}
+
+static uint32_t poll_download(struct module *module, bool is_last)
+{
+    (void)is_last;
+    struct file_module *file = (struct file_module *)module;
+    if (!file->download)
+        return POLL_NEVER;
+    struct error problem;
+    enum download_state state = download_poll(file->download, &problem);
+    if (state != DOWNLOAD_RUNNING)
+        end_download(file);
+    if (state == DOWNLOAD_DONE && !file_has_changed(module->given.fd, module->version))
+        name_again(file);
+    if (state == DOWNLOAD_FAILED)
+        note_problem(file, &problem, true);
+    update_progress(file);
+    return DOWNLOAD_POLL_MS;
+}
+
+static void cancel(struct module *module)
+{
+    struct file_module *file = (struct file_module *)module;
+    struct error problem;
+    error_fill(&problem, ERROR_GENERAL, "%s its debug info was cancelled",
+               file->download ? "downloading" : "reading");
+    error_fill_remedy(&problem, "Record again, and let it finish.");
+    end_download(file);
+    array_each (task, &file->tasks) {
+        task->job->is_abandoned = true;
+        emit_code(file, task, NULL);
+    }
+    file->tasks.count = 0;
+    file->facts.lines_problem = (struct error){0};
+    note_problem(file, &problem, true);
+    update_progress(file);
+}
+
+static void release(struct module *module)
+{
+    struct file_module *file = (struct file_module *)module;
+    end_download(file);
+    array_each (task, &file->tasks)
+        disassembly_free(&task->code);
+    array_free(&file->tasks);
+    array_free(&file->hits);
+    id_map_free(&file->hit_by_start);
+    file_facts_free(&file->facts);
+}
+
+const struct module_operations file_module_operations = {
+    .size = sizeof(struct file_module),
+    .name_frames = name_frames,
+    .fetch_code = fetch_code,
+    .take_lines = take_lines,
+    .poll = poll_download,
+    .cancel = cancel,
+    .release = release,
+};

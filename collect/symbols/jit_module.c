@@ -1,0 +1,260 @@
+/* Names the frames in one process's anonymous memory, from its perf map and its jitdump. Both are
+ * written while we sample: a frame may be named late, and its address may go to other code. */
+#include "base/os.h"
+#include "base/units.h"
+#include "symbols/disassembly.h"
+#include "symbols/module.h"
+#include "symbols/perf_map.h"
+
+#include <unistd.h>
+
+/* Until a change is noticed, samples go to the previous tenant of an address. So the files are
+ * looked at often while they change, and less as they stay quiet. */
+#define QUICKEST_POLL_MS 10
+#define SLOWEST_POLL_MS 50
+#define ABSENT_POLL_MS 1000
+#define DUMP_READ_SIZE (1024 * 1024)
+/* Runtimes leave a few stubs out of their maps; that alone is not worth a warning. */
+#define TOLERATED_UNNAMED_PERCENT 20
+
+struct jit_frame {
+    uint32_t tenant; /* Counts the functions from 1; 0 while unnamed. */
+    bool is_stale;
+};
+
+struct jit_module {
+    struct module module;
+    bool is_started;
+    enum runtime runtime;
+    struct jit_code code;
+    struct perf_map map;
+    bool has_dump;
+    int dump_fd;
+    struct jit_dump dump;
+
+    ARRAY(struct jit_frame) frames; /* Beside the module's. */
+    struct jit_granules frames_by_granule;
+    size_t unnamed_count;
+    struct id_map code_sent;
+    uint64_t changed_ns;
+    uint64_t read_ns;
+    bool is_counted_unnamed;
+    char *shown_status;
+};
+
+static uint32_t function_id(struct jit_module *jit, const struct jit_function *function)
+{
+    struct module *module = &jit->module;
+    return catalog_named(&module->naming->catalog, module->given.id,
+                         function ? function->name : "[unnamed JIT code]", !function);
+}
+
+static struct source_place place_of(const struct jit_module *jit,
+                                    const struct jit_function *function, uint64_t address)
+{
+    const struct jit_line *line = function ? jit_code_line(&jit->code, function, address) : NULL;
+    return line ? (struct source_place){NULL, line->file, line->line} : (struct source_place){0};
+}
+
+static void locate(struct jit_module *jit, size_t index, const struct jit_function *function)
+{
+    struct naming *naming = jit->module.naming;
+    const struct record_frame *frame = &jit->module.frames.items[index];
+    struct source_place place = place_of(jit, function, frame->offset);
+    catalog_locate(&naming->catalog, frame->id, function_id(jit, function),
+                   (struct source_places){&place, 1});
+    if (function) {
+        jit->frames.items[index].tenant = (uint32_t)(function - jit->code.functions.items) + 1;
+        runtimes_note_symbol(&naming->runtimes, &naming->catalog, "", function->name);
+    }
+}
+
+static void revisit(struct jit_module *jit, size_t index, const struct jit_function *function)
+{
+    struct jit_frame *state = &jit->frames.items[index];
+    const struct record_frame *frame = &jit->module.frames.items[index];
+    if (state->is_stale || frame->offset - function->start >= function->size)
+        return;
+    if (!state->tenant) {
+        jit->unnamed_count--;
+        locate(jit, index, function);
+    } else if (jit->code.functions.items[state->tenant - 1].name != function->name) {
+        state->is_stale = true;
+        array_push(&jit->module.naming->stale_frames, frame->id);
+    }
+}
+
+static void read_dump(struct jit_module *jit)
+{
+    struct buffer input = {0};
+    uint64_t size = file_version_of(jit->dump_fd).size;
+    for (size_t wanted = DUMP_READ_SIZE; !jit->dump.is_broken && jit->dump.offset < size;) {
+        size_t asked = MIN(wanted, size - jit->dump.offset);
+        ssize_t got =
+            pread(jit->dump_fd, buffer_reserve(&input, asked), asked, (off_t)jit->dump.offset);
+        if (got > 0 &&
+            jit_code_read_dump(&jit->code, &jit->dump, (struct bytes){input.data, (size_t)got}))
+            continue;
+        if (got < (ssize_t)wanted)
+            break;
+        wanted *= 2;
+    }
+    buffer_free(&input);
+}
+
+static void read_news(struct jit_module *jit, bool is_last)
+{
+    size_t known = jit->code.functions.count;
+    perf_map_read(&jit->map, &jit->module.given, is_last || jit->unnamed_count, &jit->code);
+    if (jit->has_dump)
+        read_dump(jit);
+    jit->read_ns = os_monotonic_ns();
+    for (; known < jit->code.functions.count; known++) {
+        const struct jit_function *function = &jit->code.functions.items[known];
+        uint64_t last = (function->start + function->size - 1) >> JIT_GRANULE_BITS;
+        for (uint64_t granule = function->start >> JIT_GRANULE_BITS; granule <= last; granule++)
+            for (const struct jit_link *link = NULL;
+                 (link = jit_granules_next(&jit->frames_by_granule, granule, link));)
+                revisit(jit, link->item - 1, function);
+        jit->changed_ns = jit->read_ns;
+    }
+}
+
+static struct error explain(const struct jit_module *jit, bool lacks_names)
+{
+    struct error problem = jit->map.refusal;
+    if (jit->dump.is_broken)
+        error_fill(&problem, ERROR_GENERAL, "its jitdump file is damaged at byte %llu",
+                   (unsigned long long)jit->dump.offset);
+    if (!*problem.cause && lacks_names)
+        error_fill(&problem, ERROR_GENERAL,
+                   jit->code.functions.count ? "%s has not named all the code that it generated"
+                                             : "%s writes no names for the code that it generates",
+                   jit->module.given.process_name);
+    if (lacks_names)
+        error_fill_remedy(&problem, "%s", runtimes_remedy(jit->runtime));
+    return problem;
+}
+
+static void update_status(struct jit_module *jit)
+{
+    struct naming *naming = jit->module.naming;
+    bool lacks_names = jit->unnamed_count * 100 > jit->frames.count * TOLERATED_UNNAMED_PERCENT;
+    if (lacks_names != jit->is_counted_unnamed)
+        runtimes_count_unnamed(&naming->runtimes, &naming->catalog, jit->runtime, lacks_names);
+    jit->is_counted_unnamed = lacks_names;
+    struct error problem = explain(jit, lacks_names);
+    struct record_module_status status = {
+        .module = jit->module.given.id,
+        .architecture = jit->dump.architecture,
+        .symbols = jit->code.functions.count ? SYMBOLS_FULL : SYMBOLS_NONE,
+        .has_lines = jit->code.lines.count > 0,
+        .problem = problem.cause,
+        .remedy = problem.remedy,
+    };
+    char *summary = memory_format("%d %d %s", status.symbols, status.has_lines, problem.cause);
+    if (!jit->shown_status || strcmp(summary, jit->shown_status) != 0)
+        catalog_emit(&naming->catalog,
+                     &(struct record){RECORD_MODULE_STATUS, .module_status = status});
+    free(jit->shown_status);
+    jit->shown_status = summary;
+}
+
+static void name_frames(struct module *module, size_t first)
+{
+    struct jit_module *jit = (struct jit_module *)module;
+    if (!jit->is_started) {
+        jit->is_started = true;
+        jit->runtime = runtimes_identify(module->given.pid, module->given.process_name);
+        perf_map_init(&jit->map, &module->given, module->naming->started_unix_ns);
+    }
+    read_news(jit, false);
+    jit->changed_ns = jit->read_ns;
+    array_extend(&jit->frames, module->named_count);
+    for (size_t i = first; i < module->named_count; i++) {
+        uint64_t address = module->frames.items[i].offset;
+        const struct jit_function *function = jit_code_find(&jit->code, address);
+        locate(jit, i, function);
+        jit->unnamed_count += !function;
+        jit_granules_add(&jit->frames_by_granule, address >> JIT_GRANULE_BITS, (uint32_t)i + 1);
+    }
+    update_status(jit);
+}
+
+static void fetch_code(struct module *module, uint64_t offset)
+{
+    struct jit_module *jit = (struct jit_module *)module;
+    const struct jit_function *function = jit_code_find(&jit->code, offset);
+    struct disassembly code = {0};
+    if (!function || !function->dump_offset ||
+        (*id_map_slot(&jit->code_sent, (uint64_t)(function - jit->code.functions.items)))++ ||
+        !disassembly_read(&code, jit->dump_fd, function->dump_offset, function->size,
+                          function->start, jit->dump.architecture))
+        return;
+    struct catalog *catalog = &module->naming->catalog;
+    struct buffer chain = {0};
+    uint32_t id = function_id(jit, function);
+    array_each (instruction, &code.instructions) {
+        struct record record = disassembly_record(&code, instruction);
+        const struct jit_function *target = jit_code_find(&jit->code, instruction->target);
+        struct source_place place = place_of(jit, function, record.instruction.address);
+        record.instruction.function =
+            catalog_chain(catalog, id, (struct source_places){&place, 1}, &chain);
+        record.instruction.offset = record.instruction.address;
+        record.instruction.target_name = target && target != function ? target->name : NULL;
+        record.instruction.chain = buffer_bytes(&chain);
+        catalog_emit(catalog, &record);
+    }
+    buffer_free(&chain);
+    disassembly_free(&code);
+}
+
+static uint32_t poll_files(struct module *module, bool is_last)
+{
+    struct jit_module *jit = (struct jit_module *)module;
+    if (!jit->is_started)
+        return POLL_NEVER;
+    uint64_t now_ns = os_monotonic_ns();
+    uint64_t slowest_ms = jit->map.fd >= 0 || jit->has_dump ? SLOWEST_POLL_MS : ABSENT_POLL_MS;
+    uint64_t quiet_ms = (now_ns - jit->changed_ns) / NS_PER_MS;
+    uint64_t period_ms = MIN(QUICKEST_POLL_MS + quiet_ms / 50, slowest_ms);
+    uint64_t since_ms = (now_ns - jit->read_ns) / NS_PER_MS;
+    if (!is_last && since_ms < period_ms)
+        return (uint32_t)(period_ms - since_ms);
+    read_news(jit, is_last);
+    update_status(jit);
+    return (uint32_t)period_ms;
+}
+
+void jit_module_add_dump(struct module *module, int fd)
+{
+    struct jit_module *jit = (struct jit_module *)module;
+    if (jit->has_dump || fd < 0) {
+        file_close(&fd);
+        return;
+    }
+    jit->has_dump = true;
+    jit->dump_fd = fd;
+}
+
+static void release(struct module *module)
+{
+    struct jit_module *jit = (struct jit_module *)module;
+    if (jit->is_started)
+        perf_map_free(&jit->map);
+    if (jit->has_dump)
+        close(jit->dump_fd);
+    jit_code_free(&jit->code);
+    jit_granules_free(&jit->frames_by_granule);
+    array_free(&jit->frames);
+    id_map_free(&jit->code_sent);
+    free(jit->shown_status);
+}
+
+const struct module_operations jit_module_operations = {
+    .size = sizeof(struct jit_module),
+    .name_frames = name_frames,
+    .fetch_code = fetch_code,
+    .poll = poll_files,
+    .release = release,
+};

@@ -1,0 +1,122 @@
+#include "symbols/line_reader.h"
+
+#include "base/queue.h"
+#include "symbols/mapping_guard.h"
+
+#include <pthread.h>
+#include <time.h>
+
+#define IDLE_MS 60000
+#define PATIENCE_S 1
+
+struct line_reader {
+    pthread_t thread;
+    struct queue *jobs;
+    ARRAY(struct debug_info *) adopted;
+    pthread_mutex_t delivering;
+    atomic_bool is_closing;
+    void (*deliver)(void *context, struct line_job *job);
+    void *context;
+};
+
+static void work_on(struct line_reader *reader, struct line_job *job)
+{
+    mapping_guard_arm();
+    array_each (address, &job->addresses) {
+        if (job->is_abandoned || reader->is_closing)
+            return;
+        debug_info_find(job->info, *address, &job->list);
+        array_push(&job->ends, job->list.places.count);
+    }
+    job->is_sound = debug_info_check(job->info, &job->problem);
+}
+
+static void hand_back(struct line_reader *reader, struct line_job *job)
+{
+    pthread_mutex_lock(&reader->delivering);
+    if (reader->is_closing)
+        line_job_free(job);
+    else
+        reader->deliver(reader->context, job);
+    pthread_mutex_unlock(&reader->delivering);
+}
+
+/* The thread frees the reader itself, as its owner may have stopped waiting. */
+static void *run(void *argument)
+{
+    struct line_reader *reader = argument;
+    struct buffer taken = {0};
+    for (; queue_take(reader->jobs, &taken, IDLE_MS); taken.size = 0)
+        for (size_t i = 0; i < taken.size / sizeof(struct line_job *); i++) {
+            struct line_job *job = ((struct line_job **)taken.data)[i];
+            work_on(reader, job);
+            hand_back(reader, job);
+        }
+    buffer_free(&taken);
+    pthread_mutex_lock(&reader->delivering);
+    pthread_mutex_unlock(&reader->delivering);
+    array_each (info, &reader->adopted)
+        debug_info_destroy(*info);
+    array_free(&reader->adopted);
+    queue_destroy(reader->jobs);
+    pthread_mutex_destroy(&reader->delivering);
+    free(reader);
+    return NULL;
+}
+
+struct line_reader *line_reader_create(void (*deliver)(void *context, struct line_job *job),
+                                       void *context)
+{
+    struct line_reader *reader = memory_allocate(1, sizeof *reader);
+    reader->jobs = queue_create(NULL, NULL);
+    reader->deliver = deliver;
+    reader->context = context;
+    pthread_mutex_init(&reader->delivering, NULL);
+    if (pthread_create(&reader->thread, NULL, run, reader) != 0) {
+        queue_destroy(reader->jobs);
+        free(reader);
+        return NULL;
+    }
+    pthread_setname_np(reader->thread, "lines");
+    return reader;
+}
+
+void line_reader_destroy(struct line_reader *reader)
+{
+    pthread_t thread = reader->thread;
+    pthread_mutex_lock(&reader->delivering);
+    reader->is_closing = true;
+    queue_close(reader->jobs);
+    pthread_mutex_unlock(&reader->delivering);
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += PATIENCE_S;
+    if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
+        pthread_detach(thread);
+}
+
+void line_reader_adopt(struct line_reader *reader, struct debug_info *info)
+{
+    array_push(&reader->adopted, info);
+}
+
+void line_reader_submit(struct line_reader *reader, struct line_job *job)
+{
+    queue_put(reader->jobs, &job, sizeof job);
+}
+
+struct source_places line_job_places(const struct line_job *job, size_t index)
+{
+    if (!job || !job->is_sound)
+        return NO_PLACES;
+    size_t start = index ? job->ends.items[index - 1] : 0, count = job->ends.items[index] - start;
+    return count ? (struct source_places){job->list.places.items + start, count} : NO_PLACES;
+}
+
+void line_job_free(struct line_job *job)
+{
+    array_free(&job->addresses);
+    array_free(&job->list.places);
+    array_free(&job->ends);
+    free(job);
+}

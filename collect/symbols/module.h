@@ -1,0 +1,54 @@
+/* What the symbolizer asks of each kind of module, and what the kinds share. The symbolizer owns
+ * the modules. Symbolizer thread. */
+#pragma once
+
+#include "symbols/catalog.h"
+#include "symbols/debug_search.h"
+#include "symbols/debuginfod.h"
+#include "symbols/line_reader.h"
+#include "symbols/runtimes.h"
+#include "symbols/symbolizer.h"
+
+#define POLL_NEVER UINT32_MAX
+
+struct naming {
+    struct catalog catalog;
+    struct debug_search search;
+    struct line_reader *lines;
+    struct runtime_notices runtimes;
+    ARRAY(uint32_t) stale_frames;
+    struct downloads downloads;
+    uint64_t started_unix_ns;
+};
+
+struct module {
+    const struct module_operations *operations;
+    struct naming *naming;
+    struct symbolizer_module given; /* With copies of the strings. */
+    struct file_version version;    /* Of the file, when it was given. */
+    ARRAY(struct record_frame) frames;
+    size_t named_count;
+    size_t pending;     /* Frames and functions that background work is still to improve. */
+    char activity[160]; /* That work. */
+};
+
+/* Operations that a kind has no use for are NULL. */
+struct module_operations {
+    size_t size; /* Of the kind's struct, which starts with the module and otherwise zeroed. */
+    /* Locates the frames from `first` on. */
+    void (*name_frames)(struct module *module, size_t first);
+    void (*fetch_code)(struct module *module, uint64_t offset);
+    /* Takes a job that the line reader has delivered. False if it is another module's. */
+    bool (*take_lines)(struct module *module, struct line_job *job);
+    /* Looks at what changes by itself, and says in how many milliseconds to look again. */
+    uint32_t (*poll)(struct module *module, bool is_last);
+    void (*cancel)(struct module *module);
+    void (*release)(struct module *module);
+};
+
+extern const struct module_operations file_module_operations;
+extern const struct module_operations jit_module_operations;
+extern const struct module_operations kernel_module_operations;
+
+/* Takes `fd`. */
+void jit_module_add_dump(struct module *module, int fd);

@@ -1,0 +1,57 @@
+#include "symbols/range_index.h"
+
+void range_index_add(struct range_index *index, uint64_t start, uint64_t end, uint32_t value)
+{
+    if (start < end)
+        array_push(&index->ranges, (struct range){start, end, end, value});
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct range *a = left, *b = right;
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->value, b->value);
+}
+
+void range_index_sort(struct range_index *index)
+{
+    array_sort(&index->ranges, compare_ranges);
+    uint64_t reach = 0;
+    array_each (range, &index->ranges)
+        range->reach = reach = MAX(reach, range->end);
+}
+
+static size_t count_started(const struct range_index *index, uint64_t address)
+{
+    size_t low = 0, high = index->ranges.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (index->ranges.items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct range *range_index_find(const struct range_index *index, uint64_t address)
+{
+    const struct range *ranges = index->ranges.items;
+    for (size_t i = count_started(index, address); i > 0 && ranges[i - 1].reach > address; i--)
+        if (ranges[i - 1].end > address)
+            return &ranges[i - 1];
+    return NULL;
+}
+
+void range_index_narrow(const struct range_index *index, uint64_t address, struct range *gap)
+{
+    size_t started = count_started(index, address);
+    if (started)
+        gap->start = MAX(gap->start, index->ranges.items[started - 1].reach);
+    if (started < index->ranges.count)
+        gap->end = MIN(gap->end, index->ranges.items[started].start);
+}
+
+void range_index_free(struct range_index *index)
+{
+    array_free(&index->ranges);
+}

@@ -1,0 +1,41 @@
+/* Code symbols by address, one for each piece of code however many aliases it has. A zeroed table
+ * is empty and ready. It borrows the symbols' names. One thread at a time. */
+#pragma once
+
+#include "base/id_map.h"
+#include "symbols/demangle.h"
+#include "symbols/elf_file.h"
+#include "symbols/range_index.h"
+
+struct symbol {
+    const char *name;
+    uint64_t address;
+    uint64_t size;  /* 0 when it was not given. */
+    uint64_t limit; /* Where a symbol without a size ends at the latest. */
+    uint32_t unit;  /* The object file that a local symbol is private to; 0 for the others. */
+    bool is_weak;
+    bool is_indirect; /* Its code picks an implementation, when the program is loaded. */
+    bool is_stub;     /* A PLT entry that leads to `name`. */
+    bool is_literal;  /* The name is final: it is neither mangled nor a clone's. */
+};
+
+struct symbol_table {
+    ARRAY(struct symbol) symbols; /* Aliases included. */
+    struct range_index index;
+    struct id_map originals;
+};
+
+/* Adds the code symbols of the file's SHT_SYMTAB or SHT_DYNSYM. False if it has none. */
+bool symbol_table_add_elf(struct symbol_table *table, Elf *elf, uint32_t section_type);
+/* The best name for the indirect function with this resolver, or NULL. Needs no sorting. */
+const struct symbol *symbol_table_indirect_at(const struct symbol_table *table, uint64_t address);
+/* Between the last addition and the first search. */
+void symbol_table_sort(struct symbol_table *table);
+/* The range's value is an index into `symbols`. */
+const struct range *symbol_table_find(const struct symbol_table *table, uint64_t address);
+/* The caller frees the result. */
+struct readable_name symbol_readable_name(const struct symbol *symbol);
+/* A number that is the same for a function and its clones, and differs between static functions
+ * of one name. */
+uint32_t symbol_table_scope(struct symbol_table *table, const struct symbol *symbol);
+void symbol_table_free(struct symbol_table *table);

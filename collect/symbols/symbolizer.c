@@ -1,0 +1,361 @@
+#include "symbols/symbolizer.h"
+
+#include "base/os.h"
+#include "base/queue.h"
+#include "symbols/module.h"
+
+#include <pthread.h>
+
+#define IDLE_MS 60000
+
+enum request_kind {
+    REQUEST_MODULE,
+    REQUEST_JITDUMP,
+    REQUEST_FRAME,
+    REQUEST_CODE,
+    REQUEST_LINES_READ,
+    REQUEST_FINISH,
+    REQUEST_CANCEL,
+};
+
+struct request {
+    enum request_kind kind;
+    union {
+        struct module *module;
+        struct {
+            uint32_t module;
+            int fd;
+        } jitdump;
+        struct record_frame frame;
+        struct line_job *job;
+    };
+};
+
+struct symbolizer {
+    pthread_t thread;
+    struct queue *requests;
+    struct queue *records;
+    struct queue *stale_frames;
+    atomic_bool is_finished;
+    atomic_bool is_closing;
+    void (*wake)(void *context);
+    void *context;
+
+    struct buffer unsent; /* The collector thread's. */
+
+    /* The rest is the symbolizer thread's. */
+    struct naming naming;
+    ARRAY(struct module *) modules;
+    struct id_map module_by_id;
+    ARRAY(struct record_frame) frames; /* By id. */
+    bool is_finishing;
+    char *shown_progress;
+};
+
+static void flush(struct symbolizer *symbolizer)
+{
+    struct naming *naming = &symbolizer->naming;
+    queue_put(symbolizer->records, naming->catalog.records.data, naming->catalog.records.size);
+    queue_put(symbolizer->stale_frames, naming->stale_frames.items,
+              naming->stale_frames.count * sizeof(uint32_t));
+    naming->catalog.records.size = naming->stale_frames.count = 0;
+}
+
+static struct module *find_module(const struct symbolizer *symbolizer, uint32_t id)
+{
+    uint32_t number = id_map_get(&symbolizer->module_by_id, id);
+    return number ? symbolizer->modules.items[number - 1] : NULL;
+}
+
+static void name_new_frames(struct symbolizer *symbolizer, struct module *module)
+{
+    size_t first = module->named_count;
+    if (first == module->frames.count || symbolizer->is_closing)
+        return;
+    module->named_count = module->frames.count;
+    module->operations->name_frames(module, first);
+    flush(symbolizer);
+}
+
+/* The kernel's symbols take longest to read, so they come last. */
+static void name_all_new_frames(struct symbolizer *symbolizer)
+{
+    array_each (module, &symbolizer->modules)
+        if ((*module)->given.kind != MODULE_KERNEL)
+            name_new_frames(symbolizer, *module);
+    array_each (module, &symbolizer->modules)
+        name_new_frames(symbolizer, *module);
+}
+
+static void on_module(struct symbolizer *symbolizer, const struct request *request)
+{
+    array_push(&symbolizer->modules, request->module);
+    *id_map_slot(&symbolizer->module_by_id, request->module->given.id) =
+        (uint32_t)symbolizer->modules.count;
+}
+
+static void on_jitdump(struct symbolizer *symbolizer, const struct request *request)
+{
+    struct module *module = find_module(symbolizer, request->jitdump.module);
+    int fd = request->jitdump.fd;
+    if (module && module->given.kind == MODULE_ANONYMOUS)
+        jit_module_add_dump(module, fd);
+    else
+        file_close(&fd);
+}
+
+static void on_frame(struct symbolizer *symbolizer, const struct request *request)
+{
+    struct module *module = find_module(symbolizer, request->frame.module);
+    if (!module)
+        return;
+    array_push(&module->frames, request->frame);
+    array_extend(&symbolizer->frames, request->frame.id + (size_t)1);
+    symbolizer->frames.items[request->frame.id] = request->frame;
+}
+
+static void on_code(struct symbolizer *symbolizer, const struct request *request)
+{
+    if (request->frame.id >= symbolizer->frames.count || symbolizer->is_closing)
+        return;
+    const struct record_frame *frame = &symbolizer->frames.items[request->frame.id];
+    struct module *module = find_module(symbolizer, frame->module);
+    if (module && module->operations->fetch_code) {
+        name_new_frames(symbolizer, module);
+        module->operations->fetch_code(module, frame->offset);
+    }
+}
+
+static void on_lines_read(struct symbolizer *symbolizer, const struct request *request)
+{
+    array_each (module, &symbolizer->modules)
+        if (symbolizer->is_closing || ((*module)->operations->take_lines &&
+                                       (*module)->operations->take_lines(*module, request->job)))
+            break;
+    line_job_free(request->job);
+}
+
+static void on_finish(struct symbolizer *symbolizer, const struct request *request)
+{
+    (void)request;
+    name_all_new_frames(symbolizer);
+    array_each (module, &symbolizer->modules)
+        if ((*module)->operations->poll && !symbolizer->is_closing)
+            (*module)->operations->poll(*module, true);
+    symbolizer->is_finishing = true;
+}
+
+static void on_cancel(struct symbolizer *symbolizer, const struct request *request)
+{
+    (void)request;
+    name_all_new_frames(symbolizer);
+    array_each (module, &symbolizer->modules)
+        if ((*module)->pending && !symbolizer->is_closing)
+            (*module)->operations->cancel(*module);
+}
+
+static void (*const handlers[])(struct symbolizer *symbolizer, const struct request *request) = {
+    [REQUEST_MODULE] = on_module,         [REQUEST_JITDUMP] = on_jitdump,
+    [REQUEST_FRAME] = on_frame,           [REQUEST_CODE] = on_code,
+    [REQUEST_LINES_READ] = on_lines_read, [REQUEST_FINISH] = on_finish,
+    [REQUEST_CANCEL] = on_cancel,
+};
+
+static uint32_t poll_modules(struct symbolizer *symbolizer)
+{
+    uint32_t wait_ms = IDLE_MS;
+    array_each (module, &symbolizer->modules)
+        if ((*module)->operations->poll && (!symbolizer->is_finishing || (*module)->pending)) {
+            uint32_t next_ms = (*module)->operations->poll(*module, false);
+            wait_ms = MIN(wait_ms, next_ms);
+        }
+    return wait_ms;
+}
+
+/* True while anything is outstanding. */
+static bool report_progress(struct symbolizer *symbolizer)
+{
+    struct record_progress progress = {.activity = ""};
+    array_each (module, &symbolizer->modules) {
+        if ((*module)->pending && !progress.pending)
+            progress.activity = (*module)->activity;
+        progress.pending += (*module)->pending;
+    }
+    char *summary = memory_format("%zu %s", (size_t)progress.pending, progress.activity);
+    if (strcmp(summary, symbolizer->shown_progress) != 0)
+        catalog_emit(&symbolizer->naming.catalog,
+                     &(struct record){RECORD_PROGRESS, .progress = progress});
+    free(symbolizer->shown_progress);
+    symbolizer->shown_progress = summary;
+    return progress.pending;
+}
+
+static void handle_requests(struct symbolizer *symbolizer, struct buffer *taken)
+{
+    const struct request *requests = (const struct request *)taken->data;
+    for (size_t i = 0; i < taken->size / sizeof *requests; i++)
+        handlers[requests[i].kind](symbolizer, &requests[i]);
+    taken->size = 0;
+}
+
+static void *run(void *argument)
+{
+    struct symbolizer *symbolizer = argument;
+    struct buffer taken = {0};
+    for (uint32_t wait_ms = IDLE_MS; queue_take(symbolizer->requests, &taken, wait_ms);) {
+        handle_requests(symbolizer, &taken);
+        if (symbolizer->is_closing)
+            break;
+        name_all_new_frames(symbolizer);
+        wait_ms = poll_modules(symbolizer);
+        bool is_busy = report_progress(symbolizer);
+        flush(symbolizer);
+        if (symbolizer->is_finishing && !is_busy &&
+            !atomic_exchange(&symbolizer->is_finished, true))
+            symbolizer->wake(symbolizer->context);
+    }
+    buffer_free(&taken);
+    return NULL;
+}
+
+static void deliver_lines(void *context, struct line_job *job)
+{
+    struct request request = {REQUEST_LINES_READ, .job = job};
+    queue_put(((struct symbolizer *)context)->requests, &request, sizeof request);
+}
+
+static void free_module(struct module *module)
+{
+    module->operations->release(module);
+    file_close(&module->given.fd);
+    file_close(&module->given.root_fd);
+    free((char *)module->given.name);
+    free((char *)module->given.path);
+    free((char *)module->given.problem);
+    free((char *)module->given.process_name);
+    array_free(&module->frames);
+    free(module);
+}
+
+static void release(struct symbolizer *symbolizer)
+{
+    if (symbolizer->naming.lines)
+        line_reader_destroy(symbolizer->naming.lines);
+    /* Requests that nobody has taken still own modules, descriptors and jobs. */
+    symbolizer_submit(symbolizer);
+    queue_take(symbolizer->requests, &symbolizer->unsent, 0);
+    handle_requests(symbolizer, &symbolizer->unsent);
+    array_each (module, &symbolizer->modules)
+        free_module(*module);
+    array_free(&symbolizer->modules);
+    array_free(&symbolizer->frames);
+    id_map_free(&symbolizer->module_by_id);
+    catalog_free(&symbolizer->naming.catalog);
+    debug_search_free(&symbolizer->naming.search);
+    array_free(&symbolizer->naming.stale_frames);
+    buffer_free(&symbolizer->unsent);
+    queue_destroy(symbolizer->requests);
+    queue_destroy(symbolizer->records);
+    queue_destroy(symbolizer->stale_frames);
+    free(symbolizer->shown_progress);
+    free(symbolizer);
+}
+
+struct symbolizer *symbolizer_create(const struct options *options, void (*wake)(void *context),
+                                     void *context)
+{
+    struct symbolizer *symbolizer = memory_allocate(1, sizeof *symbolizer);
+    symbolizer->requests = queue_create(NULL, NULL);
+    symbolizer->records = queue_create(wake, context);
+    symbolizer->stale_frames = queue_create(wake, context);
+    symbolizer->wake = wake;
+    symbolizer->context = context;
+    symbolizer->shown_progress = memory_copy_string("0 ");
+    struct naming *naming = &symbolizer->naming;
+    for (size_t i = 0; i < options->symbol_dirs.count; i++)
+        strings_add(&naming->search.folders, options->symbol_dirs.items[i]);
+    naming->downloads.is_allowed = options->debuginfod;
+    naming->started_unix_ns = os_unix_time_ns();
+    naming->lines = line_reader_create(deliver_lines, symbolizer);
+    if (naming->lines && pthread_create(&symbolizer->thread, NULL, run, symbolizer) == 0) {
+        pthread_setname_np(symbolizer->thread, "symbolizer");
+        return symbolizer;
+    }
+    release(symbolizer);
+    return NULL;
+}
+
+void symbolizer_destroy(struct symbolizer *symbolizer)
+{
+    if (!symbolizer)
+        return;
+    symbolizer->is_closing = true;
+    queue_close(symbolizer->requests);
+    pthread_join(symbolizer->thread, NULL);
+    release(symbolizer);
+}
+
+static void ask(struct symbolizer *symbolizer, struct request request)
+{
+    buffer_append(&symbolizer->unsent, &request, sizeof request);
+}
+
+void symbolizer_add_module(struct symbolizer *symbolizer, const struct symbolizer_module *given)
+{
+    const struct module_operations *operations =
+        given->kind == MODULE_KERNEL      ? &kernel_module_operations
+        : given->kind == MODULE_ANONYMOUS ? &jit_module_operations
+                                          : &file_module_operations;
+    struct module *module = memory_allocate(1, operations->size);
+    *module = (struct module){operations, &symbolizer->naming, *given, file_version_of(given->fd)};
+    module->given.name = memory_copy_string(given->name);
+    module->given.path = memory_copy_string(given->path);
+    module->given.problem = memory_copy_string(given->problem);
+    module->given.process_name = memory_copy_string(given->process_name);
+    ask(symbolizer, (struct request){REQUEST_MODULE, .module = module});
+}
+
+void symbolizer_add_jitdump(struct symbolizer *symbolizer, uint32_t module, int fd)
+{
+    ask(symbolizer, (struct request){REQUEST_JITDUMP, .jitdump = {module, fd}});
+}
+
+void symbolizer_name_frame(struct symbolizer *symbolizer, const struct record_frame *frame)
+{
+    ask(symbolizer, (struct request){REQUEST_FRAME, .frame = *frame});
+}
+
+void symbolizer_fetch_code(struct symbolizer *symbolizer, uint32_t frame)
+{
+    ask(symbolizer, (struct request){REQUEST_CODE, .frame = {frame}});
+}
+
+void symbolizer_submit(struct symbolizer *symbolizer)
+{
+    queue_put(symbolizer->requests, symbolizer->unsent.data, symbolizer->unsent.size);
+    symbolizer->unsent.size = 0;
+}
+
+void symbolizer_finish(struct symbolizer *symbolizer)
+{
+    ask(symbolizer, (struct request){REQUEST_FINISH});
+    symbolizer_submit(symbolizer);
+}
+
+void symbolizer_cancel(struct symbolizer *symbolizer)
+{
+    ask(symbolizer, (struct request){REQUEST_CANCEL});
+    symbolizer_submit(symbolizer);
+}
+
+void symbolizer_take(struct symbolizer *symbolizer, struct symbolizer_output *output)
+{
+    /* Read first: what it promises was queued before it was set. */
+    output->finished = symbolizer->is_finished;
+    queue_take(symbolizer->records, &output->records, 0);
+    struct buffer stale = {0};
+    queue_take(symbolizer->stale_frames, &stale, 0);
+    for (size_t i = 0; i < stale.size / sizeof(uint32_t); i++)
+        array_push(&output->stale_frames, ((const uint32_t *)stale.data)[i]);
+    buffer_free(&stale);
+}

@@ -1,0 +1,32 @@
+/* Opens files whose names come from a target, which may be hostile while we are root. Only regular
+ * files are opened, links never lead out of the target's root, and we lend it no privilege. Any
+ * thread. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct target_view {
+    int root_fd;  /* -1 for our own root. */
+    uint32_t uid; /* As root, we open only what this user owns or everybody may read. */
+};
+
+/* For paths that the user gave us. */
+#define OWN_VIEW ((struct target_view){-1, 0})
+
+/* A descriptor for reading, or -1 with the reason in errno: EINVAL for what is not a regular file.
+ * A relative path starts at the target's root, or in our own root at our working folder. */
+int target_file_open(struct target_view view, const char *path);
+
+/* These accept and pass on -1. file_close() leaves that behind. */
+int file_copy_descriptor(int fd);
+void file_close(int *fd);
+
+/* Tells whether an open file has been written to. */
+struct file_version {
+    uint64_t size;
+    uint64_t modified_unix_ns;
+};
+
+struct file_version file_version_of(int fd);
+bool file_has_changed(int fd, struct file_version since);
