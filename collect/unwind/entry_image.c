@@ -172,8 +172,8 @@ static bool parse_frame(Dwarf_Frame *frame, const struct processor *processor,
     if (dwarf_frame_cfa(frame, &operations.next, &operations.count) != 0 ||
         !parse_cfa(operations, rule))
         return false;
-    for (uint8_t number = 0; number <= MAX(processor->stack_pointer, rule->return_column);
-         number++) {
+    uint8_t last = MAX(processor->stack_pointer, rule->return_column);
+    for (uint8_t number = 0; number <= last; number++) {
         Dwarf_Op room[3];
         struct saved_register saved = {.number = number, .base = RULE_BASE_LOST};
         if (dwarf_frame_register(frame, number, room, &operations.next, &operations.count) != 0 ||

@@ -149,7 +149,7 @@ static void work_out_rule(struct unwind_table *table, uint64_t linked_address, b
     rule->is_planted = is_planted;
 }
 
-uint32_t unwind_table_add_rule(struct unwind_table *table, uint64_t file_offset, enum rule_use use)
+static uint32_t add_rule(struct unwind_table *table, uint64_t file_offset, enum rule_use use)
 {
     if (!table->is_open)
         open_table(table);
@@ -169,6 +169,15 @@ uint32_t unwind_table_add_rule(struct unwind_table *table, uint64_t file_offset,
         *id = (uint32_t)table->rules.count;
     }
     return *id;
+}
+
+const struct unwind_rule *unwind_table_find_rule(struct unwind_table *table, uint64_t file_offset,
+                                                 enum rule_use use)
+{
+    uint32_t *id = id_map_slot(&table->rule_of_place, unwind_table_place(file_offset, use));
+    if (!*id)
+        *id = add_rule(table, file_offset, use);
+    return table->rules.items[*id - 1];
 }
 
 const struct entry_image *unwind_table_entry(struct unwind_table *table, uint64_t file_offset,

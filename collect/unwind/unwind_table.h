@@ -7,7 +7,14 @@
 #include "unwind/entry_image.h"
 #include "unwind/go_table.h"
 
+#define RECENT_RULE_COUNT 1024
+
 struct unwind_table {
+    /* In front of the map, whose hashing would take longer than the rest of a step. */
+    struct recent_rule {
+        uint64_t place;
+        const struct unwind_rule *rule;
+    } recent[RECENT_RULE_COUNT];
     struct id_map rule_of_place;
     ARRAY(struct unwind_rule *) rules; /* Each once; an id is an index plus 1. */
     struct id_map rule_of_hash;
@@ -27,22 +34,26 @@ enum rule_use {
     USE_INNERMOST,  /* Or interrupted by a signal. */
     USE_CALLER,     /* The offset is that of a return address, less 1. */
     USE_SECOND_TRY, /* Innermost, where the unwind data has led nowhere. */
-    USE_COUNT,
 };
 
-uint32_t unwind_table_add_rule(struct unwind_table *table, uint64_t file_offset, enum rule_use use);
+/* Never 0. */
+static inline uint64_t unwind_table_place(uint64_t file_offset, enum rule_use use)
+{
+    return file_offset << 2 | (use + 1);
+}
+
+const struct unwind_rule *unwind_table_find_rule(struct unwind_table *table, uint64_t file_offset,
+                                                 enum rule_use use);
 
 /* Valid until the table is destroyed. */
 static inline const struct unwind_rule *unwind_table_rule(struct unwind_table *table,
                                                           uint64_t file_offset, enum rule_use use)
 {
-    uint64_t place = file_offset * USE_COUNT + use;
-    uint32_t id = id_map_get(&table->rule_of_place, place);
-    if (!id) {
-        id = unwind_table_add_rule(table, file_offset, use);
-        *id_map_slot(&table->rule_of_place, place) = id;
-    }
-    return table->rules.items[id - 1];
+    uint64_t place = unwind_table_place(file_offset, use);
+    struct recent_rule *recent = &table->recent[file_offset % RECENT_RULE_COUNT];
+    if (recent->place != place)
+        *recent = (struct recent_rule){place, unwind_table_find_rule(table, file_offset, use)};
+    return recent->rule;
 }
 
 /* The rest need a rule of the table to have been asked for. */
