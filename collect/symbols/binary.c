@@ -1,6 +1,9 @@
 #include "symbols/binary.h"
 
+#include "symbols/go_symbols.h"
+#include "symbols/section_stand_in.h"
 #include "symbols/unwind_ranges.h"
+#include "symbols/vdso.h"
 
 #include <lzma.h>
 
@@ -15,6 +18,11 @@ bool binary_open(struct binary *binary, int fd)
         if (header.p_type == PT_LOAD && header.p_flags & PF_X)
             array_push(&binary->segments,
                        (struct segment){header.p_offset, header.p_filesz, header.p_vaddr});
+    if (binary->elf && !elf_nextscn(binary->elf, NULL)) {
+        Elf *whole = binary->elf;
+        binary->elf = section_stand_in(whole);
+        elf_end(whole);
+    }
     return binary->elf;
 }
 
@@ -55,8 +63,10 @@ void binary_read_symbols(struct binary *binary, int debug_fd)
     bool has_exported = false;
     if (!is_full) {
         binary->embedded_elf = open_embedded(binary);
-        is_full = symbol_table_add_elf(table, binary->embedded_elf, SHT_SYMTAB);
+        is_full = symbol_table_add_elf(table, binary->embedded_elf, SHT_SYMTAB) ||
+                  go_symbols_add(table, binary->elf);
         has_exported = symbol_table_add_elf(table, binary->elf, SHT_DYNSYM);
+        vdso_add_bodies(table, binary->elf);
     }
     binary->level = is_full ? SYMBOLS_FULL : has_exported ? SYMBOLS_EXPORTED : SYMBOLS_NONE;
     plt_add_stubs(table, &binary->slots, binary->elf);

@@ -59,6 +59,12 @@ bool symbol_table_add_elf(struct symbol_table *table, Elf *elf, uint32_t section
     return table->symbols.count > before;
 }
 
+/* The vDSO's plain names would read as libc's. */
+static size_t obscurity(const char *name)
+{
+    return text_starts_with(name, "__vdso_") ? 0 : 1 + strspn(name, "_");
+}
+
 /* Of aliases, the name that a programmer would write comes first: write before __libc_write, and
  * strchr before the weak index. */
 static int compare_symbols(const void *left, const void *right)
@@ -67,9 +73,13 @@ static int compare_symbols(const void *left, const void *right)
     if (a->address != b->address)
         return COMPARE(a->address, b->address);
     int order[] = {
-        COMPARE(b->is_stub, a->is_stub),     COMPARE(!a->size, !b->size),
-        COMPARE(a->unit != 0, b->unit != 0), COMPARE(strspn(a->name, "_"), strspn(b->name, "_")),
-        COMPARE(a->is_weak, b->is_weak),     COMPARE(strcspn(a->name, "@"), strcspn(b->name, "@")),
+        COMPARE(b->is_stub, a->is_stub),
+        COMPARE(!a->size, !b->size),
+        COMPARE(a->is_indirect, b->is_indirect),
+        COMPARE(a->unit != 0, b->unit != 0),
+        COMPARE(obscurity(a->name), obscurity(b->name)),
+        COMPARE(a->is_weak, b->is_weak),
+        COMPARE(strcspn(a->name, "@"), strcspn(b->name, "@")),
     };
     for (size_t i = 0; i < COUNT_OF(order); i++)
         if (order[i])
