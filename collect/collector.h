@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/strings.h"
 
 #include <stdbool.h>
 
@@ -16,3 +17,10 @@ void collector_send(struct collector *collector, struct bytes commands);
 bool collector_receive(struct collector *collector, struct buffer *out, uint32_t timeout_ms);
 /* Stops collecting, finishes the result, lets go of attached processes and ends a launched one. */
 void collector_destroy(struct collector *collector);
+
+/* Names a saved result's code anew from the debug info in `symbol_dirs`, on the calling thread.
+ * `saved` holds every SOURCE_FILE record and then, for each module in turn, its MODULE and
+ * MODULE_STATUS, FRAME and INSTRUCTION records. Appends records to be applied after the result's
+ * own, which has `function_count` functions. */
+void collector_name_saved(struct bytes saved, uint32_t function_count,
+                          const struct strings *symbol_dirs, struct buffer *out);

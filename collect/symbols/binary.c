@@ -2,7 +2,6 @@
 
 #include "symbols/go_symbols.h"
 #include "symbols/section_stand_in.h"
-#include "symbols/unwind_ranges.h"
 #include "symbols/vdso.h"
 
 #include <lzma.h>
@@ -12,17 +11,12 @@
 
 bool binary_open(struct binary *binary, int fd)
 {
-    binary->elf = elf_file_open(fd);
-    GElf_Phdr header;
-    for (int i = 0; gelf_getphdr(binary->elf, i, &header); i++)
-        if (header.p_type == PT_LOAD && header.p_flags & PF_X)
-            array_push(&binary->segments,
-                       (struct segment){header.p_offset, header.p_filesz, header.p_vaddr});
-    if (binary->elf && !elf_nextscn(binary->elf, NULL)) {
-        Elf *whole = binary->elf;
-        binary->elf = section_stand_in(whole);
-        elf_end(whole);
-    }
+    module_file_open(&binary->file, fd);
+    if (!binary->file.processor)
+        return false;
+    go_table_open(&binary->go, &binary->file);
+    binary->elf =
+        elf_nextscn(binary->file.elf, NULL) ? binary->file.elf : section_stand_in(binary->file.elf);
     return binary->elf;
 }
 
@@ -64,7 +58,7 @@ void binary_read_symbols(struct binary *binary, int debug_fd)
     if (!is_full) {
         binary->embedded_elf = open_embedded(binary);
         is_full = symbol_table_add_elf(table, binary->embedded_elf, SHT_SYMTAB) ||
-                  go_symbols_add(table, binary->elf);
+                  go_symbols_add(table, &binary->go);
         has_exported = symbol_table_add_elf(table, binary->elf, SHT_DYNSYM);
         vdso_add_bodies(table, binary->elf);
     }
@@ -76,52 +70,78 @@ void binary_read_symbols(struct binary *binary, int debug_fd)
 void binary_close(struct binary *binary)
 {
     forget_symbols(binary);
-    elf_end(binary->elf);
-    array_free(&binary->segments);
+    if (binary->elf != binary->file.elf)
+        elf_end(binary->elf);
     buffer_free(&binary->embedded_image);
-    range_index_free(&binary->unwind_ranges);
+    go_table_close(&binary->go);
+    frame_section_close(&binary->eh_frame);
+    frame_section_close(&binary->debug_frame);
+    module_file_close(&binary->file);
     *binary = (struct binary){0};
 }
 
-bool binary_address_of(const struct binary *binary, uint64_t file_offset, uint64_t *address)
+bool binary_has_unwind_data(const struct binary *binary)
 {
-    array_each (segment, &binary->segments)
-        if (file_offset - segment->file_offset < segment->size) {
-            *address = segment->address + (file_offset - segment->file_offset);
-            return true;
-        }
-    return false;
+    return module_file_segment(&binary->file, PT_GNU_EH_FRAME) || binary->go.function_count ||
+           elf_file_section(binary->elf, ".eh_frame", NULL) ||
+           elf_file_section(binary->elf, ".debug_frame", NULL);
 }
 
-static const struct segment *segment_at(const struct binary *binary, uint64_t address)
+static bool is_code(const GElf_Phdr *segment)
 {
-    array_each (segment, &binary->segments)
-        if (address - segment->address < segment->size)
+    return segment->p_type == PT_LOAD && segment->p_flags & PF_X;
+}
+
+static const GElf_Phdr *segment_at(const struct binary *binary, uint64_t address)
+{
+    array_each (segment, &binary->file.segments)
+        if (is_code(segment) && address - segment->p_vaddr < segment->p_memsz)
             return segment;
     return NULL;
 }
 
 bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *file_offset)
 {
-    const struct segment *segment = segment_at(binary, address);
+    const GElf_Phdr *segment = segment_at(binary, address);
     if (segment)
-        *file_offset = segment->file_offset + (address - segment->address);
+        *file_offset = segment->p_offset + (address - segment->p_vaddr);
     return segment;
+}
+
+bool binary_code_bias(const struct binary *binary, uint64_t *bias)
+{
+    bool is_known = false;
+    array_each (segment, &binary->file.segments) {
+        if (!is_code(segment))
+            continue;
+        if (is_known && *bias != segment->p_vaddr - segment->p_offset)
+            return false;
+        *bias = segment->p_vaddr - segment->p_offset;
+        is_known = true;
+    }
+    return is_known;
 }
 
 static struct range unwind_range_at(struct binary *binary, uint64_t address)
 {
-    if (!binary->has_read_unwind_ranges)
-        unwind_ranges_read(&binary->unwind_ranges, binary->elf);
-    binary->has_read_unwind_ranges = true;
-    const struct range *entry = range_index_find(&binary->unwind_ranges, address);
-    if (entry)
-        return *entry;
-    const struct segment *segment = segment_at(binary, address);
-    struct range gap = segment ? (struct range){segment->address, segment->address + segment->size}
-                               : (struct range){0, UINT64_MAX};
-    range_index_narrow(&binary->unwind_ranges, address, &gap);
-    return gap;
+    const GElf_Phdr *segment = segment_at(binary, address);
+    if (!segment)
+        return (struct range){0, UINT64_MAX};
+    if (!binary->eh_frame.file) {
+        frame_section_open_eh_frame(&binary->eh_frame, &binary->file);
+        frame_section_open_debug_frame(&binary->debug_frame, &binary->file);
+    }
+    struct range bounds = {segment->p_vaddr, segment->p_vaddr + segment->p_memsz};
+    struct frame_section *sections[] = {&binary->eh_frame, &binary->debug_frame};
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        struct frame_entry entry;
+        if (frame_section_find(sections[i], address, &entry))
+            return (struct range){entry.code.start, entry.code.end};
+        if (linked_range_holds(entry.code, address))
+            bounds = (struct range){MAX(bounds.start, entry.code.start),
+                                    MIN(bounds.end, entry.code.end)};
+    }
+    return bounds;
 }
 
 struct code_range binary_find(struct binary *binary, uint64_t address)

@@ -27,12 +27,19 @@ void catalog_notice(struct catalog *catalog, const char *key, const struct error
                                  problem ? problem->remedy : NULL, is_warning));
 }
 
+void catalog_add_earlier_file(struct catalog *catalog, const char *path)
+{
+    char *stand_in = memory_format("\n%zu", catalog->files.by_id.count);
+    interner_add(&catalog->files, interner_find(&catalog->files, path) ? stand_in : path, NULL);
+    free(stand_in);
+}
+
 static uint32_t file_id(struct catalog *catalog, const char *path)
 {
     if (!path)
         return 0;
     bool is_new;
-    uint32_t id = catalog->earlier_files + interner_add(&catalog->files, path, &is_new);
+    uint32_t id = interner_add(&catalog->files, path, &is_new);
     if (is_new)
         catalog_emit(catalog, RECORD(SOURCE_FILE, source_file, id, path));
     return id;

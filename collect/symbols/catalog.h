@@ -8,10 +8,8 @@
 #include "symbols/symbol_table.h"
 
 struct catalog {
-    struct buffer records; /* The owner takes them away. */
-    /* How many of each kind a saved result has already. */
-    uint32_t earlier_functions;
-    uint32_t earlier_files;
+    struct buffer records;      /* The owner takes them away. */
+    uint32_t earlier_functions; /* How many a saved result has already. */
 
     struct interner files;
     struct interner keys;
@@ -21,6 +19,8 @@ struct catalog {
     struct buffer scratch;
 };
 
+/* Takes up the next id for a file that a saved result has already. */
+void catalog_add_earlier_file(struct catalog *catalog, const char *path);
 void catalog_emit(struct catalog *catalog, const struct record *record);
 /* A warning, or with `is_warning` false a hint. NULL `problem` withdraws it. */
 void catalog_notice(struct catalog *catalog, const char *key, const struct error *problem,

@@ -7,7 +7,7 @@
 #include "symbols/elf_file.h"
 #include "symbols/target_file.h"
 
-/* Starts zeroed but for `folders`, which the search owns. */
+/* Starts zeroed. */
 struct debug_search {
     struct strings folders; /* From --symbol-dir. */
     bool is_indexed;
@@ -31,6 +31,7 @@ struct debug_file {
     char *refused_path; /* A file in the right place but of another build, or NULL. */
 };
 
+void debug_search_add_folders(struct debug_search *search, const struct strings *folders);
 /* Fills in the build id and the link, which `elf` owns. */
 void debug_query_read(struct debug_query *query, Elf *elf);
 /* The caller frees the result. */

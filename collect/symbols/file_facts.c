@@ -14,7 +14,7 @@ static struct target_view view_of(const struct module *module)
     return (struct target_view){module->given.root_fd, status.st_uid};
 }
 
-static void warn_of_other_build(struct file_facts *facts, struct module *module, const char *path)
+void file_facts_refuse(struct file_facts *facts, struct module *module, const char *path)
 {
     struct error *problem = &facts->lines_problem;
     error_fill(problem, ERROR_GENERAL, "%s was refused: its %s differs from that of %s", path,
@@ -55,10 +55,8 @@ static void open_debug_info(struct file_facts *facts, struct module *module, Elf
                             const char *path)
 {
     struct debug_file shared = {.fd = -1};
-    if (find_shared(facts, module, elf, path, &shared)) {
+    if (find_shared(facts, module, elf, path, &shared))
         facts->info = debug_info_create(fd, shared.fd, view_of(module));
-        line_reader_adopt(module->naming->lines, facts->info);
-    }
     debug_file_free(&shared);
 }
 
@@ -79,7 +77,7 @@ void file_facts_search(struct file_facts *facts, struct module *module)
     else if (debug.has_dwarf)
         open_debug_info(facts, module, binary->debug_elf, debug.fd, debug.path);
     else if (debug.refused_path)
-        warn_of_other_build(facts, module, debug.refused_path);
+        file_facts_refuse(facts, module, debug.refused_path);
     debug_file_free(&debug);
 }
 
@@ -91,13 +89,19 @@ void file_facts_read(struct file_facts *facts, struct module *module)
         error_fill(problem, ERROR_GENERAL, "%s",
                    *given->problem ? given->problem : "its file cannot be opened");
     } else if (!binary_open(&facts->binary, given->fd)) {
-        error_fill(problem, ERROR_GENERAL, "it is not an ELF file, or is damaged");
+        error_fill(problem, ERROR_GENERAL, "it is damaged, or is not an ELF file for x86 or Arm");
     } else {
         facts->build_id = elf_file_build_id(facts->binary.elf);
-        facts->architecture = elf_file_architecture(facts->binary.elf);
+        struct record_module_status *status = &facts->constant;
+        status->architecture = elf_file_architecture(facts->binary.elf);
+        status->has_unwind_data = binary_has_unwind_data(&facts->binary);
+        status->modified_unix_ns = module->version.modified_unix_ns;
+        status->has_code_bias = binary_code_bias(&facts->binary, &status->code_bias);
         file_facts_search(facts, module);
     }
     if (file_has_changed(given->fd, module->version)) {
+        if (facts->info)
+            debug_info_destroy(facts->info);
         file_facts_free(facts);
         error_fill(problem, ERROR_GENERAL, "its file was overwritten before it could be read");
         error_fill_remedy(problem,
@@ -140,18 +144,17 @@ static struct error explain(const struct file_facts *facts, const struct module 
 
 void file_facts_emit_status(const struct file_facts *facts, struct module *module)
 {
-    Elf *elf = facts->binary.elf;
     struct error problem = explain(facts, module);
+    struct record_module_status status = facts->constant;
+    status.build_id = facts->build_id.text;
+    status.module = module->given.id;
+    status.symbols = facts->binary.level;
+    status.has_lines = facts->info;
+    status.debug_path = facts->debug_path;
+    status.problem = problem.cause;
+    status.remedy = problem.remedy;
     catalog_emit(&module->naming->catalog,
-                 RECORD(MODULE_STATUS, module_status, .module = module->given.id,
-                        .architecture = facts->architecture, .build_id = facts->build_id.text,
-                        .symbols = facts->binary.level, .has_lines = facts->info != NULL,
-                        .has_unwind_data = elf_file_section(elf, ".eh_frame", NULL) ||
-                                           elf_file_section(elf, ".debug_frame", NULL) ||
-                                           elf_file_section(elf, ".zdebug_frame", NULL),
-                        .debug_path = facts->debug_path,
-                        .modified_unix_ns = module->version.modified_unix_ns,
-                        .problem = problem.cause, .remedy = problem.remedy));
+                 &(struct record){RECORD_MODULE_STATUS, .module_status = status});
 }
 
 void file_facts_free(struct file_facts *facts)

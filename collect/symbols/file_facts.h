@@ -9,8 +9,8 @@
 struct file_facts {
     struct binary binary;
     struct build_id build_id;
-    enum architecture architecture;
-    struct debug_info *info; /* NULL without DWARF. The line reader owns it. */
+    struct record_module_status constant; /* The fields that debug info does not change. */
+    struct debug_info *info;              /* NULL without DWARF. The caller owns it. */
     struct build_id missing; /* Of the debug file that would improve the names, if one would. */
     char *debug_path;
     struct error file_problem;  /* Nothing can be named. */
@@ -21,5 +21,7 @@ struct file_facts {
 void file_facts_read(struct file_facts *facts, struct module *module);
 /* Searches again, after a download. Symbols from before are no longer valid. */
 void file_facts_search(struct file_facts *facts, struct module *module);
+/* Warns of a debug file that is of another build. */
+void file_facts_refuse(struct file_facts *facts, struct module *module, const char *path);
 void file_facts_emit_status(const struct file_facts *facts, struct module *module);
 void file_facts_free(struct file_facts *facts);

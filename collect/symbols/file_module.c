@@ -39,7 +39,7 @@ struct file_module {
 /* Where the segments are unknown, the offset stands for the address. */
 static uint64_t address_of(const struct file_module *file, uint64_t offset)
 {
-    binary_address_of(&file->facts.binary, offset, &offset);
+    module_file_linked_address(&file->facts.binary.file, offset, &offset);
     return offset;
 }
 
@@ -92,10 +92,14 @@ static void start_task(struct file_module *file, struct task task)
     line_reader_submit(file->module.naming->lines, task.job);
 }
 
-static void start_download(struct file_module *file)
+/* Acts on what a search for debug info has found. */
+static void follow_search(struct file_module *file, bool may_download)
 {
     struct downloads *downloads = &file->module.naming->downloads;
-    if (downloads->is_allowed && *file->facts.missing.text)
+    file_facts_emit_status(&file->facts, &file->module);
+    if (file->facts.info)
+        line_reader_adopt(file->module.naming->lines, file->facts.info);
+    if (may_download && downloads->is_allowed && *file->facts.missing.text)
         file->download = download_create(downloads, &file->facts.missing);
 }
 
@@ -105,8 +109,7 @@ static void name_frames(struct module *module, size_t first)
     if (!file->is_read) {
         file->is_read = true;
         file_facts_read(&file->facts, module);
-        file_facts_emit_status(&file->facts, module);
-        start_download(file);
+        follow_search(file, true);
     }
     const struct record_frame *frames = module->frames.items;
     size_t end = module->named_count;
@@ -177,7 +180,7 @@ static void send_code(struct file_module *file, struct hit *hit)
     if (file_has_changed(fd, file->module.version) ||
         !binary_offset_of(&file->facts.binary, hit->start, &offset) ||
         !disassembly_read(&task.code, fd, offset, hit->end - hit->start, hit->start,
-                          file->facts.architecture))
+                          file->facts.constant.architecture))
         return;
     if (!file->facts.info) {
         emit_code(file, &task, NULL);
@@ -251,9 +254,7 @@ static void name_again(struct file_module *file)
     array_free(&file->hits);
     id_map_free(&file->hit_by_start);
     file_facts_search(&file->facts, &file->module);
-    file_facts_emit_status(&file->facts, &file->module);
-    if (strcmp(file->facts.missing.text, downloaded.text) != 0)
-        start_download(file);
+    follow_search(file, strcmp(file->facts.missing.text, downloaded.text) != 0);
     name_frames(&file->module, 0);
     array_each (offset, &fetched)
         fetch_code(&file->module, *offset);

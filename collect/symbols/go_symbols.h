@@ -3,6 +3,7 @@
 #pragma once
 
 #include "symbols/symbol_table.h"
+#include "unwind/go_table.h"
 
-/* Reads the table of Go 1.18 and later. False if the file has none. The names belong to `elf`. */
-bool go_symbols_add(struct symbol_table *table, Elf *elf);
+/* False if the program is not Go. The names belong to `go`. */
+bool go_symbols_add(struct symbol_table *table, struct go_table *go);

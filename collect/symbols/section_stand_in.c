@@ -9,9 +9,6 @@
 #define TEXT_INDEX 1
 #define SMALLEST_PAGE 4096
 
-/* Sections are told by their type, but for this one. */
-static const char section_names[] = "\0.eh_frame";
-
 struct rebuild {
     Elf *from;
     Elf *to;
@@ -54,17 +51,6 @@ static void add_text(struct rebuild *rebuild)
     add_section(rebuild,
                 (GElf_Shdr){.sh_type = SHT_NOBITS, .sh_flags = SHF_EXECINSTR, .sh_addr = start},
                 &(Elf_Data){.d_size = end > start ? end - start : 0});
-}
-
-static void add_unwind_entries(struct rebuild *rebuild, const GElf_Phdr *segment)
-{
-    /* The header points to the entries with four bytes, relative to themselves. */
-    const Elf_Data *header = read_at(rebuild->from, segment->p_vaddr + 4, 4, ELF_T_SWORD);
-    if (!header || header->d_size < 4)
-        return;
-    uint64_t address = segment->p_vaddr + 4 + (uint64_t)(*(const int32_t *)header->d_buf);
-    add_section(rebuild, (GElf_Shdr){.sh_name = 1, .sh_type = SHT_PROGBITS, .sh_addr = address},
-                read_at(rebuild->from, address, UINT64_MAX, ELF_T_BYTE));
 }
 
 static uint64_t dynamic_value(Elf_Data *dynamic, int64_t tag)
@@ -117,15 +103,11 @@ static bool write_sections(struct rebuild *rebuild)
         if (segment.p_type == PT_NOTE)
             add_section(rebuild, (GElf_Shdr){.sh_type = SHT_NOTE},
                         read_at(rebuild->from, segment.p_vaddr, segment.p_filesz, ELF_T_NHDR));
-        else if (segment.p_type == PT_GNU_EH_FRAME)
-            add_unwind_entries(rebuild, &segment);
+
         else if (segment.p_type == PT_DYNAMIC)
             add_dynamic_symbols(
                 rebuild, read_at(rebuild->from, segment.p_vaddr, segment.p_filesz, ELF_T_DYN));
-    header.e_phoff = header.e_phnum = 0;
-    header.e_shstrndx = (uint16_t)add_section(
-        rebuild, (GElf_Shdr){.sh_type = SHT_STRTAB},
-        &(Elf_Data){.d_buf = (char *)section_names, .d_size = sizeof section_names});
+    header.e_phoff = header.e_phnum = header.e_shstrndx = 0;
     return gelf_update_ehdr(rebuild->to, &header) && elf_update(rebuild->to, ELF_C_WRITE) > 0;
 }
 

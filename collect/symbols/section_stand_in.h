@@ -5,5 +5,5 @@
 #include <gelf.h>
 
 /* A new handle, independent of `elf`, with the sections that can be recovered from its segments:
- * notes, dynamic symbols and unwind entries. It has no program headers. NULL on failure. */
+ * notes and dynamic symbols. They have no names, and it has no program headers. NULL on failure. */
 Elf *section_stand_in(Elf *elf);

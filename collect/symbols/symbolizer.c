@@ -272,8 +272,7 @@ struct symbolizer *symbolizer_create(const struct options *options, void (*wake)
     symbolizer->context = context;
     symbolizer->shown_progress = memory_copy_string("0 ");
     struct naming *naming = &symbolizer->naming;
-    for (size_t i = 0; i < options->symbol_dirs.count; i++)
-        strings_add(&naming->search.folders, options->symbol_dirs.items[i]);
+    debug_search_add_folders(&naming->search, &options->symbol_dirs);
     naming->downloads.is_allowed = options->debuginfod;
     naming->started_unix_ns = os_unix_time_ns();
     naming->lines = line_reader_create(deliver_lines, symbolizer);

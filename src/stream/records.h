@@ -175,6 +175,8 @@ struct record_module_status {
     uint64_t modified_unix_ns;
     const char *problem; /* Why names or lines are missing or doubtful; empty if they are not. */
     const char *remedy;
+    bool has_code_bias;
+    uint64_t code_bias; /* A frame's offset plus this is its address as the linker numbers it. */
 };
 
 /* A caller's offset lies inside its call instruction, not after it. */
