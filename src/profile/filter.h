@@ -66,6 +66,7 @@ bool filter_pop(struct filter *filter);
 void filter_describe(struct buffer *out, const struct filter *filter);
 /* `copy` must hold nothing. */
 void filter_copy(struct filter *copy, const struct filter *filter);
+bool filter_equal(const struct filter *a, const struct filter *b);
 void filter_free(struct filter *filter);
 
 /* "function", "module", "file", ..., then NULL. */

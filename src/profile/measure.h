@@ -23,6 +23,9 @@ struct quantity measure_text(const struct measure *measure, uint64_t weight);
 /* Occurrences for each unit of the event's weight: above 1 when it shared a counter. */
 double measure_multiplexing(const struct event *event);
 
+/* Rounded, and held within what the type can hold. */
+uint64_t measure_round(double amount);
+
 /* 0 when `whole` is. */
 static inline double percent_of(uint64_t part, uint64_t whole)
 {

@@ -1,7 +1,7 @@
 /* The store: everything that a run's records have said so far. It copies what it keeps, and others
  * only read its members. Main thread.
  *
- * A table is indexed by id. Where 0 means none, item 0 exists and has empty strings. Pointers into
+ * A table is indexed by id. Where 0 means none, item 0 exists and has no NULL names. Pointers into
  * a table last until the next record; ids and strings last as long as the profile. */
 #pragma once
 
@@ -10,9 +10,15 @@
 #include "profile/samples.h"
 #include "stream/records.h"
 
-#define PROFILE_EVENT_LIMIT 16
+#define PROFILE_EVENT_LIMIT 32
+#define PROFILE_CPU_LIMIT 65536
+#define PROFILE_CODE_LIMIT 65536  /* Instructions kept of one function. */
 #define PROFILE_INLINE_LIMIT 1024 /* Functions in one frame. */
 #define PROFILE_DEPTH_LIMIT 65536 /* Frames in one stack. */
+
+/* Functions that every profile has, in module 0. */
+#define FUNCTION_NO_STACK 1 /* The whole of stack 0. */
+#define FUNCTION_EXCLUDED 2 /* What is left of a stack whose modules are all hidden. */
 
 struct event {
     const char *name;
@@ -110,13 +116,6 @@ struct code {
     ARRAY(struct instruction) instructions; /* By offset. */
 };
 
-struct span {
-    uint64_t from_ns;
-    uint64_t to_ns; /* Not included. */
-};
-
-#define SPAN_OPEN UINT64_MAX
-
 /* A BEGIN mark lasts until its END, and a point until the next point. */
 struct mark {
     struct span span; /* Ends at SPAN_OPEN until then. */
@@ -161,6 +160,7 @@ struct profile {
     ARRAY(struct record_usage) usages;   /* In order of time. */
     ARRAY(struct record_state) states;   /* In order of time. */
     ARRAY(struct wait) waits;
+    struct time_index wait_index;
     ARRAY(struct place) places;
     ARRAY(uint32_t) renamed_stacks; /* For each new name of a frame in use, its first_stack. */
 
@@ -205,6 +205,9 @@ const char *profile_fact(const struct profile *profile, const char *key);
  * the user: libc, the kernel, a header under /usr/include. */
 bool profile_module_is_system(const struct profile *profile, uint32_t module);
 bool profile_place_is_system(const struct profile *profile, struct place place);
+
+/* The index of the instruction at `offset`, or else of the first one after it. */
+size_t code_find(const struct code *code, uint64_t offset);
 
 static inline const struct place *profile_places(const struct profile *profile, struct chain chain)
 {

@@ -10,7 +10,7 @@
 #define SAMPLE_TIME_SHIFT 10 /* Times are kept to 1024 ns, which leaves room for 52 days. */
 #define SAMPLE_TIME_LIMIT_NS (UINT64_C(1) << (64 - SAMPLE_THREAD_BITS + SAMPLE_TIME_SHIFT))
 #define SAMPLE_COARSE_WEIGHT (UINT32_C(1) << 31) /* The other bits then count in 65,536s. */
-#define SAMPLES_PER_BLOCK 1024
+#define TIME_BLOCK_SIZE 1024
 
 struct sample {
     uint64_t time_and_thread;
@@ -18,10 +18,17 @@ struct sample {
     uint32_t packed_weight;
 };
 
-/* Samples arrive only roughly in order of time, so a search by time goes by these bounds. */
-struct sample_block {
-    uint64_t earliest_ns;
-    uint64_t latest_ns;
+struct span {
+    uint64_t from_ns;
+    uint64_t to_ns; /* Not included. */
+};
+
+#define SPAN_OPEN UINT64_MAX
+
+/* Samples and waits arrive only roughly in order of time, so a search by time goes by the bounds of
+ * each TIME_BLOCK_SIZE of them. */
+struct time_index {
+    ARRAY(struct span) blocks;
 };
 
 struct tally {
@@ -37,7 +44,7 @@ struct sums {
 
 struct samples {
     ARRAY(struct sample) all;
-    ARRAY(struct sample_block) blocks;
+    struct time_index index;
     struct sums sums;
     struct tally total;
     struct tally truncated;
@@ -48,6 +55,18 @@ uint64_t samples_add(struct samples *samples, uint64_t time_ns, uint32_t thread,
                      uint64_t weight);
 void samples_free(struct samples *samples);
 void sums_free(struct sums *sums);
+void time_index_add(struct time_index *index, size_t position, struct span span);
+
+/* Empty, with from_ns >= to_ns, where they do not meet. */
+static inline struct span span_common(struct span a, struct span b)
+{
+    return (struct span){MAX(a.from_ns, b.from_ns), MIN(a.to_ns, b.to_ns)};
+}
+
+static inline uint64_t span_length(struct span span)
+{
+    return span.to_ns > span.from_ns ? span.to_ns - span.from_ns : 0;
+}
 
 static inline void tally_add(struct tally *tally, struct tally more)
 {

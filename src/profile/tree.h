@@ -40,8 +40,13 @@ struct tree {
     ARRAY(struct tree_node) nodes; /* Opening a node moves them: hold indexes, not pointers. */
     enum tree_direction direction;
     const struct selection *selection;
+
+    /* For the builder alone. */
     ARRAY(struct tree_member) members;
+    ARRAY(struct tree_member) steps;
     ARRAY(uint32_t) child_by_function;
+    ARRAY(uint32_t) child_starts;
+    ARRAY(uint32_t) child_paths;
 };
 
 /* Nodes first, first + 1, ..., the heaviest first. */
@@ -61,4 +66,7 @@ uint32_t tree_find_child(struct tree *tree, uint32_t node, uint32_t function);
 /* Where the hot path from `node` ends: it follows the heaviest child for as long as that outweighs
  * its parent's self. */
 uint32_t tree_hot_path(struct tree *tree, uint32_t node);
+/* The node after `node` in preorder, passing over its children unless `enter`; TREE_ROOT at the
+ * end. */
+uint32_t tree_next(struct tree *tree, uint32_t node, bool enter);
 void tree_free(struct tree *tree);

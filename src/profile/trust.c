@@ -1,0 +1,110 @@
+#include "profile/trust.h"
+
+static const struct {
+    const char *cause;
+    const char *remedy; /* %s is the module. */
+} stack_ends[] = {
+    [STACK_WHOLE] = {"of a cause that this version does not know", ""},
+    [STACK_COPY_EXHAUSTED] = {"they are deeper than the part of the stack that a sample copies",
+                              "Record with --mode ptrace, which reads the whole stack, or build %s "
+                              "with -fno-omit-frame-pointer."},
+    [STACK_NO_UNWIND_DATA] = {"the code has no unwind data",
+                              "Build %s with -fasynchronous-unwind-tables or "
+                              "-fno-omit-frame-pointer."},
+    [STACK_BAD_FRAME] = {"the unwind data leads to no sound caller",
+                         "If %s has hand-written assembly or switches stacks, it needs .cfi "
+                         "directives there."},
+    [STACK_TOO_DEEP] = {"they have more frames than the limit", ""},
+    [STACK_NO_REGISTERS] = {"the sample came without the thread's registers", ""},
+};
+
+const char *trust_symbols_name(const struct module *module)
+{
+    if (!module->has_status)
+        return "pending";
+    enum symbol_level level = module->status.symbols;
+    return level == SYMBOLS_FULL ? "full" : level == SYMBOLS_EXPORTED ? "exported" : "none";
+}
+
+static int compare_modules(const void *first, const void *second)
+{
+    const struct trust_module *a = first, *b = second;
+    return a->self != b->self ? COMPARE(b->self, a->self) : COMPARE(a->module, b->module);
+}
+
+static int compare_cuts(const void *first, const void *second)
+{
+    const struct trust_cut *a = first, *b = second;
+    return a->weight != b->weight ? COMPARE(b->weight, a->weight)
+                                  : COMPARE(a->function, b->function);
+}
+
+static uint32_t holder_of(const struct profile *profile, uint32_t stack)
+{
+    struct chain chain = profile->frames.items[profile->stacks.items[stack].frame].chain;
+    return profile_places(profile, chain)[chain.count - 1].function;
+}
+
+static void add_cut(struct trust *trust, struct id_map *rows, const struct profile *profile,
+                    uint32_t cut, uint64_t weight)
+{
+    uint32_t root = profile->stacks.items[cut].parent ? profile->stacks.items[cut].parent : cut;
+    uint64_t code = profile->frames.items[profile->stacks.items[root].frame].offset;
+    enum stack_end end = code < COUNT_OF(stack_ends) ? (enum stack_end)code : STACK_WHOLE;
+    uint32_t function = holder_of(profile, cut);
+    uint32_t *row = id_map_slot(rows, id_map_pair(function, end));
+    if (!*row) {
+        char *remedy =
+            memory_format(stack_ends[end].remedy, profile_module_of(profile, function)->name);
+        array_push(&trust->cuts,
+                   (struct trust_cut){function, end, 0, stack_ends[end].cause, remedy});
+        *row = (uint32_t)trust->cuts.count;
+    }
+    trust->cuts.items[*row - 1].weight += weight;
+    trust->truncated += weight;
+}
+
+static void weigh(struct trust *trust, const struct profile *profile, const struct sums *sums)
+{
+    struct id_map cut_rows = {0};
+    for (uint32_t id = 0; id < sums->by_stack.count; id++) {
+        uint64_t weight = sums->by_stack.items[id].weight;
+        if (!weight)
+            continue;
+        const struct function *function = &profile->functions.items[holder_of(profile, id)];
+        struct trust_module *row = &trust->modules.items[function->module];
+        row->self += weight;
+        row->unnamed += function->is_unnamed ? weight : 0;
+        if (profile->stacks.items[id].cut)
+            add_cut(trust, &cut_rows, profile, profile->stacks.items[id].cut, weight);
+    }
+    id_map_free(&cut_rows);
+}
+
+void trust_build(struct trust *trust, const struct profile *profile)
+{
+    trust_free(trust);
+    *trust = (struct trust){.measure = measure_of_event(profile, 0)};
+    array_extend(&trust->modules, profile->modules.count);
+    if (profile->events.count)
+        weigh(trust, profile, &profile->events.items[0].samples.sums);
+    size_t kept = 0;
+    for (uint32_t id = 1; id < profile->modules.count; id++) {
+        struct trust_module row = trust->modules.items[id];
+        row.module = id;
+        trust->unnamed += row.unnamed;
+        if (row.self || profile->modules.items[id].has_status)
+            trust->modules.items[kept++] = row;
+    }
+    trust->modules.count = kept;
+    array_sort(&trust->modules, compare_modules);
+    array_sort(&trust->cuts, compare_cuts);
+}
+
+void trust_free(struct trust *trust)
+{
+    array_each (cut, &trust->cuts)
+        free(cut->remedy);
+    array_free(&trust->cuts);
+    array_free(&trust->modules);
+}

@@ -1,0 +1,234 @@
+#include "profile/warnings.h"
+
+#include "profile/status.h"
+#include "profile/trust.h"
+
+#define FEW_SAMPLES 50
+#define UNSAMPLED_PERCENT 10.0
+#define KERNEL_PERCENT 5.0
+#define TRUNCATED_PERCENT 1.0
+#define UNNAMED_PERCENT 5.0
+#define MOST_MODULES_NAMED 3
+#define IDLE_CPUS 0.2
+#define IDLE_AFTER_NS (NS_PER_S / 2)
+/* The system counts CPU time in ticks of up to 10 ms, and while live it runs ahead of samples. */
+#define COUNT_SLACK_NS (20 * NS_PER_MS)
+#define LIVE_SLACK_NS (300 * NS_PER_MS)
+
+struct judge {
+    struct warnings *warnings;
+    const struct profile *profile;
+    struct status status;
+    struct trust trust;
+    bool is_over;
+};
+
+/* Takes over `text`. */
+static struct warning *warn(struct judge *judge, const char *key, char *text, const char *remedy)
+{
+    array_push(&judge->warnings->list,
+               (struct warning){memory_copy_string(key), text, memory_copy_string(remedy), false});
+    return array_last(&judge->warnings->list);
+}
+
+/* So that a small share does not read as none. */
+static struct quantity share_text(double percent)
+{
+    struct quantity out;
+    if (percent < 0.05)
+        snprintf(out.text, sizeof out.text, "under 0.1%%");
+    else
+        snprintf(out.text, sizeof out.text, "%.*f%%", percent < 9.95, percent);
+    return out;
+}
+
+static void judge_completeness(struct judge *judge)
+{
+    const struct profile *profile = judge->profile;
+    if (profile->failure.cause)
+        warn(judge, "failed", memory_format("collection broke off: %s", profile->failure.cause),
+             profile->failure.remedy);
+    if (profile->incomplete)
+        warn(judge, "incomplete",
+             memory_format("the result is incomplete: %s", profile->incomplete),
+             "What came before that is sound and is shown. Record again for the rest.");
+}
+
+static bool was_ever_collecting(const struct profile *profile)
+{
+    array_each (state, &profile->states)
+        if (state->phase == PHASE_COLLECTING)
+            return true;
+    return !profile->states.count;
+}
+
+static void judge_amount(struct judge *judge)
+{
+    const struct status *status = &judge->status;
+    const struct profile *profile = judge->profile;
+    uint64_t collected_ns = status->elapsed_ns - status->paused_ns;
+    if (!status->samples && !was_ever_collecting(profile)) {
+        if (judge->is_over)
+            warn(judge, "never_resumed",
+                 memory_copy_string("collection was paused and never resumed: nothing was sampled"),
+                 "Resume with the p key or hotview ctl FILE resume, or check that the program "
+                 "reaches its --resume-at function.");
+    } else if (collected_ns >= IDLE_AFTER_NS && profile->usages.count &&
+               status->cpus_average < IDLE_CPUS && !status->target_stopped &&
+               status->sampled_ns < collected_ns / 2) {
+        if (profile->run.analysis != ANALYSIS_THREADING)
+            warn(judge, "idle",
+                 memory_format("the target was mostly idle: %s of CPU time in %s",
+                               units_duration(status->cpu_ns).text,
+                               units_duration(collected_ns).text),
+                 "Hotspots show only running code. To see where it waits, record with "
+                 "--analysis threading.");
+    } else if (judge->is_over && status->samples < FEW_SAMPLES) {
+        warn(judge, "too_short",
+             status->samples
+                 ? memory_format("only %s sample%s: the run was too short for reliable shares",
+                                 units_count(status->samples).text, status->samples > 1 ? "s" : "")
+                 : memory_format("no samples: the run was too short (%s, with %s of CPU time)",
+                                 units_duration(collected_ns).text,
+                                 units_duration(status->cpu_ns).text),
+             "Give the program more work or run it in a loop, or raise the rate with -F.");
+    }
+}
+
+static void judge_losses(struct judge *judge)
+{
+    const struct profile *profile = judge->profile;
+    uint64_t lost = profile->lost_samples;
+    if (lost)
+        warn(judge, "lost",
+             memory_format("%s of samples were lost (%s): they came faster than they were read",
+                           share_text(percent_of(lost, lost + judge->status.samples)).text,
+                           units_count(lost).text),
+             "Lower the rate with -F, or allow larger buffers with ulimit -l.");
+    if (profile->throttlings)
+        warn(judge, "throttled",
+             memory_format("the kernel throttled sampling %s time%s, so some time has no samples",
+                           units_count(profile->throttlings).text,
+                           profile->throttlings > 1 ? "s" : ""),
+             "Lower the rate with -F, to below: sysctl kernel.perf_event_max_sample_rate");
+}
+
+static const char *kernel_remedy(const struct profile *profile)
+{
+    array_each (verdict, &profile->verdicts)
+        if (verdict->mode == MODE_AUTO && !verdict->available && *verdict->remedy)
+            return verdict->remedy;
+    return "Sampling the kernel needs root or CAP_PERFMON, in timer or hardware mode.";
+}
+
+static void judge_unsampled(struct judge *judge)
+{
+    const struct status *status = &judge->status;
+    const struct record_run *run = &judge->profile->run;
+    if (!status->has_time)
+        return;
+    uint64_t missing_ns = status->cpu_ns - MIN(status->sampled_ns, status->cpu_ns);
+    uint64_t kernel_ns = run->has_kernel ? 0 : MIN(status->kernel_ns, missing_ns);
+    double kernel_percent = percent_of(kernel_ns, status->cpu_ns);
+    if (kernel_ns > COUNT_SLACK_NS && kernel_percent >= KERNEL_PERCENT) {
+        warn(
+            judge, "kernel",
+            memory_format("%.0f%% of CPU time is in the kernel and is not sampled", kernel_percent),
+            kernel_remedy(judge->profile));
+        missing_ns -= kernel_ns;
+    }
+    uint64_t slack_ns = COUNT_SLACK_NS + 2 * NS_PER_S / MAX(run->rate_hz, 10);
+    if (!judge->is_over)
+        slack_ns += measure_round((double)LIVE_SLACK_NS * MAX(status->cpus_now, 1));
+    double percent = percent_of(missing_ns, status->cpu_ns);
+    if (missing_ns > slack_ns && percent >= UNSAMPLED_PERCENT)
+        warn(judge, "unsampled",
+             memory_format("%.0f%% of CPU time is not explained by samples (%s of %s)", percent,
+                           units_duration(missing_ns).text, units_duration(status->cpu_ns).text),
+             status->lost_samples || judge->profile->throttlings
+                 ? "Samples were lost or throttled: lower the rate with -F."
+                 : "Threads and processes that end within one sampling period are missed: raise "
+                   "the rate with -F.");
+}
+
+static void judge_truncation(struct judge *judge)
+{
+    const struct trust *trust = &judge->trust;
+    double percent = measure_percent(&trust->measure, trust->truncated);
+    if (percent < TRUNCATED_PERCENT)
+        return;
+    const struct trust_cut *cut = &trust->cuts.items[0];
+    warn(judge, "truncated",
+         memory_format("%s of stacks are truncated, most often in %s, because %s",
+                       share_text(percent).text,
+                       profile_module_of(judge->profile, cut->function)->name, cut->cause),
+         cut->remedy);
+}
+
+static void judge_names(struct judge *judge)
+{
+    size_t named = 0;
+    array_each (row, &judge->trust.modules) {
+        const struct module *module = &judge->profile->modules.items[row->module];
+        double percent = measure_percent(&judge->trust.measure, row->unnamed);
+        bool is_pending = !module->has_status && module->kind != MODULE_UNKNOWN && !judge->is_over;
+        if (percent < UNNAMED_PERCENT || is_pending || named++ >= MOST_MODULES_NAMED)
+            continue;
+        const char *problem = module->kind == MODULE_UNKNOWN ? "they lie in no known mapping"
+                              : !module->has_status          ? "its names were never read"
+                                                             : module->status.problem;
+        warn(judge, "unnamed",
+             memory_format("%.0f%% of samples are in unnamed code of %s%s%s", percent, module->name,
+                           *problem ? ": " : "", problem),
+             module->status.remedy);
+    }
+}
+
+static void relay_notices(struct judge *judge, bool is_warning)
+{
+    array_each (notice, &judge->profile->notices)
+        if (*notice->text && notice->is_warning == is_warning)
+            warn(judge, notice->key, memory_copy_string(notice->text), notice->remedy)->is_note =
+                !is_warning;
+}
+
+static void judge_multiplexing(struct judge *judge)
+{
+    array_each (event, &judge->profile->events) {
+        double factor = measure_multiplexing(event);
+        if (factor > 1.01)
+            warn(judge, "multiplexed",
+                 memory_format("%s had a counter for %.0f%% of the time (multiplexed), and is "
+                               "scaled up by %.2f",
+                               event->name, 100 / factor, factor),
+                 "Ask for fewer events at once with -e.");
+    }
+}
+
+void warnings_build(struct warnings *warnings, const struct profile *profile)
+{
+    warnings_free(warnings);
+    struct judge judge = {warnings, profile, status_read(profile)};
+    judge.is_over = judge.status.phase == STATUS_FINISHED;
+    trust_build(&judge.trust, profile);
+    judge_completeness(&judge);
+    judge_amount(&judge);
+    judge_losses(&judge);
+    judge_unsampled(&judge);
+    relay_notices(&judge, true);
+    judge_truncation(&judge);
+    judge_names(&judge);
+    judge_multiplexing(&judge);
+    relay_notices(&judge, false);
+    trust_free(&judge.trust);
+}
+
+void warnings_free(struct warnings *warnings)
+{
+    array_each (warning, &warnings->list) {
+        free(warning->key);
+        free(warning->text);
+        free(warning->remedy);
+    }
+    array_free(&warnings->list);
+}
