@@ -1,6 +1,6 @@
 /* Finds the entry of .eh_frame or .debug_frame that covers an address, reading as little as it can:
  * with a search table only the entry itself, and without one only the heads of the others.
- * Collector thread. */
+ * One thread at a time. */
 #pragma once
 
 #include "unwind/module_file.h"

@@ -1,6 +1,6 @@
 /* The table by which the Go runtime walks its own stacks, as written by Go 1.18 and later. Unlike
  * .debug_frame it survives stripping, and it marks the functions that begin or switch a stack.
- * Collector thread. */
+ * One thread at a time. */
 #pragma once
 
 #include "unwind/module_file.h"

@@ -1,6 +1,6 @@
 /* The parts of a module's ELF file that unwinding needs. The target may truncate or rewrite the
  * file at any time, so it is never mapped: bytes are copied with pread when first asked for. It
- * borrows the descriptor. Collector thread. */
+ * borrows the descriptor. One thread at a time. */
 #pragma once
 
 #include "base/array.h"
