@@ -17,10 +17,12 @@ static void send_plain(struct session *session, enum record_type command)
 static void pause_or_resume(struct session *session, const struct input *input)
 {
     (void)input;
-    bool was_paused = session->status.phase == STATUS_PAUSED;
-    send_plain(session, was_paused ? COMMAND_RESUME : COMMAND_PAUSE);
-    /* So that a second press, ahead of the engine's answer, undoes the first. */
-    session->status.phase = was_paused ? STATUS_COLLECTING : STATUS_PAUSED;
+    /* A second press, ahead of the engine's answer, must undo the first. */
+    bool is_unanswered = session->pause_generation == session->profile->generation;
+    session->asked_to_pause =
+        is_unanswered ? !session->asked_to_pause : session->status.phase != STATUS_PAUSED;
+    session->pause_generation = session->profile->generation;
+    send_plain(session, session->asked_to_pause ? COMMAND_PAUSE : COMMAND_RESUME);
 }
 
 static void continue_or_stop_target(struct session *session, const struct input *input)

@@ -36,6 +36,8 @@ struct session {
     bool is_typing_filter;
     bool is_frozen;
     int mark_count;
+    bool asked_to_pause;
+    uint64_t pause_generation; /* Of the profile, when that was asked. */
     int columns, rows; /* Of a view's area. */
 
     char *message;

@@ -151,3 +151,14 @@ def test_help_lists_only_keys_that_work_here(screen, server):
     assert re.search(r"/ F3 +filter as you type", dump.text) and "pause" not in dump
     assert "dict_find" in view.press("q")
     assert "This is a saved result" in view.press("p")
+
+
+def test_export_writes_what_passes_the_zooms_and_asks_before_replacing(screen, hv, server):
+    view = screen("view", server, "--thread", "saver")
+    view.press("w")
+    view.click("folded")
+    assert "Wrote server.folded" in view.press("Enter")
+    assert (hv.folder / "server.folded").read_text().split()[::2] == ["start_thread;save;deflate"]
+    view.press("w")
+    view.click("folded")
+    assert "That file exists" in view.press("Enter")

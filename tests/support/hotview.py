@@ -24,6 +24,11 @@ def wait_for(condition, what, deadline_s=DEADLINE_S):
     return value
 
 
+def process_state(pid):
+    """The letter that ps shows: R, S, T, ..."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+
+
 def as_nobody():
     """A prefix for a command that is to run unprivileged."""
     if os.geteuid() != 0:

@@ -1,7 +1,10 @@
 """A real terminal, in a private tmux server."""
 
+import os
 import re
 import subprocess
+
+import pytest
 
 from support.hotview import wait_for
 from support.workloads import require
@@ -61,3 +64,12 @@ class Terminal:
 
     def close(self):
         self.tmux("kill-server", check=False)
+
+
+def own_processes():
+    """A prefix under which a command sees only what it starts itself, as the process list should."""
+    prefix = [require("unshare"), "--pid", "--fork", "--kill-child", "--mount-proc"]
+    prefix += [] if os.geteuid() == 0 else ["--user", "--map-root-user"]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
+        pytest.skip("a PID namespace cannot be made here")
+    return prefix

@@ -1,0 +1,9 @@
+# `make screenshots` regenerates them all; S='redis regions' names some scenes.
+
+.PHONY: screenshots
+screenshots:
+	@.make/packages.sh install build test python3-pil fonts-dejavu-core
+	@$(SUBMAKE) -s all
+	@mkdir -p screenshots
+	HOTVIEW_BUILD=$(BUILD) PYTHONPATH=tests unshare $$([ $$(id -u) = 0 ] || echo --map-root-user) \
+		--pid --fork --kill-child --mount-proc --uts --net $(PYTHON) tests/screenshots/make.py $(S)
