@@ -109,7 +109,7 @@ static void draw_strip(const struct session *session, struct area line)
         else if (cells[i].paused && (line.canvas->ascii || !line.canvas->has_colours))
             draw_text(&line, ink, "░");
         else
-            draw_level(&line, ink, cells[i].cpus / peak * 7 / 8);
+            draw_level(&line, ink, cells[i].cpus / peak * 6 / 8);
     }
 }
 

@@ -45,7 +45,7 @@ def test_random_keys_clicks_and_sizes_do_no_harm(screen, request, result):
 
 def test_wide_characters_keep_the_columns_in_line(screen, strange):
     dump = screen("view", strange).dump()
-    bars = [next(s["x"] for s in row if s["text"].startswith("█")) for row in dump.rows[4:7]]
+    bars = [next(s["x"] for s in row if s["text"].startswith("━")) for row in dump.rows[4:7]]
     assert len(set(bars)) == 1 and "cafe\u0301" in dump
 
 

@@ -10,7 +10,7 @@ from support.made_result import CYCLES, INSTRUCTIONS, MS, OCCURRENCES, MadeResul
 def names(dump):
     """The first column of the table."""
     title = next(y for y, line in enumerate(dump.lines) if re.search(r"(Self|Time)▾? ", line + " "))
-    rows = (re.match(r" +(?:[▸▾] )?(.+?) +(\S+s +)?[<\d.]+%", line) for line in dump.lines[title + 1 :])
+    rows = (re.match(r" +(?:[▸▾] )?(.+?) +([\d.]+[a-zA-Z]* +)?[<\d.]+%", line) for line in dump.lines[title + 1 :])
     return [row[1] for row in rows if row]
 
 
@@ -18,7 +18,7 @@ def names(dump):
 def test_rows_give_self_and_total_time_and_module(screen, server):
     dump = screen("view", server).dump()
     assert names(dump)[:5] == ["dict_find", "deflate", "hash", "memcmp", "tcp_sendmsg"]
-    assert re.search(r"dict_find +800ms +40.0% █+\S? +67.0% +server", dump.selected)
+    assert re.search(r"dict_find +800ms +40.0% ━+\S? +67.0% +server", dump.selected)
     assert re.search(r"FINISHED +0:02 +server \(4121\) .*timer 1000 Hz +2,000 samples", dump.lines[0])
     assert re.search(r"CPU 1.00 of 4 .* stacks 100% whole · 0 lost", dump.lines[1])
     assert dump.lines[-1].endswith("? Help  q Quit")

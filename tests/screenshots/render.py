@@ -62,6 +62,8 @@ def draw_shape(draw, character, box, ink):
         draw.rectangle([left, bottom + 1 - CELL_HEIGHT * (code - 0x2580) // 8, right, bottom], ink)
     elif "▉" <= character <= "▏":
         draw.rectangle([left, top, left + CELL_WIDTH * (0x2590 - code) // 8 - 1, bottom], ink)
+    elif character in "━╸":
+        draw.rectangle([left, y - 2, right if character == "━" else x, y + 2], ink)
     elif character == "▐":
         draw.rectangle([x + 1, top, right, bottom], ink)
     else:

@@ -4,6 +4,7 @@ The program reads a command only when it is idle, so a dump always shows the eff
 before it. It still draws through curses, on a pty that is drained here.
 """
 
+import contextlib
 import fcntl
 import json
 import os
@@ -64,10 +65,6 @@ class Screen:
         for fifo in (folder / "script", self.dump_path):
             os.mkfifo(fifo)
             fifo.chmod(0o666)
-        # Opened for both directions, neither waits for the program nor ends when it closes them.
-        self.script = open(folder / "script", "r+b", buffering=0)
-        self.dumps = open(self.dump_path, "r+b", buffering=0)
-
         master, slave = pty.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
         script = {"TERM": "xterm-256color", "HOTVIEW_SCRIPT": str(folder / "script")}
@@ -76,6 +73,18 @@ class Screen:
         os.close(slave)
         self.drain = threading.Thread(target=self._drain, args=(master,), daemon=True)
         self.drain.start()
+
+        # Opened for both directions, a FIFO does not end when the program closes it.
+        self.dumps = open(self.dump_path, "r+b", buffering=0)
+        with contextlib.ExitStack() as held:
+            wait_for(lambda: self._hold_once_read(folder / "script", held), "the program to start")
+            self.script = open(folder / "script", "r+b", buffering=0)
+
+    def _hold_once_read(self, fifo, held):
+        try:
+            return held.callback(os.close, os.open(fifo, os.O_WRONLY | os.O_NONBLOCK))
+        except OSError:
+            return self.process.poll() is not None
 
     def _drain(self, master):
         with open(master, "rb", buffering=0) as terminal:

@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 /* Each glyph is followed by the ASCII that stands for it, so that layouts stay the same. */
-static const char ascii_twins[] = "─-│|┌+┐+└+┘+├+┤+┬+┴+┼+╭+╮+╰+╯+━=┃#┊:╌-"
+static const char ascii_twins[] = "─-│|┌+┐+└+┘+├+┤+┬+┴+┼+╭+╮+╰+╯+━#╸=┃#┊:╌-"
                                   "▸+▾-▴^◂<›>‹<→>←<↑^↓v↳>↔=●*○o•*·.…~✓+✗x×x‖=■#◆*▲^▼v▶>◀<—-–-"
                                   "▏ ▎ ▍ ▌:▋:▊#▉#█#▁_▂.▃,▄-▅=▆+▇*░.▒:▓%▐:";
 

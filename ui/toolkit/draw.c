@@ -6,7 +6,7 @@
 #include <stdarg.h>
 
 #define ELLIPSIS 0x2026
-#define FULL_BLOCK 0x2588 /* The lower eighths come before it, and the left eighths after it. */
+#define FULL_BLOCK 0x2588 /* The lower eighths come before it. */
 #define PLACEHOLDER_WIDTH 64
 
 static void draw_span(struct area *line, int style, const char *text, const char *end)
@@ -144,8 +144,8 @@ static int to_steps(double share, int steps)
 
 void draw_bar(struct area line, int style, double share)
 {
-    for (int eighths = to_steps(share, line.width * 8); eighths > 0; eighths -= 8)
-        area_put(&line, style, FULL_BLOCK + 8 - (uint32_t)MIN(eighths, 8), 1);
+    for (int halves = to_steps(share, line.width * 2); halves > 0; halves -= 2)
+        draw_text(&line, style, halves > 1 ? "━" : "╸");
 }
 
 void draw_level(struct area *line, int style, double share)

@@ -10,38 +10,38 @@
 
 // clang-format off
 static const struct binding bindings[ACTION_COUNT] = {
-    [ACTION_UP] = {KEYS_MOVE, {INPUT_UP, 'k'}, "Up", "up"},
-    [ACTION_DOWN] = {KEYS_MOVE, {INPUT_DOWN, 'j'}, "Down", "down"},
-    [ACTION_LEFT] = {KEYS_MOVE, {INPUT_LEFT, 'h'}, "Left", "left; close a row"},
-    [ACTION_RIGHT] = {KEYS_MOVE, {INPUT_RIGHT, 'l'}, "Right", "right; open a row"},
-    [ACTION_PAGE_UP] = {KEYS_MOVE, {INPUT_PAGE_UP, INPUT_CONTROL('B')}, "Page", "a page up"},
-    [ACTION_PAGE_DOWN] = {KEYS_MOVE, {INPUT_PAGE_DOWN, INPUT_CONTROL('F')}, "Page", "a page down"},
-    [ACTION_FIRST] = {KEYS_MOVE, {INPUT_HOME, 'g'}, "First", "to the start"},
-    [ACTION_LAST] = {KEYS_MOVE, {INPUT_END, 'G'}, "Last", "to the end"},
+    [ACTION_UP] = {KEYS_MOVE, {INPUT_UP, 'k'}, "Up", "move"},
+    [ACTION_DOWN] = {KEYS_MOVE, {INPUT_DOWN, 'j'}, "Down", NULL},
+    [ACTION_LEFT] = {KEYS_MOVE, {INPUT_LEFT, 'h'}, "Left", "close, open a row"},
+    [ACTION_RIGHT] = {KEYS_MOVE, {INPUT_RIGHT, 'l'}, "Right", NULL},
+    [ACTION_PAGE_UP] = {KEYS_MOVE, {INPUT_PAGE_UP, INPUT_CONTROL('B')}, "Page", "a page"},
+    [ACTION_PAGE_DOWN] = {KEYS_MOVE, {INPUT_PAGE_DOWN, INPUT_CONTROL('F')}, "Page", NULL},
+    [ACTION_FIRST] = {KEYS_MOVE, {INPUT_HOME, 'g'}, "First", "first, last"},
+    [ACTION_LAST] = {KEYS_MOVE, {INPUT_END, 'G'}, "Last", NULL},
     [ACTION_OPEN] = {KEYS_VIEW, {INPUT_ENTER}, "Open", "open the selection"},
     [ACTION_BACK] = {KEYS_MOVE, {INPUT_ESCAPE, INPUT_BACKSPACE}, "Back", "back; undo a zoom"},
     [ACTION_NEXT_PANE] = {KEYS_MOVE, {INPUT_TAB}, "Next", "next pane or view"},
     [ACTION_PREVIOUS_PANE] = {KEYS_MOVE, {INPUT_BACK_TAB}, "Previous", "previous pane or view"},
-    [ACTION_SHOW_VIEW] = {KEYS_MOVE, {'1'}, "View", "the view with that number"},
+    [ACTION_SHOW_VIEW] = {KEYS_MOVE, {'1'}, "View", "go to a view"},
 
     [ACTION_FILTER] = {KEYS_VIEW, {'/', F(3)}, "Filter", "filter as you type"},
-    [ACTION_SORT_PREVIOUS] = {KEYS_VIEW, {'<'}, "Sort", "sort by the column before"},
-    [ACTION_SORT_NEXT] = {KEYS_VIEW, {'>', F(6)}, "Sort", "sort by the next column"},
-    [ACTION_EXPAND] = {KEYS_VIEW, {'+', '='}, "Open", "open the row"},
-    [ACTION_COLLAPSE] = {KEYS_VIEW, {'-'}, "Close", "close the row"},
-    [ACTION_EXPAND_ALL] = {KEYS_VIEW, {'E'}, "Open all", "open every row"},
-    [ACTION_COLLAPSE_ALL] = {KEYS_VIEW, {'C'}, "Close all", "close every row"},
+    [ACTION_SORT_PREVIOUS] = {KEYS_VIEW, {'<'}, "Sort", "sort by another column"},
+    [ACTION_SORT_NEXT] = {KEYS_VIEW, {'>', F(6)}, "Sort", NULL},
+    [ACTION_EXPAND] = {KEYS_VIEW, {'+', '='}, "Open", "open, close the row"},
+    [ACTION_COLLAPSE] = {KEYS_VIEW, {'-'}, "Close", NULL},
+    [ACTION_EXPAND_ALL] = {KEYS_VIEW, {'E'}, "Open all", "open, close every row"},
+    [ACTION_COLLAPSE_ALL] = {KEYS_VIEW, {'C'}, "Close all", NULL},
     [ACTION_SELECT] = {KEYS_VIEW, {' '}, "Select", "select"},
-    [ACTION_GROUP] = {KEYS_VIEW, {'b'}, "Group", "group by module, file, thread…"},
+    [ACTION_GROUP] = {KEYS_VIEW, {'b'}, "Group", "group by module, thread, …"},
     [ACTION_SOURCE] = {KEYS_VIEW, {'a'}, "Source", "source and assembly"},
     [ACTION_HOTTEST] = {KEYS_VIEW, {'H'}, "Hottest", "go to the hottest"},
-    [ACTION_TYPE] = {KEYS_VIEW, {INPUT_CONTROL(']')}, "Stop typing", "stop typing to the program"},
+    [ACTION_TYPE] = {KEYS_VIEW, {INPUT_CONTROL(']')}, "Stop typing", "stop typing to it"},
 
-    [ACTION_ZOOM_THREAD] = {KEYS_ZOOM, {'t'}, "Thread", "zoom to a thread"},
-    [ACTION_ZOOM_PROCESS] = {KEYS_ZOOM, {'P'}, "Process", "zoom to a process"},
-    [ACTION_ZOOM_MODULE] = {KEYS_ZOOM, {'d'}, "Module", "zoom to the row's module"},
-    [ACTION_ZOOM_FUNCTION] = {KEYS_ZOOM, {'f'}, "Within", "zoom to time in the function"},
-    [ACTION_INLINES] = {KEYS_ZOOM, {'I'}, "Inlines", "inlined functions on or off"},
+    [ACTION_ZOOM_THREAD] = {KEYS_ZOOM, {'t'}, "Thread", "zoom to a thread, a process"},
+    [ACTION_ZOOM_PROCESS] = {KEYS_ZOOM, {'P'}, "Process", NULL},
+    [ACTION_ZOOM_MODULE] = {KEYS_ZOOM, {'d'}, "Module", "zoom to a module"},
+    [ACTION_ZOOM_FUNCTION] = {KEYS_ZOOM, {'f'}, "Within", "zoom to within a function"},
+    [ACTION_INLINES] = {KEYS_ZOOM, {'I'}, "Inlines", "inlined functions on, off"},
     [ACTION_WINDOW] = {KEYS_ZOOM, {'L'}, "Window", "only the last few seconds"},
     [ACTION_EVENT] = {KEYS_ZOOM, {'V'}, "Event", "count another event"},
 
@@ -55,8 +55,8 @@ static const struct binding bindings[ACTION_COUNT] = {
     [ACTION_CONTINUE] = {KEYS_COLLECT, {'c'}, "Continue", "continue or stop the target"},
     [ACTION_CANCEL_SYMBOLS] = {KEYS_COLLECT, {'K'}, "Cancel", "cancel symbol downloads"},
 
-    [ACTION_EXPORT] = {KEYS_GENERAL, {'w'}, "Export", "export what is shown"},
-    [ACTION_ABOUT] = {KEYS_GENERAL, {'i'}, "About", "how far to trust this result"},
+    [ACTION_EXPORT] = {KEYS_COLLECT, {'w'}, "Export", "export what is shown"},
+    [ACTION_ABOUT] = {KEYS_COLLECT, {'i'}, "About", "how far to trust the result"},
     [ACTION_HELP] = {KEYS_GENERAL, {'?', F(1)}, "Help", "this help"},
     [ACTION_REDRAW] = {KEYS_GENERAL, {INPUT_CONTROL('L')}, "Redraw", "redraw the screen"},
     [ACTION_SUSPEND] = {KEYS_GENERAL, {INPUT_CONTROL('Z')}, "Suspend", "suspend to the shell"},
@@ -82,7 +82,7 @@ const struct binding *keymap_binding(enum action action)
 
 const char *keymap_group_title(enum key_group group)
 {
-    static const char *const titles[] = {"Move", "This view", "Narrow every view", "Collect",
+    static const char *const titles[] = {"Move", "This view", "Narrow every view", "The run",
                                          "General"};
     return titles[group];
 }
@@ -154,15 +154,4 @@ struct key_name keymap_name(enum action action)
     if (action == ACTION_SHOW_VIEW)
         return (struct key_name){"1-9"};
     return keymap_key_name(bindings[action].keys[0]);
-}
-
-struct key_name keymap_all_names(enum action action)
-{
-    struct key_name names = keymap_name(action);
-    for (size_t i = 1; i < BINDING_KEY_LIMIT && bindings[action].keys[i]; i++) {
-        size_t length = strlen(names.text);
-        snprintf(names.text + length, sizeof names.text - length, " %s",
-                 keymap_key_name(bindings[action].keys[i]).text);
-    }
-    return names;
 }

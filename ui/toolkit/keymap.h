@@ -19,7 +19,7 @@ struct binding {
     enum key_group group;
     int keys[BINDING_KEY_LIMIT]; /* The footer shows the first. */
     const char *label;           /* For the footer. */
-    const char *help;
+    const char *help;            /* NULL where that of the action before covers both. */
 };
 
 /* An action that a view takes. A list of them ends with ACTION_NONE. */
@@ -46,6 +46,5 @@ struct key_name {
 struct key_name keymap_key_name(int key); /* Enter, PgUp, Ctrl-C, x */
 /* The reverse; INPUT_NONE for a name that no key has. */
 int keymap_parse_key(const char *name);
-/* The action's first key, or all its keys. */
+/* The action's first key. */
 struct key_name keymap_name(enum action action);
-struct key_name keymap_all_names(enum action action);

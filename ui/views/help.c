@@ -5,7 +5,7 @@
 #include "toolkit/draw.h"
 
 #define COLUMN_WIDTH 39
-#define KEYS_WIDTH 10
+#define KEYS_WIDTH 11
 
 struct help_line {
     enum action action; /* ACTION_NONE for a title, or a gap. */
@@ -20,6 +20,9 @@ struct help_view {
     int page_rows;
 };
 
+static const struct key_hint page_keys[] = {{ACTION_BACK, "Back"}, {0}};
+static const struct key_hint scrolling_keys[] = {{ACTION_BACK, "Back"}, {ACTION_DOWN, "More"}, {0}};
+
 /* NULL if the key does nothing there. */
 static const char *explain(struct view *below, enum action action)
 {
@@ -30,6 +33,8 @@ static const char *explain(struct view *below, enum action action)
     bool is_universal =
         action <= ACTION_LAST || action == ACTION_REDRAW || action == ACTION_SUSPEND;
     bool applies = binding->group != KEYS_VIEW && actions_apply(below->session, action);
+    if (action == ACTION_STOP)
+        applies = session_is_collecting(below->session);
     return is_universal || applies ? binding->help : NULL;
 }
 
@@ -54,6 +59,23 @@ static void open_view(struct view *base)
     }
 }
 
+/* The first keys stand before the text, and their twins after it where there is room. */
+static void draw_keys(struct area line, enum action action, const char *text)
+{
+    bool is_pair = action + 1 < ACTION_COUNT && !keymap_binding(action + 1)->help;
+    struct area keys = area_take_left(&line, KEYS_WIDTH);
+    draw_text(&line, INK_PLAIN, text);
+    area_take_left(&line, 1);
+    for (enum action each = action; each <= action + is_pair; each++) {
+        draw_text(&keys, INK_ACCENT | STYLE_BOLD, keymap_name(each).text);
+        area_take_left(&keys, 1);
+        int twin = keymap_binding(each)->keys[1];
+        struct area *place = is_pair ? &line : &keys;
+        if (twin && text_width(keymap_key_name(twin).text) + is_pair < place->width)
+            draw_format(place, INK_DIM, "%s%s", is_pair ? " " : "", keymap_key_name(twin).text);
+    }
+}
+
 /* Places each group whole, in columns of that many rows. Returns how many columns that takes. */
 static int flow(const struct help_view *view, int rows, struct area page, int column_width)
 {
@@ -69,15 +91,11 @@ static int flow(const struct help_view *view, int rows, struct area page, int co
         }
         struct area place =
             area_part(page, column * column_width, y++ - view->top, column_width, 1);
-        if (line->action) {
-            struct area keys =
-                area_take_left(&place, KEYS_WIDTH + (column_width > COLUMN_WIDTH + 4) * 3);
-            struct key_name all = keymap_all_names(line->action);
-            bool fits = text_width(all.text) < keys.width;
-            draw_text(&keys, INK_ACCENT | STYLE_BOLD,
-                      fits ? all.text : keymap_name(line->action).text);
-        }
-        draw_text(&place, line->action ? INK_PLAIN : STYLE_BOLD | STYLE_UNDERLINE, line->text);
+        area_take_right(&place, 1);
+        if (line->action)
+            draw_keys(place, line->action, line->text);
+        else
+            draw_text(&place, STYLE_BOLD, line->text);
     }
     return column + 1;
 }
@@ -89,7 +107,7 @@ static void draw(struct view *base, struct area area)
     draw_text(&title, PAPER_SELECTED | STYLE_BOLD, " hotview ");
     draw_format(&title, STYLE_BOLD, " Keys of %s", view->about);
     draw_right(&title, INK_DIM, HOTVIEW_VERSION " ");
-    area_take_top(&area, area.height > 8);
+
     struct area bar = area_take_right(&area, 1);
     area_take_left(&area, 1);
 
@@ -98,9 +116,11 @@ static void draw(struct view *base, struct area area)
     int rows = 1;
     while (flow(view, rows, nowhere, 0) > columns || rows < (int)view->lines.count / columns)
         rows++;
+    area_take_top(&area, rows < area.height);
     view->page_rows = area.height;
     view->top = MAX(0, MIN(view->top, rows - area.height));
     flow(view, rows, area, MIN(area.width / columns, COLUMN_WIDTH + 12));
+    base->keys = rows > area.height ? scrolling_keys : page_keys;
     draw_scrollbar(bar, (size_t)view->top, (size_t)area.height, (size_t)rows);
 }
 
@@ -120,15 +140,13 @@ static void close_view(struct view *base)
     array_free(&((struct help_view *)base)->lines);
 }
 
-static const struct key_hint keys[] = {{ACTION_BACK, "Back"}, {ACTION_DOWN, "More"}, {0}};
-
 const struct view_type view_help = {
     .name = "Help",
     .size = sizeof(struct help_view),
     .opened_by = ACTION_HELP,
     .is_full_screen = true,
     .follows_engine = true,
-    .keys = keys,
+    .keys = page_keys,
     .open = open_view,
     .draw = draw,
     .handle = handle,

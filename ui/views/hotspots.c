@@ -324,7 +324,7 @@ static const struct key_hint function_keys[] = {
     {ACTION_SOURCE, "Source"},
     {ACTION_FILTER, "Filter"},
     {ACTION_GROUP, "Group"},
-    {ACTION_EXPAND, NULL, "show callers in place"},
+    {ACTION_EXPAND, NULL, "show, hide callers in place"},
     {ACTION_COLLAPSE},
     {ACTION_EXPAND_ALL},
     {ACTION_COLLAPSE_ALL},
@@ -335,7 +335,7 @@ static const struct key_hint function_keys[] = {
 };
 
 static const struct key_hint group_keys[] = {
-    {ACTION_OPEN, "Functions", "zoom to the row's functions"},
+    {ACTION_OPEN, "Functions", "zoom to its functions"},
     {ACTION_GROUP, "Group"},
     {ACTION_FILTER, "Filter"},
     {ACTION_EXPAND},
