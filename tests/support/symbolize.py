@@ -6,6 +6,7 @@ import subprocess
 from collections import namedtuple
 
 from support.hotview import BUILD, DEADLINE_S
+from support.workloads import SOURCES
 
 Place = namedtuple("Place", "function file line id")
 Symbol = namedtuple("Symbol", "address size name")
@@ -57,3 +58,22 @@ class Answers:
 
 def symbolize(program, addresses, *symbol_dirs, then=(), env=None):
     return Answers(program, [*frame_commands(program, addresses), *then], *symbol_dirs, env=env)
+
+
+def marked_line(source, mark):
+    """The number of the workload's line that ends with the mark as a comment."""
+    lines = (SOURCES / source).read_text().splitlines()
+    return 1 + next(i for i, line in enumerate(lines) if line.endswith(f"/* {mark} */"))
+
+
+def build_id(program):
+    return re.search(r"Build ID: (\w+)", output("readelf", "-n", program))[1]
+
+
+def split_off_debug_info(program, folder, debug_path, link=False):
+    """Leaves a stripped copy of the program in the folder, and its debug info at the path."""
+    stripped = folder / program.name
+    debug_path.parent.mkdir(parents=True, exist_ok=True)
+    output("objcopy", "--only-keep-debug", program, debug_path)
+    output("objcopy", "--strip-all", *[f"--add-gnu-debuglink={debug_path}"] * link, program, stripped)
+    return stripped

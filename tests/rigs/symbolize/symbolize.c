@@ -1,9 +1,9 @@
 /* symbolize FILE [SYMBOL_DIR...]: drives the symbolizer without a target, so that tests can choose
  * the addresses, and can use programs that this machine cannot run. Reads lines of commands:
  *
- *     frame OFFSET     code FRAME     wait     cancel     run SHELL_COMMAND
+ *     frame OFFSET     code FRAME     idle     cancel     run SHELL_COMMAND
  *
- * and prints each record as a line of JSON. `wait` returns when every frame has a location. */
+ * and prints each record as a line of JSON. `idle` waits for the work so far to end. */
 #include "base/json.h"
 #include "base/os.h"
 #include "base/text.h"
@@ -62,8 +62,7 @@ static void print_record(const struct record *record)
     putchar('\n');
 }
 
-/* With frame 0, until the symbolizer has finished. */
-static void print_until(struct symbolizer *symbolizer, uint32_t frame)
+static void print_until_done(struct symbolizer *symbolizer, bool is_finishing)
 {
     struct symbolizer_output output = {0};
     for (bool is_done = false; !is_done; output.records.size = 0) {
@@ -73,7 +72,7 @@ static void print_until(struct symbolizer *symbolizer, uint32_t frame)
         struct bytes records = buffer_bytes(&output.records);
         for (struct record record; codec_decode(&records, &record) == CODEC_RECORD;) {
             print_record(&record);
-            is_done |= record.type == RECORD_LOCATION && record.location.frame == frame;
+            is_done |= !is_finishing && record.type == RECORD_PROGRESS && !record.progress.pending;
         }
     }
     buffer_free(&output.records);
@@ -87,7 +86,7 @@ static void ignore_wake(void *context)
 int main(int argc, char **argv)
 {
     os_init();
-    struct options options = {.debuginfod = getenv("DEBUGINFOD_URLS") && getenv("MAY_DOWNLOAD")};
+    struct options options = {0};
     for (int i = 2; i < argc; i++)
         strings_add(&options.symbol_dirs, argv[i]);
     struct symbolizer *symbolizer = symbolizer_create(&options, ignore_wake, NULL);
@@ -107,13 +106,13 @@ int main(int argc, char **argv)
             symbolizer_cancel(symbolizer);
         else if (text_starts_with(line, "run"))
             status |= system(argument);
-        if (text_starts_with(line, "wait")) {
+        if (text_starts_with(line, "idle")) {
             symbolizer_submit(symbolizer);
-            print_until(symbolizer, frames);
+            print_until_done(symbolizer, false);
         }
     }
     symbolizer_finish(symbolizer);
-    print_until(symbolizer, 0);
+    print_until_done(symbolizer, true);
     symbolizer_destroy(symbolizer);
     options_free(&options);
     return status != 0;
