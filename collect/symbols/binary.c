@@ -1,8 +1,8 @@
 #include "symbols/binary.h"
 
 #include "symbols/go_symbols.h"
+#include "symbols/implied_names.h"
 #include "symbols/section_stand_in.h"
-#include "symbols/vdso.h"
 
 #include <lzma.h>
 
@@ -60,7 +60,7 @@ void binary_read_symbols(struct binary *binary, int debug_fd)
         is_full = symbol_table_add_elf(table, binary->embedded_elf, SHT_SYMTAB) ||
                   go_symbols_add(table, &binary->go);
         has_exported = symbol_table_add_elf(table, binary->elf, SHT_DYNSYM);
-        vdso_add_bodies(table, binary->elf);
+        implied_names_add(table, &binary->file);
     }
     binary->level = is_full ? SYMBOLS_FULL : has_exported ? SYMBOLS_EXPORTED : SYMBOLS_NONE;
     plt_add_stubs(table, &binary->slots, binary->elf);

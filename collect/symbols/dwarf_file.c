@@ -84,15 +84,18 @@ static bool is_harmless(char *path, struct target_view view)
 }
 
 /* libdw opens split files itself, with no care for FIFOs or roots, so each path that it will try is
- * vetted first: beside the skeleton's file, then in the folder of the compilation. */
+ * vetted first: a package (from elfutils 0.191), beside the skeleton's file, then in the folder of
+ * the compilation. */
 static bool may_open_split(int fd, struct target_view view, const char *folder, const char *name)
 {
-    if (*name == '/')
-        return is_harmless(memory_copy_string(name), view);
     char link[32], beside[PATH_MAX] = {0};
     snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
     if (readlink(link, beside, sizeof beside - 1) < 0)
         return false;
+    if (!is_harmless(memory_format("%s.dwp", beside), view))
+        return false;
+    if (*name == '/')
+        return is_harmless(memory_copy_string(name), view);
     beside[text_base_name(beside) - beside] = 0;
     return is_harmless(memory_format("%s%s", beside, name), view) &&
            is_harmless(memory_format("%s%s/%s", *folder == '/' ? "" : beside, folder, name), view);

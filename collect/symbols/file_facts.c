@@ -29,8 +29,8 @@ void file_facts_refuse(struct file_facts *facts, struct module *module, const ch
 }
 
 /* dwz moves what several files have in common to one more, without which none can be read. */
-static bool find_shared(struct file_facts *facts, struct module *module, Elf *elf, const char *path,
-                        struct debug_file *shared)
+static bool find_shared(struct file_facts *facts, struct module *module, Elf *elf,
+                        const struct debug_file *debug, struct debug_file *shared)
 {
     struct bytes link = elf_file_contents(elf_file_section(elf, ".gnu_debugaltlink", NULL));
     if (!elf_file_section(elf, ".gnu_debugaltlink", NULL))
@@ -39,7 +39,7 @@ static bool find_shared(struct file_facts *facts, struct module *module, Elf *el
     if (!id++)
         return error_set(&facts->lines_problem, "its debug info is damaged");
     struct debug_query query = {
-        view_of(module), path,
+        debug->is_in_target ? view_of(module) : OWN_VIEW, debug->path,
         build_id_from_bytes((struct bytes){id, link.size - (size_t)(id - link.data)}),
         (const char *)link.data};
     *shared = debug_search_find(&module->naming->search, &query);
@@ -51,12 +51,12 @@ static bool find_shared(struct file_facts *facts, struct module *module, Elf *el
     return error_remedy(&facts->lines_problem, "Name that file's folder with --symbol-dir.");
 }
 
-static void open_debug_info(struct file_facts *facts, struct module *module, Elf *elf, int fd,
-                            const char *path)
+static void open_debug_info(struct file_facts *facts, struct module *module, Elf *elf,
+                            const struct debug_file *debug)
 {
     struct debug_file shared = {.fd = -1};
-    if (find_shared(facts, module, elf, path, &shared))
-        facts->info = debug_info_create(fd, shared.fd, view_of(module));
+    if (find_shared(facts, module, elf, debug, &shared))
+        facts->info = debug_info_create(debug->fd, shared.fd, view_of(module));
     debug_file_free(&shared);
 }
 
@@ -73,9 +73,10 @@ void file_facts_search(struct file_facts *facts, struct module *module)
     facts->missing = has_dwarf || debug.has_dwarf ? (struct build_id){0} : facts->build_id;
     memory_replace_string(&facts->debug_path, debug.path);
     if (has_dwarf)
-        open_debug_info(facts, module, binary->elf, module->given.fd, module->given.path);
+        open_debug_info(facts, module, binary->elf,
+                        &(struct debug_file){module->given.fd, (char *)module->given.path, true});
     else if (debug.has_dwarf)
-        open_debug_info(facts, module, binary->debug_elf, debug.fd, debug.path);
+        open_debug_info(facts, module, binary->debug_elf, &debug);
     else if (debug.refused_path)
         file_facts_refuse(facts, module, debug.refused_path);
     debug_file_free(&debug);
@@ -121,6 +122,11 @@ static struct error explain(const struct file_facts *facts, const struct module 
     if (*facts->file_problem.cause)
         return facts->file_problem;
     struct error problem = facts->lines_problem;
+    if (facts->info && facts->has_few_lines && !*problem.cause) {
+        error_fill(&problem, ERROR_GENERAL, "its debug info leaves out most of the code that ran");
+        error_fill_remedy(&problem,
+                          "Build all of it with -g; for Rust, with debug = true in Cargo.toml.");
+    }
     /* There is nothing to be done about the vDSO. */
     if (facts->info || *module->given.name == '[')
         return problem;

@@ -12,6 +12,7 @@ struct file_facts {
     struct record_module_status constant; /* The fields that debug info does not change. */
     struct debug_info *info;              /* NULL without DWARF. The caller owns it. */
     struct build_id missing; /* Of the debug file that would improve the names, if one would. */
+    bool has_few_lines;
     char *debug_path;
     struct error file_problem;  /* Nothing can be named. */
     struct error lines_problem; /* From the search, a download or the line reader. */

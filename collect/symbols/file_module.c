@@ -33,6 +33,8 @@ struct file_module {
     ARRAY(struct hit) hits;
     struct id_map hit_by_start;
     ARRAY(struct task) tasks;
+    size_t frames_looked_up;
+    size_t frames_with_lines;
     struct download *download;
 };
 
@@ -214,6 +216,26 @@ static void note_problem(struct file_module *file, const struct error *problem, 
     file_facts_emit_status(&file->facts, &file->module);
 }
 
+static void locate_again(struct file_module *file, size_t first_frame, const struct line_job *job)
+{
+    struct module *module = &file->module;
+    for (size_t i = 0; job->is_sound && i < job->addresses.count; i++) {
+        const struct record_frame *frame = &module->frames.items[first_frame + i];
+        struct source_places places = line_job_places(job, i);
+        catalog_locate(&module->naming->catalog, frame->id, hit_at(file, frame->offset)->function,
+                       places);
+        file->frames_with_lines += places.count > 0;
+        file->frames_looked_up++;
+    }
+    /* Start-up code and stubs never have lines, so a few frames prove nothing. */
+    bool has_few_lines =
+        file->frames_looked_up >= 8 && file->frames_with_lines < file->frames_looked_up / 4;
+    if (has_few_lines != file->facts.has_few_lines) {
+        file->facts.has_few_lines = has_few_lines;
+        file_facts_emit_status(&file->facts, module);
+    }
+}
+
 static bool take_lines(struct module *module, struct line_job *job)
 {
     struct file_module *file = (struct file_module *)module;
@@ -226,11 +248,8 @@ static bool take_lines(struct module *module, struct line_job *job)
     array_splice(&file->tasks, index, 1, 0);
     if (task.function)
         emit_code(file, &task, job);
-    for (size_t i = 0; !task.function && i < job->addresses.count; i++) {
-        const struct record_frame *frame = &module->frames.items[task.first_frame + i];
-        catalog_locate(&module->naming->catalog, frame->id, hit_at(file, frame->offset)->function,
-                       line_job_places(job, i));
-    }
+    else
+        locate_again(file, task.first_frame, job);
     note_problem(file, &job->problem, !job->is_sound);
     update_progress(file);
     return true;

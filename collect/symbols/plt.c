@@ -1,6 +1,7 @@
 #include "symbols/plt.h"
 
 #include "base/text.h"
+#include "symbols/machine_code.h"
 
 struct plt {
     Elf *elf;
@@ -14,13 +15,6 @@ struct jump {
     size_t stub_offset;
     uint64_t slot_address;
 };
-
-static uint32_t word_at(const uint8_t *bytes)
-{
-    uint32_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
 
 static bool read_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
 {
@@ -85,7 +79,7 @@ static bool read_x86_jump(const struct plt *plt, struct bytes code, uint64_t add
     uint64_t base = bytes[1] == 0xa3                           ? plt->got_address
                     : plt->architecture == ARCHITECTURE_X86_64 ? address + at + 6
                                                                : 0;
-    jump->slot_address = base + (uint64_t)(int32_t)word_at(bytes + 2);
+    jump->slot_address = base + (uint64_t)(int32_t)machine_word_at(bytes + 2);
     /* Stubs take 8 or 16 bytes. Only mold's has so much before its jump that it is in the second
      * half: endbr, then the slot's number. */
     bool in_second_half = at % 16 >= 9 && code.data[at - at % 16] == 0xf3;
@@ -98,13 +92,11 @@ static bool read_aarch64_jump(struct bytes code, uint64_t address, size_t at, st
 {
     if (at % 4 || at + 8 > code.size)
         return false;
-    uint32_t adrp = word_at(code.data + at), ldr = word_at(code.data + at + 4);
-    if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211)
+    uint32_t adrp = machine_word_at(code.data + at), ldr = machine_word_at(code.data + at + 4);
+    if (!aarch64_is_adrp(adrp) || (ldr & 0xffc003ff) != 0xf9400211)
         return false;
-    uint64_t pages = (adrp >> 29 & 3) | (adrp >> 5 & 0x7ffff) << 2;
-    pages = (pages ^ 0x100000) - 0x100000;
-    jump->slot_address = (((address + at) >> 12) + pages) * 4096 + (ldr >> 10 & 0xfff) * 8;
-    jump->stub_offset = at >= 4 && word_at(code.data + at - 4) == 0xd503245f ? at - 4 : at;
+    jump->slot_address = aarch64_adrp_page(adrp, address + at) + (ldr >> 10 & 0xfff) * 8;
+    jump->stub_offset = at >= 4 && machine_word_at(code.data + at - 4) == 0xd503245f ? at - 4 : at;
     return true;
 }
 

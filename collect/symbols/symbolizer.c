@@ -4,7 +4,9 @@
 #include "base/queue.h"
 #include "symbols/module.h"
 
+#include <errno.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #define IDLE_MS 60000
 
@@ -198,9 +200,23 @@ static void handle_requests(struct symbolizer *symbolizer, struct buffer *taken)
     taken->size = 0;
 }
 
+static void check_symbol_dirs(struct naming *naming)
+{
+    const struct strings *folders = &naming->search.folders;
+    for (size_t i = 0; i < folders->count; i++) {
+        struct error problem;
+        if (access(folders->items[i], R_OK) == 0)
+            continue;
+        error_fill(&problem, ERROR_GENERAL, "--symbol-dir %s: %s", folders->items[i],
+                   strerror(errno));
+        catalog_notice(&naming->catalog, problem.cause, &problem, true);
+    }
+}
+
 static void *run(void *argument)
 {
     struct symbolizer *symbolizer = argument;
+    check_symbol_dirs(&symbolizer->naming);
     struct buffer taken = {0};
     for (uint32_t wait_ms = IDLE_MS; queue_take(symbolizer->requests, &taken, wait_ms);) {
         handle_requests(symbolizer, &taken);

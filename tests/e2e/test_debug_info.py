@@ -161,6 +161,13 @@ def test_every_frame_of_a_damaged_file_gets_an_answer(hv, workloads):
         assert len(Answers(damaged, [*commands, "code 1", "code 9"]).chains) == len(commands)
 
 
+def test_debug_info_that_covers_little_is_pointed_out(hv):
+    output("gcc", "-g", "-c", SOURCES / "namesake_other.c", "-o", hv.folder / "described.o")
+    output("gcc", SOURCES / "inlined.c", hv.folder / "described.o", "-o", hv.folder / "mixed")
+    start = hot_address(hv.folder / "mixed")
+    assert "leaves out" in symbolize(hv.folder / "mixed", range(start, start + 9)).status["problem"]
+
+
 def test_cancelling_keeps_the_functions_and_says_so(program):
     answers = symbolize(program, [hot_address(program)], then=["cancel"])
     assert chain_of(answers) == [("outer", None, 0)]

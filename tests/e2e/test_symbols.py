@@ -136,3 +136,19 @@ def test_a_file_without_section_headers_keeps_its_exported_names(hv, workloads, 
     addresses = [address_of(library, "run") + 1, address_of(library, "work") + 1]
     assert symbolize(cut, addresses).names == ["run", f"cut+{addresses[1] - 1:#x}"]
     assert symbolize(cut, addresses, library.parent).names == ["run", "work"]
+
+
+@pytest.mark.parametrize("target", ["x86_64", "aarch64"])
+def test_what_an_indirect_function_picks_from_takes_its_name(hv, target):
+    source = """extern int has_vectors;
+        static int plain(int n) { return n + 1; }
+        static int unrelated(int n) { return n * 3; }
+        static int vectored(int n) { return n - 1; }
+        void *other(void) { return unrelated; }
+        static void *pick(void) { return has_vectors ? vectored : plain; }
+        int copy(int) __attribute__((ifunc("pick")));"""
+    library = build_library(hv, target, source)
+    addresses = [address_of(library, name) + 1 for name in ("plain", "vectored", "unrelated")]
+    output("llvm-strip", library)
+    unnamed = f"library.so+{addresses[2] - 1:#x}"
+    assert symbolize(library, addresses).names == ["copy", "copy", unnamed]

@@ -1,5 +1,4 @@
-/* A library whose run() burns in a static function, named by -DWORK=name or by the symbol
- * -DLABEL='"text"'. */
+/* A library whose run() burns in a static function, named by -DWORK=name. */
 #include "workload.h"
 
 #ifndef WORK
@@ -7,10 +6,6 @@
 #endif
 
 void run(double seconds);
-
-#ifdef LABEL
-static void WORK(double seconds) __asm__(LABEL);
-#endif
 
 KEPT static void WORK(double seconds)
 {

@@ -1,0 +1,104 @@
+"""Downloads from a debuginfod server of the test's own, on loopback."""
+
+import http.server
+import signal
+import threading
+
+import pytest
+
+from support.hotview import wait_for
+from support.symbolize import build_id, split_off_debug_info
+from support.workloads import require
+
+
+class Server(http.server.ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.files, self.requests = {}, []
+        self.may_answer = threading.Event()
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        self.server.may_answer.wait()
+        contents = self.server.files.get(self.path)
+        try:
+            self.send_response(200 if contents else 404)
+            self.end_headers()
+            self.wfile.write(contents or b"")
+        except ConnectionError:
+            pass
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def server(hv):
+    require("curl")
+    with Server() as opened:
+        threading.Thread(target=opened.serve_forever, args=[0.02]).start()
+        hv.environment["DEBUGINFOD_URLS"] = opened.url
+        yield opened
+        opened.may_answer.set()
+        opened.shutdown()
+
+
+@pytest.fixture
+def stripped(hv, workloads, server):
+    """A program whose debug info only the server has."""
+    debug_path = hv.folder / "elsewhere/debug"
+    program = split_off_debug_info(workloads.build("inlined.c"), hv.folder, debug_path)
+    server.files[f"/buildid/{build_id(program)}/debuginfo"] = debug_path.read_bytes()
+    return program
+
+
+def cached_files(hv):
+    return [path for path in (hv.folder / ".cache").rglob("*") if path.is_file()]
+
+
+def warnings_of(result):
+    return "\n".join(result.report()["warnings"])
+
+
+@pytest.mark.sanitized
+def test_debug_info_is_downloaded_only_when_asked_and_then_kept(hv, server, stripped):
+    server.may_answer.set()
+    assert "innermost" not in hv.record("--", stripped, "0.1").functions()
+    assert server.requests == []
+
+    hv.environment["DEBUGINFOD_URLS"] = f"{server.url}/empty {server.url}/"
+    assert hv.record("--debuginfod", "--", stripped, "0.2").functions()["innermost"]["self_pct"] > 60
+    assert "innermost" in hv.record("--", stripped, "0.1").functions()
+
+
+def test_a_file_of_another_build_is_not_kept(hv, workloads, server, stripped):
+    server.may_answer.set()
+    server.files = {path: workloads.build("split.c").read_bytes() for path in server.files}
+    assert "not of this build" in warnings_of(hv.record("--debuginfod", "--", stripped, "0.1"))
+    assert cached_files(hv) == []
+
+
+def test_a_silent_server_is_given_up_on(hv, server, stripped):
+    hv.environment["DEBUGINFOD_TIMEOUT"] = "1"
+    result = hv.record("--debuginfod", "--", stripped, "0.2")
+    assert "sent nothing for 1 s" in warnings_of(result)
+    assert result.report()["complete"] and cached_files(hv) == []
+
+
+def test_samples_flow_during_a_download_and_it_can_be_cancelled(hv, server, stripped):
+    hv.environment["DEBUGINFOD_TIMEOUT"] = "1000"
+    result = hv.next_result()
+    recorder = hv.start("record", "-o", result.path, "--debuginfod", "--", stripped, "0.3")
+    wait_for(lambda: server.requests, "the request")
+    wait_for(lambda: hv.run("report", result.path, status=None).returncode == 0 and result.report()["sampled_s"] > 0.25, "samples")
+
+    def has_ended():
+        recorder.send_signal(signal.SIGINT)
+        return recorder.poll() is not None
+
+    wait_for(has_ended, "the recorder to give up")
+    assert "cancelled" in warnings_of(result)
+    assert result.report()["complete"] and cached_files(hv) == []

@@ -1,0 +1,135 @@
+"""Generated code is named through perf maps and jitdump files."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.hotview import as_nobody
+from support.workloads import require
+
+UNNAMED = "[unnamed JIT code]"
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs two users")
+
+
+@pytest.fixture
+def record(hv):
+    """Records a command that prints its pid first, and removes the map that it leaves."""
+
+    def record_and_tidy(*command, mode="auto"):
+        result = hv.record("--mode", mode, "--", *command)
+        Path(f"/tmp/perf-{result.finished.stdout.split()[0]}.map").unlink(missing_ok=True)
+        return result
+
+    return record_and_tidy
+
+
+@pytest.fixture
+def generator(workloads):
+    return workloads.build("generator.c")
+
+
+def shares(result, *names):
+    functions = result.functions()
+    return [functions[name]["self_pct"] if name in functions else 0 for name in names]
+
+
+def warnings_of(result):
+    return "\n".join(result.report()["warnings"])
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("way, mode", [("map", "timer"), ("map", "ptrace"), ("dump", "timer"), ("dump", "ptrace")])
+def test_functions_that_take_turns_at_one_address_get_their_own_shares(hv, record, generator, way, mode):
+    hv.require_mode(mode)
+    steps = [way, "first tenant", "run", "0.45", way, "second", "nap", "0.2", "run", "0.15"]
+    result = record(generator, *steps, mode=mode)
+    assert shares(result, "first tenant", "second") == pytest.approx([75, 25], abs=8)
+    assert result.share("run_slot", "second") > 15
+
+
+def test_a_map_written_at_exit_names_what_ran_before(record, generator):
+    result = record(generator, "run", "0.2", "map", "late")
+    assert shares(result, "late")[0] > 90
+    assert "no names" not in warnings_of(result)
+
+
+def test_a_map_that_is_written_anew_is_read_anew(record, generator):
+    rewrite = 'printf "$ENTRY again\\n1 1 padding\\n" >$MAP'
+    result = record(generator, "map", "once", "run", "0.2", "shell", rewrite, "nap", "0.2", "run", "0.2")
+    assert shares(result, "once", "again") == pytest.approx([50, 50], abs=10)
+
+
+def test_a_jitdump_gives_lines(record, generator):
+    result = record(generator, "dump", "hot", "run", "0.2")
+    row = result.report("--view", "lines", "--function", "hot")["rows"][0]
+    assert (row["file"], row["line"]) == ("script.txt", 7)
+
+
+@pytest.mark.parametrize(
+    "trap",
+    [
+        "mkfifo $MAP",
+        'echo "$ENTRY planted" >$MAP.new && touch -d yesterday $MAP.new && mv $MAP.new $MAP',
+        pytest.param('echo "$ENTRY planted" >$MAP.new && chown 65533 $MAP.new && mv $MAP.new $MAP', marks=needs_root),
+    ],
+)
+def test_a_map_that_is_not_the_processs_own_is_not_read(record, generator, trap):
+    result = record(generator, "shell", trap, "run", "0.2")
+    assert shares(result, UNNAMED)[0] > 80
+    assert "was not read" in warnings_of(result)
+
+
+@needs_root
+def test_a_link_does_not_make_root_read_its_own_file_for_the_target(hv, record, generator):
+    secret = hv.folder / "secret"
+    secret.touch(0o622)
+    secret.chmod(0o622)
+    result = record(*as_nobody(), generator, "shell", f'echo "$ENTRY secret" >{secret} && ln -s {secret} $MAP', "run", "0.2")
+    assert shares(result, UNNAMED)[0] > 80
+
+
+def test_a_container_has_its_own_map_under_its_own_pid(hv, generator):
+    container = ["unshare", "--mount", "--pid", "--fork", "--kill-child"]
+    if subprocess.run([*container, "true"], capture_output=True).returncode:
+        pytest.skip("namespaces cannot be made here")
+    script = 'exec 3<"$0" && mount -t tmpfs none /tmp && cat <&3 >/tmp/inside && chmod +x /tmp/inside'
+    script += " && exec /tmp/inside map contained run 0.4"
+    result = hv.record("--", *container, "sh", "-c", script, generator)
+    assert result.finished.stdout.split() == ["1"]
+    assert result.share("run_slot", "contained") > 80
+
+
+@pytest.mark.parametrize("name, flag", [("java", "PreserveFramePointer"), ("dotnet", "DOTNET_PerfMapEnabled"), ("other", "perf-PID.map")])
+def test_unnamed_code_comes_with_the_flag_for_its_runtime(hv, record, generator, name, flag):
+    (hv.folder / name).symlink_to(generator)
+    assert flag in warnings_of(record(f"./{name}", "run", "0.1"))
+
+
+@pytest.mark.parametrize("version, has_flag", [("3.11", False), ("3.12", True)])
+def test_a_python_that_could_name_its_functions_is_told_how(hv, workloads, version, has_flag):
+    flags = ["-shared", "-fPIC", "-DWORK=_PyEval_EvalFrameDefault"]
+    library = workloads.build("plugin.c", *flags, name=f"libpython{version}.so.1.0")
+    result = hv.record("--", workloads.build("plugin_host.c"), "load", library, "run", "0.1")
+    assert ("-X perf" in warnings_of(result)) == has_flag
+
+
+@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof", "--no-warnings"])
+def test_node(hv, record, flag):
+    (hv.folder / "spin.js").write_text(
+        """console.log(String(process.pid));
+        function spin(n) {
+            for (let i = 0; i < 1e6; i++) n = (n * 31 + i) | 0;
+            return n;
+        }
+        while (process.cpuUsage().user < 4e5) spin(1);"""
+    )
+    result = record(require("node"), "--no-turbo-inlining", flag, "spin.js")
+    hot = result.report("--view", "hotspots")["rows"][0]["function"]
+    if flag == "--no-warnings":
+        assert hot == UNNAMED and "--perf-basic-prof" in warnings_of(result)
+    else:
+        assert "spin " in hot and "--perf-basic-prof" not in warnings_of(result)
+    if flag == "--perf-prof":
+        assert result.report("--view", "lines", "--function", hot)["rows"][0]["line"] == 3
