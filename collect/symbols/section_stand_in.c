@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define TEXT_INDEX 1
 #define SMALLEST_PAGE 4096
 
 struct rebuild {
@@ -81,10 +80,6 @@ static void add_dynamic_symbols(struct rebuild *rebuild, Elf_Data *dynamic)
     if (end == UINT64_MAX || !gelf_getsym(symbols, 0, &symbol) ||
         memcmp(&symbol, &(GElf_Sym){0}, sizeof symbol) != 0)
         return;
-    for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
-        symbol.st_shndx = symbol.st_shndx == SHN_UNDEF ? SHN_UNDEF : TEXT_INDEX;
-        gelf_update_sym(symbols, i, &symbol);
-    }
     size_t names = add_section(rebuild, (GElf_Shdr){.sh_type = SHT_STRTAB},
                                read_at(rebuild->from, dynamic_value(dynamic, DT_STRTAB) - bias,
                                        dynamic_value(dynamic, DT_STRSZ), ELF_T_BYTE));

@@ -152,3 +152,9 @@ def test_what_an_indirect_function_picks_from_takes_its_name(hv, target):
     output("llvm-strip", library)
     unnamed = f"library.so+{addresses[2] - 1:#x}"
     assert symbolize(library, addresses).names == ["copy", "copy", unnamed]
+
+
+def test_exported_names_survive_the_removal_of_a_section(hv, workloads):
+    library = workloads.build("plugin.c", "-shared", "-fPIC")
+    output("objcopy", "--strip-all", "-R", ".note.gnu.build-id", library, hv.folder / "edited")
+    assert symbolize(hv.folder / "edited", [address_of(library, "run")]).names == ["run"]
