@@ -32,6 +32,13 @@ $(BUILD)/%.o: %.c | $(BUILD)/libraries-found
 	@echo "  CC $<"
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+# Without CFLAGS: it is loaded into other programs, which may not have a sanitizer's runtime.
+$(BUILD)/libhotview-itt.so: collect/itt/collector.c src/include/hotview.h | $(BUILD)/libraries-found
+	@$(CC) $(LANGUAGE) $(WARNINGS) -Wno-missing-prototypes -O2 -fPIC -shared -pthread -o $@ $<
+
+$(BUILD)/collect/linux/itt.o: $(BUILD)/libhotview-itt.so
+$(BUILD)/collect/linux/itt.o: override CPPFLAGS += -Wa,-I$(BUILD)
+
 $(BUILD)/libraries-found:
 	@.make/packages.sh check "$(CC) $(CPPFLAGS)"
 	@mkdir -p $(@D) && touch $@

@@ -27,5 +27,5 @@ allow 'base/|stream/|profile/|export/' src/export
 allow 'base/|stream/|profile/|run/|collector\.h"' src/run
 allow "$front|cli/|app\\.h\"" src/cli src/main.c
 allow "$(own ui)$front" ui
-allow "$(own collect)base/|stream/" collect
+allow "$(own collect)base/|stream/|include/" collect
 exit $status

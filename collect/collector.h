@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/error.h"
 #include "base/strings.h"
 
 #include <stdbool.h>
@@ -24,3 +25,8 @@ void collector_destroy(struct collector *collector);
  * own, which has `function_count` functions. */
 void collector_name_saved(struct bytes saved, uint32_t function_count,
                           const struct strings *symbol_dirs, struct buffer *out);
+
+/* Sends one of `hotview ctl`'s verbs to the engine, in any process, that is writing the result at
+ * `path`, and waits until it has taken effect. `name` is a mark's. Appends the run's status. */
+bool collector_control(const char *path, const char *verb, const char *name, struct buffer *status,
+                       struct error *error);

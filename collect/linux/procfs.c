@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define COMMAND_LIMIT 4096
+#define EXITING_FLAG 0x00000004
 #define KERNEL_THREAD_FLAG 0x00200000
 
 static bool read_formatted(struct buffer *out, const char *format, va_list arguments)
@@ -96,6 +97,9 @@ bool procfs_parse_stat(const char *text, struct procfs_stat *stat)
         .state = name_end[2],
         .parent_pid = (uint32_t)fields[4],
         .is_kernel_thread = fields[9] & KERNEL_THREAD_FLAG,
+        .is_exiting = fields[9] & EXITING_FLAG,
+        .fault_count = fields[10] + fields[12],
+        .mapped_size = fields[23],
         .user_ns = fields[14] * tick_ns,
         .kernel_ns = fields[15] * tick_ns,
         .children_user_ns = fields[16] * tick_ns,
@@ -198,6 +202,7 @@ bool procfs_next_mapping(char **text, struct procfs_mapping *mapping)
         if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*x:%*x %" SCNu64 " %n",
                    &mapping->start, &mapping->end, permissions, &mapping->file_offset,
                    &mapping->inode, &path_at) == 5) {
+            mapping->is_readable = permissions[0] == 'r';
             mapping->is_executable = permissions[2] == 'x';
             mapping->path = line + path_at;
             return true;

@@ -22,6 +22,9 @@ struct procfs_stat {
     char state;
     uint32_t parent_pid;
     bool is_kernel_thread;
+    bool is_exiting;
+    uint64_t fault_count;
+    uint64_t mapped_size;
     uint64_t user_ns;
     uint64_t kernel_ns;
     uint64_t children_user_ns; /* Of the children that it has waited for. */
@@ -59,6 +62,7 @@ struct procfs_mapping {
     uint64_t end;
     uint64_t file_offset;
     uint64_t inode;
+    bool is_readable;
     bool is_executable;
     const char *path; /* As the kernel gives it, " (deleted)" included. Empty when anonymous. */
 };

@@ -20,3 +20,9 @@ void error_fill_remedy(struct error *error, const char *format, ...)
     vsnprintf(error->remedy, sizeof error->remedy, format, arguments);
     va_end(arguments);
 }
+
+bool error_no_threads(struct error *error)
+{
+    error_fill(error, ERROR_GENERAL, "cannot start another thread or process");
+    return error_remedy(error, "Raise the limit on processes (ulimit -u), or end some.");
+}

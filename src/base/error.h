@@ -28,6 +28,9 @@ static inline bool error_failure(void)
     return false;
 }
 
+/* For a failure to start a thread or a process. Returns false. */
+bool error_no_threads(struct error *error);
+
 /* Each yields false. Setting a cause clears the remedy, so the remedy comes second. */
 #define error_set(error, ...) (error_fill(error, ERROR_GENERAL, __VA_ARGS__), error_failure())
 #define error_usage(error, ...) (error_fill(error, ERROR_USAGE, __VA_ARGS__), error_failure())

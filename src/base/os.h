@@ -20,12 +20,14 @@ uint64_t os_unix_time_ns(void);
 uint64_t os_thread_cpu_ns(void);
 void os_sleep_ns(uint64_t ns);
 
+uint32_t os_cpu_count(void);
+
 bool os_is_terminal(FILE *stream);
 /* 0 when the stream is not a terminal. */
 int os_terminal_columns(FILE *stream);
 
 /* From here on Ctrl-C, a hang-up and a request to terminate are noted instead of ending the
- * program. Main thread. */
+ * program, and a closed pipe only fails the write. Main thread. */
 void os_catch_stop_requests(void);
 unsigned os_stop_request_count(void);
 
@@ -44,6 +46,7 @@ FILE *os_create_private_file(const char *path);
 bool os_list_folder(const char *path, struct strings *names);
 
 /* These return a string that the caller frees, or NULL. */
+char *os_host_name(void);
 char *os_program_path(void);
 char *os_current_folder(void);
 /* Where the file `name` of remembered settings belongs. Its folder is created. */

@@ -79,6 +79,11 @@ void os_sleep_ns(uint64_t ns)
     nanosleep(&(struct timespec){(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)}, NULL);
 }
 
+uint32_t os_cpu_count(void)
+{
+    return (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
 bool os_is_terminal(FILE *stream)
 {
     return isatty(fileno(stream));
@@ -92,19 +97,18 @@ int os_terminal_columns(FILE *stream)
 
 static void note_stop_request(int signal_number)
 {
-    (void)signal_number;
-    stop_requests++;
+    stop_requests += signal_number != SIGPIPE;
 }
 
 void os_catch_stop_requests(void)
 {
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         struct sigaction before;
         sigaction(signals[i], NULL, &before);
         /* nohup must keep its meaning. A script's `kill -INT` must work although the shell starts
          * background jobs with that signal ignored. */
-        if (signals[i] != SIGHUP || before.sa_handler != SIG_IGN)
+        if (signals[i] == SIGINT || before.sa_handler != SIG_IGN)
             sigaction(signals[i],
                       &(struct sigaction){.sa_handler = note_stop_request, .sa_flags = SA_RESTART},
                       NULL);
@@ -153,6 +157,13 @@ bool os_list_folder(const char *path, struct strings *names)
             strings_add(names, entry->d_name);
     closedir(folder);
     return true;
+}
+
+char *os_host_name(void)
+{
+    char name[256] = "";
+    gethostname(name, sizeof name - 1);
+    return memory_copy_string(name);
 }
 
 char *os_program_path(void)

@@ -2,6 +2,7 @@
 
 #include "base/os.h"
 #include "base/units.h"
+#include "collector.h"
 #include "profile/profile.h"
 #include "run/results.h"
 
@@ -235,4 +236,10 @@ void run_request(struct run *run, enum record_type command, const struct options
         run->failed = false;
     run_send(run, &(struct record){.type = command, .request = request});
     buffer_free(&packed);
+}
+
+bool run_control(const char *path, const char *verb, const char *name, struct buffer *status,
+                 struct error *error)
+{
+    return collector_control(path, verb, name, status, error);
 }

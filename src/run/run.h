@@ -63,3 +63,7 @@ void run_command(struct run *run, enum record_type command);
  * `failed`. */
 void run_request(struct run *run, enum record_type command, const struct options *options,
                  struct record_request request);
+
+/* For `hotview ctl`: steers the run, in another process, that is writing `path`. */
+bool run_control(const char *path, const char *verb, const char *name, struct buffer *status,
+                 struct error *error);

@@ -52,7 +52,7 @@ static const struct field layouts[RECORD_TYPE_LIMIT][MOST_FIELDS] = {
     [RECORD_MARK] = {F(mark.time_ns), F(mark.kind), F(mark.tid), F(mark.name)},
     [RECORD_NOTICE] = {F(notice.key), F(notice.text), F(notice.remedy), F(notice.is_warning)},
     [RECORD_FAILURE] = {F(failure.kind), F(failure.cause), F(failure.remedy)},
-    [RECORD_END] = {F(end.time_ns), F(end.reason)},
+    [RECORD_END] = {F(end.time_ns), F(end.reason), F(end.status)},
     [RECORD_WAIT] = {F(wait.time_ns), F(wait.duration_ns), F(wait.thread), F(wait.stack),
                      F(wait.reason), F(wait.continues)},
     [RECORD_INSTRUCTION] = {F(instruction.function), F(instruction.offset), F(instruction.address),

@@ -274,6 +274,7 @@ struct record_failure {
 struct record_end {
     uint64_t time_ns; /* When collection ended. */
     enum end_reason reason;
+    uint32_t status; /* A launched program's, as a shell gives it; 0 if we ended it. */
 };
 
 /* A thread was off the CPU. A long wait arrives in pieces, as it goes on. */

@@ -1,0 +1,364 @@
+#include "collection.h"
+
+#include "base/os.h"
+#include "base/units.h"
+#include "base/version.h"
+#include "control.h"
+#include "probe.h"
+#include "target.h"
+
+#define TICK_NS (100 * NS_PER_MS)
+/* The first hotspots should not wait for a whole tick. */
+#define EARLY_TICK_NS (25 * NS_PER_MS)
+#define EARLY_NS (300 * NS_PER_MS)
+
+struct collection {
+    struct options options;
+    struct attach_list attach;
+    struct strings environment;
+    struct target_setup setup;
+    struct regions regions;
+    struct target *target;
+    struct control *control;
+
+    uint64_t next_tick_ns;
+    uint64_t resume_ns; /* 0 when no resume is scheduled. */
+    struct record_end end;
+    bool is_finished;
+};
+
+static bool is_sampling(const struct collection *collection)
+{
+    return collection->regions.state.phase != PHASE_FINISHING;
+}
+
+/* Starting */
+
+static bool open_target(struct collection *collection, struct error *error)
+{
+    struct target_setup *setup = &collection->setup;
+    size_t held_size = setup->outlet->lasting.size;
+    setup->recorder = recorder_create(&collection->options, setup->outlet, setup->loop);
+    if (!setup->recorder)
+        return error_no_threads(error);
+    collection->target = target_open(setup, error);
+    if (!collection->target) {
+        recorder_destroy(setup->recorder);
+        setup->recorder = NULL;
+        setup->outlet->lasting.size = held_size;
+    }
+    return collection->target;
+}
+
+/* The probe tries one event on one thread. Thousands of threads can still run into a limit. */
+static bool fall_back_to_ptrace(struct collection *collection, const struct error *why)
+{
+    const struct options *options = &collection->options;
+    struct target_setup *setup = &collection->setup;
+    bool may_choose = options->mode == MODE_AUTO || options->mode == MODE_USER;
+    bool used_perf = setup->mode == MODE_TIMER || setup->mode == MODE_HARDWARE;
+    if (!may_choose || !used_perf || options->events || options->whole_system ||
+        why->kind != ERROR_GENERAL)
+        return false;
+    enum mode refused = setup->mode;
+    setup->mode = MODE_PTRACE;
+    setup->with_kernel = false;
+    struct error unused;
+    if (!open_target(collection, &unused))
+        return false;
+    outlet_put(setup->outlet,
+               RECORD(VERDICT, verdict, refused, false, false, why->cause, why->remedy));
+    outlet_put(setup->outlet, RECORD(VERDICT, verdict, MODE_PTRACE, true, true));
+    outlet_inform(setup->outlet, "fallback", why->remedy, "sampling with ptrace, because %s",
+                  why->cause);
+    return true;
+}
+
+static bool choose_mode(struct collection *collection, struct error *error)
+{
+    struct verdict verdict = {0};
+    probe_run(&collection->options, collection->attach.pids.items, collection->attach.pids.count,
+              PROBE_TO_START, &verdict, &collection->setup.outlet->lasting);
+    collection->setup.mode = verdict.selected;
+    collection->setup.with_kernel = verdict.kernel.available && verdict.selected != MODE_PTRACE;
+    if (verdict.selected == MODE_AUTO)
+        *error = verdict.refusal;
+    return verdict.selected != MODE_AUTO;
+}
+
+static bool begin_run(struct collection *collection, struct error *error)
+{
+    const struct options *options = &collection->options;
+    const struct target_setup *setup = &collection->setup;
+    struct buffer command = {0};
+    options_command_line(&command, options);
+    char *host = os_host_name();
+    struct record_run run = {
+        .version = HOTVIEW_VERSION,
+        .started_unix_ns = os_unix_time_ns(),
+        .host = host,
+        .cpu_count = os_cpu_count(),
+        .mode = setup->mode,
+        .requested_mode = options->mode,
+        .analysis = options->analysis,
+        .rate_hz = target_rate_hz(collection->target),
+        .has_stacks = !options->no_stacks,
+        .has_kernel = setup->with_kernel,
+        .target_kind = options_target_kind(options),
+        .target = target_description(collection->target),
+        .command = buffer_string(&command),
+        .duration_ns = options->duration_ns,
+    };
+    bool begun =
+        outlet_begin_run(setup->outlet, &(struct record){.type = RECORD_RUN, .run = run}, error);
+    buffer_free(&command);
+    free(host);
+    return begun;
+}
+
+static bool start(struct collection *collection, struct bytes packed, struct error *error)
+{
+    struct options *options = &collection->options;
+    struct target_setup *setup = &collection->setup;
+    if (!options_unpack(options, packed, error) || !options_validate(options, error))
+        return false;
+    if (!options_has_target(options)) {
+        error_fill(error, ERROR_USAGE, "there is nothing to profile");
+        return error_remedy(error, "Give a target: -- COMMAND, -p PID or -a");
+    }
+    setup->starts_paused = options->paused || options->resume_after_ns || options->resume_at;
+    collection->resume_ns = options->resume_after_ns;
+    if (!processes_find(options, &collection->attach, error) || !choose_mode(collection, error) ||
+        !outlet_create_file(setup->outlet, options->output, error))
+        return false;
+    collection->control = control_open(setup, &collection->environment, error);
+    return collection->control &&
+           (open_target(collection, error) || fall_back_to_ptrace(collection, error)) &&
+           target_start(collection->target, error) && begin_run(collection, error);
+}
+
+struct collection *collection_start(const struct record_request *request, struct loop *loop,
+                              struct outlet *outlet, struct error *error)
+{
+    struct collection *collection = memory_allocate(1, sizeof *collection);
+    collection->regions.outlet = outlet;
+    collection->setup = (struct target_setup){
+        .options = &collection->options,
+        .attach = &collection->attach,
+        .columns = request->columns,
+        .rows = request->rows,
+        .environment = &collection->environment,
+        .loop = loop,
+        .outlet = outlet,
+        .regions = &collection->regions,
+    };
+    if (start(collection, request->options, error))
+        return collection;
+    collection_destroy(collection);
+    return NULL;
+}
+
+void collection_destroy(struct collection *collection)
+{
+    if (!collection)
+        return;
+    control_close(collection->control);
+    target_close(collection->target);
+    recorder_destroy(collection->setup.recorder);
+    outlet_end_run(collection->setup.outlet);
+    options_free(&collection->options);
+    array_free(&collection->attach.pids);
+    strings_free(&collection->environment);
+    free(collection);
+}
+
+/* Changing state */
+
+/* Brings samples and CPU time up to date, so that nothing straddles the change. */
+static void change_phase(struct collection *collection, enum run_phase phase)
+{
+    target_drain(collection->target);
+    if (!is_sampling(collection) || collection->regions.state.phase == phase)
+        return;
+    struct cpu_reading reading = target_read_cpu(collection->target);
+    uint64_t now_ns = regions_now(&collection->regions);
+    regions_account(&collection->regions, now_ns, reading);
+    regions_set_phase(&collection->regions, now_ns, phase);
+    target_set_sampling(collection->target, phase == PHASE_COLLECTING);
+    collection->resume_ns = 0;
+}
+
+static void stop(struct collection *collection, enum end_reason reason)
+{
+    change_phase(collection, PHASE_FINISHING);
+    collection->end = (struct record_end){collection->regions.state.time_ns, reason};
+    /* Ending a program can take a moment, during which names are looked up and samples safe. */
+    recorder_exchange_names(collection->setup.recorder);
+    outlet_flush(collection->setup.outlet);
+    control_release_target(collection->control);
+    collection->end.status = target_finish(collection->target);
+    collection->next_tick_ns = 0;
+}
+
+static void mark(struct collection *collection, struct record_mark mark)
+{
+    mark.time_ns = mark.time_ns ? regions_time(&collection->regions, mark.time_ns)
+                                : regions_now(&collection->regions);
+    outlet_put(collection->setup.outlet, &(struct record){.type = RECORD_MARK, .mark = mark});
+}
+
+static bool act(struct collection *collection, const struct control_request *request, struct error *error)
+{
+    if (!is_sampling(collection))
+        return request->verb == CONTROL_STOP || request->verb == CONTROL_STATUS ||
+               error_set(error, "the collection has ended");
+    switch (request->verb) {
+    case CONTROL_PAUSE:
+        change_phase(collection, PHASE_PAUSED);
+        return true;
+    case CONTROL_RESUME:
+        change_phase(collection, PHASE_COLLECTING);
+        return true;
+    case CONTROL_CONTINUE_TARGET:
+    case CONTROL_STOP_TARGET:
+        return target_set_stopped(collection->target, request->verb == CONTROL_STOP_TARGET, error);
+    case CONTROL_MARK:
+        mark(collection, request->mark);
+        return true;
+    case CONTROL_OVERFLOW:
+        outlet_warn(collection->setup.outlet, "itt", "Instrument coarser pieces of work.",
+                    "only the first 100,000 ITT tasks of a process are recorded");
+        return true;
+    case CONTROL_STOP:
+        stop(collection, END_STOPPED);
+        return true;
+    default:
+        return true;
+    }
+}
+
+static void act_for_user(struct collection *collection, struct control_request request)
+{
+    struct error error;
+    if (!act(collection, &request, &error) && is_sampling(collection))
+        outlet_inform(collection->setup.outlet, "command", error.remedy, "%s", error.cause);
+    collection->next_tick_ns = 0;
+}
+
+void collection_obey(struct collection *collection, const struct record *command)
+{
+    static const struct {
+        enum record_type command;
+        enum control_verb verb;
+    } plain[] = {
+        {COMMAND_PAUSE, CONTROL_PAUSE},
+        {COMMAND_RESUME, CONTROL_RESUME},
+        {COMMAND_CONTINUE_TARGET, CONTROL_CONTINUE_TARGET},
+        {COMMAND_STOP_TARGET, CONTROL_STOP_TARGET},
+        {COMMAND_STOP, CONTROL_STOP},
+    };
+    struct symbolizer *symbolizer = recorder_symbolizer(collection->setup.recorder);
+    if (command->type == COMMAND_CANCEL_SYMBOLS ||
+        (command->type == COMMAND_STOP && !is_sampling(collection))) {
+        symbolizer_cancel(symbolizer);
+    } else if (command->type == COMMAND_FETCH_CODE && is_sampling(collection)) {
+        symbolizer_fetch_code(symbolizer, command->fetch_code.frame);
+        symbolizer_submit(symbolizer);
+    } else if (command->type == COMMAND_MARK) {
+        act_for_user(collection, (struct control_request){CONTROL_MARK, {.name = command->text}});
+    } else if (command->type == COMMAND_INPUT) {
+        target_send_input(collection->target, command->data);
+    } else if (command->type == COMMAND_RESIZE) {
+        target_resize(collection->target, command->request.columns, command->request.rows);
+    }
+    for (size_t i = 0; i < COUNT_OF(plain); i++)
+        if (plain[i].command == command->type)
+            act_for_user(collection, (struct control_request){plain[i].verb});
+}
+
+/* Running */
+
+static void serve_control(struct collection *collection)
+{
+    struct control_request request;
+    while (control_next(collection->control, collection->target, &request)) {
+        struct error error;
+        bool done = act(collection, &request, &error);
+        control_answer(collection->control, &request, done ? NULL : &error);
+    }
+}
+
+/* The run's time at which -d is used up, if collection goes on. */
+static uint64_t duration_deadline(const struct collection *collection, uint64_t now_ns)
+{
+    uint64_t limit_ns = collection->options.duration_ns;
+    uint64_t left_ns = limit_ns - MIN(limit_ns, regions_collected_ns(&collection->regions, now_ns));
+    return limit_ns && (!left_ns || regions_is_collecting(&collection->regions)) ? now_ns + left_ns
+                                                                              : UINT64_MAX;
+}
+
+static uint64_t sample(struct collection *collection, bool ticks)
+{
+    uint64_t deadline_ns = target_drain(collection->target);
+    uint64_t now_ns = regions_now(&collection->regions);
+    if (ticks) {
+        regions_account(&collection->regions, now_ns, target_read_cpu(collection->target));
+        target_tick(collection->target);
+    }
+    if (collection->resume_ns && now_ns >= collection->resume_ns) {
+        change_phase(collection, PHASE_COLLECTING);
+        collection->resume_ns = 0;
+    }
+    struct error error;
+    if (target_has_failed(collection->target, &error)) {
+        outlet_put(collection->setup.outlet,
+                   RECORD(FAILURE, failure, error.kind, error.cause, error.remedy));
+        stop(collection, END_FAILED);
+    } else if (collection->setup.outlet->has_failed) {
+        stop(collection, END_FAILED);
+    } else if (target_has_ended(collection->target)) {
+        stop(collection, END_TARGET_EXITED);
+    } else if (duration_deadline(collection, now_ns) <= now_ns) {
+        stop(collection, END_DURATION);
+    }
+    deadline_ns = MIN(deadline_ns, duration_deadline(collection, now_ns));
+    return MIN(deadline_ns, collection->resume_ns ? collection->resume_ns : UINT64_MAX);
+}
+
+static void finish(struct collection *collection)
+{
+    outlet_put(collection->setup.outlet, &(struct record){.type = RECORD_END, .end = collection->end});
+    outlet_end_run(collection->setup.outlet);
+    control_close(collection->control);
+    collection->control = NULL;
+    collection->is_finished = true;
+}
+
+uint64_t collection_turn(struct collection *collection)
+{
+    target_forward_output(collection->target);
+    if (collection->is_finished)
+        return UINT64_MAX;
+    serve_control(collection);
+    uint64_t now_ns = regions_now(&collection->regions);
+    bool ticks = now_ns >= collection->next_tick_ns;
+    uint64_t deadline_ns = is_sampling(collection) ? sample(collection, ticks) : UINT64_MAX;
+    recorder_exchange_names(collection->setup.recorder);
+    if (!is_sampling(collection)) {
+        deadline_ns = UINT64_MAX;
+        if (recorder_finish(collection->setup.recorder)) {
+            finish(collection);
+            return UINT64_MAX;
+        }
+    }
+    if (ticks) {
+        outlet_flush(collection->setup.outlet);
+        collection->next_tick_ns = now_ns + (now_ns < EARLY_NS ? EARLY_TICK_NS : TICK_NS);
+    }
+    return collection->regions.start_ns + MIN(deadline_ns, collection->next_tick_ns);
+}
+
+bool collection_is_finished(const struct collection *collection)
+{
+    return collection->is_finished;
+}

@@ -1,0 +1,153 @@
+#include "collector.h"
+
+#include "probe.h"
+#include "processes.h"
+#include "collection.h"
+#include "stream/stream.h"
+
+#include <pthread.h>
+
+struct collector {
+    pthread_t thread;
+    struct loop *loop;
+    struct queue *commands;
+    struct queue *feed;
+
+    /* The collector thread's own. */
+    struct outlet outlet;
+    struct process_lister lister;
+    struct collection *collection;
+};
+
+static void answer_probe(struct collector *collector, const struct record_request *request)
+{
+    struct outlet *outlet = &collector->outlet;
+    struct options options = {0};
+    struct attach_list attach = {0};
+    struct error error;
+    bool usable = options_unpack(&options, request->options, &error) &&
+                  options_validate(&options, &error) && processes_find(&options, &attach, &error);
+    struct verdict verdict = {0};
+    outlet_tell(outlet, &(struct record){.type = RECORD_PROBE_BEGIN});
+    if (usable)
+        probe_run(&options, attach.pids.items, attach.pids.count, PROBE_TO_EXPLAIN, &verdict,
+                  &outlet->passing);
+    if (!usable || verdict.selected == MODE_AUTO)
+        outlet_tell_failure(outlet, usable ? &verdict.refusal : &error);
+    outlet_tell(outlet, &(struct record){.type = RECORD_PROBE_END});
+    array_free(&attach.pids);
+    options_free(&options);
+}
+
+static void answer_completion(struct collector *collector, const struct record_request *request)
+{
+    struct options options = {0};
+    struct strings names = {0};
+    struct buffer packed = {0};
+    struct error unused;
+    if (options_unpack(&options, request->options, &unused))
+        processes_complete_function(&options, request->text, &names);
+    strings_pack(&packed, &names);
+    outlet_tell(&collector->outlet,
+                &(struct record){.type = RECORD_COMPLETIONS, .data = buffer_bytes(&packed)});
+    buffer_free(&packed);
+    strings_free(&names);
+    options_free(&options);
+}
+
+static void obey(struct collector *collector, const struct record *command)
+{
+    struct error error;
+    if (command->type == COMMAND_PROBE) {
+        answer_probe(collector, &command->request);
+    } else if (command->type == COMMAND_LIST_PROCESSES) {
+        processes_list(&collector->lister, &collector->outlet);
+    } else if (command->type == COMMAND_COMPLETE) {
+        answer_completion(collector, &command->request);
+    } else if (collector->collection) {
+        collection_obey(collector->collection, command);
+    } else if (command->type == COMMAND_START) {
+        collector->collection =
+            collection_start(&command->request, collector->loop, &collector->outlet, &error);
+        if (!collector->collection)
+            outlet_tell_failure(&collector->outlet, &error);
+    }
+}
+
+static void finish_collection(struct collector *collector)
+{
+    /* Nobody is left to wait for lines or downloads; every frame still gets its function. */
+    collection_obey(collector->collection, &(struct record){.type = COMMAND_STOP});
+    collection_obey(collector->collection, &(struct record){.type = COMMAND_CANCEL_SYMBOLS});
+    for (;;) {
+        uint64_t deadline_ns = collection_turn(collector->collection);
+        if (collection_is_finished(collector->collection))
+            break;
+        loop_wait(collector->loop, deadline_ns);
+    }
+    collection_destroy(collector->collection);
+}
+
+static void *run(void *argument)
+{
+    struct collector *collector = argument;
+    loop_block_signals();
+    struct buffer commands = {0};
+    while (queue_take(collector->commands, &commands, 0)) {
+        struct bytes unread = buffer_bytes(&commands);
+        for (struct record command; codec_decode(&unread, &command) == CODEC_RECORD;)
+            obey(collector, &command);
+        uint64_t deadline_ns = collector->collection ? collection_turn(collector->collection) : UINT64_MAX;
+        outlet_flush_passing(&collector->outlet);
+        /* After commands, the queue may have been closed under the same wake-up. */
+        loop_wait(collector->loop, commands.size ? 0 : deadline_ns);
+        commands.size = 0;
+    }
+    if (collector->collection)
+        finish_collection(collector);
+    buffer_free(&commands);
+    return NULL;
+}
+
+struct collector *collector_create(void)
+{
+    struct collector *collector = memory_allocate(1, sizeof *collector);
+    collector->loop = loop_create();
+    collector->commands = queue_create(loop_wake, collector->loop);
+    collector->feed = collector->outlet.feed = queue_create(NULL, NULL);
+    struct buffer header = {0};
+    stream_put_header(&header);
+    queue_put(collector->feed, header.data, header.size);
+    buffer_free(&header);
+    if (pthread_create(&collector->thread, NULL, run, collector) != 0) {
+        collector->thread = pthread_self();
+        struct error error;
+        error_no_threads(&error);
+        outlet_tell_failure(&collector->outlet, &error);
+        outlet_flush(&collector->outlet);
+    }
+    return collector;
+}
+
+void collector_send(struct collector *collector, struct bytes commands)
+{
+    queue_put(collector->commands, commands.data, commands.size);
+}
+
+bool collector_receive(struct collector *collector, struct buffer *out, uint32_t timeout_ms)
+{
+    return queue_take(collector->feed, out, timeout_ms);
+}
+
+void collector_destroy(struct collector *collector)
+{
+    queue_close(collector->commands);
+    if (!pthread_equal(collector->thread, pthread_self()))
+        pthread_join(collector->thread, NULL);
+    outlet_free(&collector->outlet);
+    id_map_free(&collector->lister.cpu_ms);
+    queue_destroy(collector->commands);
+    queue_destroy(collector->feed);
+    loop_destroy(collector->loop);
+    free(collector);
+}

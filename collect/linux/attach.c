@@ -1,0 +1,66 @@
+#include "linux/attach.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#define LISTED_CHILD_LIMIT 16
+
+static void tell_of_children(struct tasks *tasks, const struct target_setup *setup)
+{
+    struct id_list all = {0};
+    struct buffer remedy = {0};
+    buffer_format(&remedy, "To include them: hotview -p %s", setup->options->attach);
+    procfs_list_processes(&all);
+    size_t count = 0;
+    array_each (pid, &all.ids) {
+        struct procfs_stat stat;
+        if (*pid != (uint32_t)getpid() && !tasks_process(tasks, *pid) &&
+            procfs_read_stat(*pid, *pid, &stat) && stat.state != 'Z' &&
+            tasks_process(tasks, stat.parent_pid) && ++count <= LISTED_CHILD_LIMIT)
+            buffer_format(&remedy, ",%" PRIu32, *pid);
+    }
+    if (count)
+        outlet_inform(setup->outlet, "children", buffer_string(&remedy),
+                      "%zu child process%s that existed before we attached %s not followed", count,
+                      count > 1 ? "es" : "", count > 1 ? "are" : "is");
+    buffer_free(&remedy);
+    array_free(&all.ids);
+}
+
+char *attach_adopt(struct tasks *tasks, const struct target_setup *setup)
+{
+    if (setup->options->whole_system)
+        return memory_copy_string("whole system");
+    array_each (pid, &setup->attach->pids)
+        tasks_adopt(tasks, *pid, 0)->is_root = true;
+    if (setup->attach->left_out_count)
+        outlet_warn(setup->outlet, "left-out", setup->attach->left_out.remedy,
+                    "%zu of the processes asked for cannot be profiled: %s",
+                    setup->attach->left_out_count, setup->attach->left_out.cause);
+    if (!setup->options->no_children)
+        tell_of_children(tasks, setup);
+    const struct process *first = tasks->processes;
+    size_t others = setup->attach->pids.count - 1;
+    return others ? memory_format("%s (%" PRIu32 ") and %zu more", first->name, first->pid, others)
+                  : memory_format("%s (%" PRIu32 ")", first->name, first->pid);
+}
+
+void attach_read_tasks(struct tasks *tasks, const struct target_setup *setup)
+{
+    struct id_list list = {0};
+    if (setup->options->whole_system) {
+        procfs_list_processes(&list);
+        array_each (pid, &list.ids)
+            tasks_adopt(tasks, *pid, 0);
+    }
+    for (struct process *process = tasks->processes; process; process = process->hh.next) {
+        procfs_list_threads(process->pid, &list);
+        array_each (tid, &list.ids) {
+            /* A leader that has exited stays in the list until the others have too. */
+            if (*tid != process->pid || procfs_live_thread(*tid) == *tid)
+                tasks_require_thread(tasks, process, *tid, 0);
+        }
+        tasks_read_maps(tasks, process);
+    }
+    array_free(&list.ids);
+}

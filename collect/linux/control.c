@@ -1,0 +1,245 @@
+/* A caller connects, sends "VERB MONOTONIC_NS TID NAME", and is sent "+STATUS" or "-CAUSE\nREMEDY".
+ * hotview.h is compiled into other people's programs, so what it sends must always be taken. */
+#include "control.h"
+
+#include "base/os.h"
+#include "base/units.h"
+#include "linux/control_fifo.h"
+#include "linux/control_socket.h"
+#include "linux/itt.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#define MESSAGE_LIMIT 1024
+#define CALLER_LIMIT 256
+/* A target that calls without end must not keep the samples from being read. */
+#define REQUESTS_AT_ONCE 200
+
+struct caller {
+    int fd;
+    bool is_user; /* It came as `ctl` does. */
+};
+
+typedef ARRAY(struct caller) caller_list;
+
+struct control {
+    const struct target_setup *setup;
+    caller_list listeners;
+    caller_list callers;
+    ARRAY(int) awaiting_end;
+    struct control_fifo fifo;
+    int itt_fd;
+    int answer_fd; /* Of the current request; -1 when that came through the FIFO. */
+    unsigned served;
+    char message[MESSAGE_LIMIT + 1];
+};
+
+static const struct verb {
+    const char *name;
+    enum control_verb verb;
+    enum mark_kind mark;
+    bool is_for_target; /* A target, which may be another user's, can do only these. */
+} verbs[] = {
+    {"pause", CONTROL_PAUSE, .is_for_target = true},
+    {"resume", CONTROL_RESUME, .is_for_target = true},
+    {"mark", CONTROL_MARK, MARK_POINT, true},
+    {"begin", CONTROL_MARK, MARK_BEGIN, true},
+    {"end", CONTROL_MARK, MARK_END, true},
+    {"overflow", CONTROL_OVERFLOW, .is_for_target = true},
+    {"continue", CONTROL_CONTINUE_TARGET},
+    {"status", CONTROL_STATUS},
+    {"stop", CONTROL_STOP},
+};
+
+static bool listen_at(struct control *control, const char *name, bool is_user)
+{
+    int fd = control_socket_listen(name);
+    if (fd >= 0) {
+        array_push(&control->listeners, (struct caller){fd, is_user});
+        loop_watch(control->setup->loop, fd);
+    }
+    return fd >= 0;
+}
+
+static void listen_for_target(struct control *control, struct strings *environment)
+{
+    const struct target_setup *setup = control->setup;
+    char name[96];
+    array_each (pid, &setup->attach->pids) {
+        snprintf(name, sizeof name, "hotview/process/%" PRIu32, *pid);
+        listen_at(control, name, false);
+    }
+    snprintf(name, sizeof name, "HOTVIEW_CONTROL=hotview/run/%d/%" PRIu64, getpid(),
+             os_monotonic_ns());
+    if (!setup->options->command.count || !listen_at(control, strchr(name, '=') + 1, false))
+        return;
+    strings_add(environment, name);
+    if (!setup->options->no_itt)
+        control->itt_fd = itt_offer(environment);
+}
+
+struct control *control_open(const struct target_setup *setup, struct strings *environment,
+                             struct error *error)
+{
+    struct control *control = memory_allocate(1, sizeof *control);
+    *control = (struct control){setup, .fifo = {-1, -1}, .itt_fd = -1};
+    const char *fifos = setup->options->control;
+    if (fifos && !control_fifo_open(&control->fifo, fifos, setup->loop, error)) {
+        control_close(control);
+        return NULL;
+    }
+    struct stat status;
+    if (fstat(fileno(setup->outlet->file.stream), &status) == 0 && S_ISREG(status.st_mode) &&
+        !listen_at(control, control_socket_name_for(&status).text, true))
+        outlet_inform(setup->outlet, "control", NULL, "hotview ctl cannot reach this run: %s",
+                      strerror(errno));
+    listen_for_target(control, environment);
+    return control;
+}
+
+static void send_answer(int fd, const char *answer)
+{
+    send(fd, answer, strlen(answer), MSG_NOSIGNAL | MSG_DONTWAIT);
+    close(fd);
+}
+
+static void accept_callers(struct control *control, struct target *target)
+{
+    array_each (listener, &control->listeners) {
+        int fd;
+        while (control->callers.count < CALLER_LIMIT &&
+               (fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0) {
+            struct ucred peer = control_socket_peer(fd);
+            bool is_trusted = peer.uid == 0 || peer.uid == geteuid();
+            /* The record of a child's birth may not have been read yet. */
+            if (!is_trusted && !listener->is_user) {
+                target_drain(target);
+                is_trusted = target_has_process(target, (uint32_t)peer.pid);
+            }
+            if (is_trusted) {
+                array_push(&control->callers, (struct caller){fd, listener->is_user});
+                loop_watch(control->setup->loop, fd);
+            } else {
+                send_answer(fd, "-only the user who started it, or root, can control that run");
+            }
+        }
+    }
+}
+
+static bool parse(struct control *control, bool is_user, struct control_request *request)
+{
+    char word[16];
+    int name_at = 0;
+    *request = (struct control_request){0};
+    if (sscanf(control->message, "%15s %" SCNu64 " %" SCNu32 "%n", word, &request->mark.time_ns,
+               &request->mark.tid, &name_at) != 3)
+        return false;
+    request->mark.name = control->message + name_at + (control->message[name_at] == ' ');
+    request->mark.time_ns = MIN(request->mark.time_ns, os_monotonic_ns());
+    for (size_t i = 0; i < COUNT_OF(verbs); i++) {
+        request->verb = verbs[i].verb;
+        request->mark.kind = verbs[i].mark;
+        if (strcmp(word, verbs[i].name) == 0)
+            return is_user || verbs[i].is_for_target;
+    }
+    return false;
+}
+
+static bool next_from_callers(struct control *control, struct control_request *request)
+{
+    for (size_t i = 0; i < control->callers.count;) {
+        struct caller caller = control->callers.items[i];
+        ssize_t size = recv(caller.fd, control->message, MESSAGE_LIMIT, 0);
+        if (size < 0 && errno == EAGAIN) {
+            i++;
+            continue;
+        }
+        array_splice(&control->callers, i, 1, 0);
+        control->message[MAX(size, 0)] = '\0';
+        control->answer_fd = caller.fd;
+        if (parse(control, caller.is_user, request))
+            return true;
+        close(caller.fd);
+    }
+    return false;
+}
+
+bool control_next(struct control *control, struct target *target, struct control_request *request)
+{
+    *request = (struct control_request){0};
+    control->answer_fd = -1;
+    if (control_fifo_next(&control->fifo, &request->verb))
+        return true;
+    accept_callers(control, target);
+    if (control->served++ < REQUESTS_AT_ONCE && next_from_callers(control, request))
+        return true;
+    control->served = 0;
+    return false;
+}
+
+static void describe(const struct control *control, struct buffer *out)
+{
+    static const char *const phases[] = {"collecting", "paused", "finishing"};
+    const struct regions *regions = control->setup->regions;
+    uint64_t elapsed_ns =
+        regions->state.phase == PHASE_FINISHING ? regions->state.time_ns : regions_now(regions);
+    buffer_format(out, "+%s%s: %s collected in %s, %s samples", phases[regions->state.phase],
+                  regions->state.target_stopped ? ", target stopped" : "",
+                  units_duration(regions_collected_ns(regions, elapsed_ns)).text,
+                  units_duration(elapsed_ns).text,
+                  units_count(recorder_sample_count(control->setup->recorder)).text);
+}
+
+void control_answer(struct control *control, const struct control_request *request,
+                    const struct error *error)
+{
+    struct buffer answer = {0};
+    if (control->answer_fd < 0) {
+        control_fifo_acknowledge(&control->fifo);
+    } else if (request->verb == CONTROL_STOP) {
+        array_push(&control->awaiting_end, control->answer_fd);
+    } else {
+        if (error)
+            buffer_format(&answer, "-%s\n%s", error->cause, error->remedy);
+        else
+            describe(control, &answer);
+        send_answer(control->answer_fd, buffer_string(&answer));
+    }
+    buffer_free(&answer);
+}
+
+static void close_callers(struct control *control, bool keeps_users)
+{
+    caller_list *lists[] = {&control->listeners, &control->callers};
+    for (size_t list = 0; list < COUNT_OF(lists); list++) {
+        for (size_t i = lists[list]->count; i--;) {
+            if (keeps_users && lists[list]->items[i].is_user)
+                continue;
+            close(lists[list]->items[i].fd);
+            array_splice(lists[list], i, 1, 0);
+        }
+    }
+}
+
+void control_release_target(struct control *control)
+{
+    close_callers(control, true);
+}
+
+void control_close(struct control *control)
+{
+    if (!control)
+        return;
+    close_callers(control, false);
+    array_each (fd, &control->awaiting_end)
+        send_answer(*fd, "+finished");
+    control_fifo_close(&control->fifo);
+    if (control->itt_fd >= 0)
+        close(control->itt_fd);
+    array_free(&control->listeners);
+    array_free(&control->callers);
+    array_free(&control->awaiting_end);
+    free(control);
+}

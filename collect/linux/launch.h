@@ -1,0 +1,31 @@
+/* A program that we start. It is held before its exec until the sampler is armed. Collector
+ * thread. */
+#pragma once
+
+#include "target.h"
+
+struct launch {
+    uint32_t pid; /* 0 when nothing was launched. */
+    bool is_reaped;
+    int wait_status;
+    int go_fd;
+    int report_fd;
+};
+
+/* The file that running the options' command would execute, or NULL. The caller frees it. */
+char *launch_find_program(const struct options *options);
+/* `terminal_fd` becomes its controlling terminal and standard streams; with -1 it shares ours. */
+bool launch_prepare(struct launch *launch, const struct target_setup *setup, int terminal_fd,
+                    struct error *error);
+/* Returns once the exec has been done. With `stops`, the program has then stopped, or is about to,
+ * before its first instruction. */
+bool launch_release(struct launch *launch, const struct options *options, bool stops,
+                    struct error *error);
+/* Waits a little for it to stop. */
+void launch_await_stop(const struct launch *launch);
+/* Whether it has ended. It keeps its pid, and its CPU clock, until it is reaped. */
+bool launch_has_exited(const struct launch *launch);
+void launch_reap(struct launch *launch);
+/* Ends it, its descendants, and those of `strays` that have not left its session to be daemons:
+ * politely, and after a moment by force. Returns the status for the END record. */
+uint32_t launch_end(struct launch *launch, const struct attach_list *strays);

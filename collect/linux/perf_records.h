@@ -1,0 +1,53 @@
+/* Reads the records that perf events write. The results point into the record, which must be
+ * aligned to 8 bytes and as long as its header says; nothing else in it is trusted. Pure
+ * functions. */
+#pragma once
+
+#include "linux/procfs.h"
+
+#include <linux/perf_event.h>
+
+/* Every event of ours has these, so that any record's time and source are in a fixed place. */
+#define PERF_RECORDS_COMMON_FIELDS                                                                 \
+    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |                \
+     PERF_SAMPLE_STREAM_ID)
+
+/* What an event's attributes say about the layout of its records. */
+struct perf_layout {
+    uint64_t sample_type;
+    uint64_t user_register_mask;
+};
+
+struct perf_record {
+    uint64_t event_id;  /* Of the event that was opened. */
+    uint64_t stream_id; /* Of the copy that a thread inherited, or the same. */
+    uint64_t time_ns;
+    uint32_t pid; /* In FORK, EXIT, COMM and MMAP2, the task that the record is about. */
+    uint32_t tid;
+    uint32_t cpu;
+
+    /* SAMPLE */
+    uint64_t address;
+    uint64_t period;
+    const uint64_t *kernel_chain;
+    size_t kernel_chain_length;
+    const uint64_t *user_chain;
+    size_t user_chain_length;
+    uint64_t register_abi;
+    const uint64_t *registers;
+    struct bytes stack;
+
+    uint32_t parent_pid; /* FORK */
+    uint32_t parent_tid;
+    const char *name;              /* COMM */
+    struct procfs_mapping mapping; /* MMAP2 */
+    uint64_t lost;                 /* LOST and LOST_SAMPLES */
+};
+
+/* These two are for events with the common fields, and no others before the period. */
+size_t perf_records_time_offset(const struct perf_event_header *header);
+uint64_t perf_records_event_id(const struct perf_event_header *header);
+
+/* False for a record that is shorter than its fields. */
+bool perf_records_parse(const struct perf_event_header *header, const struct perf_layout *layout,
+                        struct perf_record *record);

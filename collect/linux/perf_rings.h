@@ -1,0 +1,45 @@
+/* The buffers that perf events write to, one for each CPU in each group, read as one sequence in
+ * time order. Collector thread. */
+#pragma once
+
+#include "base/array.h"
+#include "loop.h"
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+
+struct perf_ring {
+    int fd;
+    uint32_t cpu;
+    unsigned group;
+    struct perf_event_mmap_page *page;
+    const uint8_t *data;
+    size_t size;
+    uint64_t head;
+    uint64_t tail;
+    uint64_t next_time_ns;
+};
+
+/* Starts zeroed. */
+struct perf_rings {
+    ARRAY(struct perf_ring) all;
+    ARRAY(struct perf_ring *) heap; /* Those with a record to read, the earliest first. */
+    struct perf_ring *current;
+    uint64_t horizon_ns;
+    uint64_t *scratch;
+};
+
+/* Makes an event fit to write to a ring. */
+void perf_rings_prepare(struct perf_event_attr *attr);
+/* Adds a ring for each CPU, of `size` bytes or as near as the limit on locked memory allows. The
+ * loop wakes when a ring is a quarter full, or with `is_urgent` at every record. Returns the size
+ * of each, or 0 with the reason in errno. */
+size_t perf_rings_add_group(struct perf_rings *rings, unsigned group, size_t size, bool is_urgent,
+                            struct loop *loop);
+
+/* Starts a pass over the records stamped up to `horizon_ns`, a time read before this call. Whatever
+ * led to one of those, such as a mapping, is then sure to be in the pass or in an earlier one. */
+void perf_rings_begin(struct perf_rings *rings, uint64_t horizon_ns);
+/* NULL ends the pass. The record, and `current`, are valid until the next call. */
+const struct perf_event_header *perf_rings_next(struct perf_rings *rings);
+void perf_rings_free(struct perf_rings *rings);

@@ -1,0 +1,294 @@
+#include "processes.h"
+
+#include "base/os.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "linux/launch.h"
+#include "linux/mapped_file.h"
+#include "symbols/function_index.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <time.h>
+#include <unistd.h>
+
+#define COMPLETION_LIMIT 20
+#define NEAR_MATCH_LIMIT 5
+
+static bool is_alive(const struct procfs_stat *stat)
+{
+    return stat->state != 'Z' || stat->thread_count > 1;
+}
+
+static bool is_candidate(uint32_t pid, struct procfs_stat *stat)
+{
+    return pid != (uint32_t)getpid() && procfs_read_stat(pid, 0, stat) && is_alive(stat) &&
+           !stat->is_kernel_thread;
+}
+
+/* Finding */
+
+static void add_pid(struct attach_list *found, uint32_t pid)
+{
+    array_each (known, &found->pids)
+        if (*known == pid)
+            return;
+    array_push(&found->pids, pid);
+}
+
+static bool find_by_number(const char *text, struct attach_list *found, struct error *error)
+{
+    unsigned long long number = strtoull(text, NULL, 10);
+    struct procfs_status status;
+    struct procfs_stat stat;
+    if (!number || number > INT32_MAX || !procfs_read_status((uint32_t)number, &status) ||
+        !procfs_read_stat(status.pid, 0, &stat)) {
+        if (number && number <= INT32_MAX && kill((pid_t)number, 0) != 0 && errno == EPERM) {
+            error_fill(error, ERROR_GENERAL, "process %s is another user's, and hidden", text);
+            return error_remedy(error, "sudo hotview -p %s", text);
+        }
+        error_fill(error, ERROR_GENERAL, "there is no process %s", text);
+        return error_remedy(error, "To pick one from a list, run hotview with no arguments.");
+    }
+    if (!is_alive(&stat))
+        return error_set(error, "process %s (%s) has already ended", text, stat.name);
+    if (stat.is_kernel_thread) {
+        error_fill(error, ERROR_GENERAL, "%s (%s) is a kernel thread", text, stat.name);
+        return error_remedy(error, "Profile the whole system: sudo hotview -a");
+    }
+    if (status.pid == (uint32_t)getpid())
+        return error_set(error, "process %s is this hotview", text);
+    add_pid(found, status.pid);
+    return true;
+}
+
+/* The kernel's name for a process is cut at 15 bytes, and a program can change it. */
+static bool has_name(uint32_t pid, const char *short_name, const char *name, bool ignores_case)
+{
+    struct buffer arguments = {0};
+    procfs_read(&arguments, "/proc/%" PRIu32 "/cmdline", pid);
+    const char *program = buffer_string(&arguments);
+    const char *names[] = {short_name, program, text_base_name(program)};
+    bool matches = false;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        matches |=
+            ignores_case ? text_equal_ignoring_case(names[i], name) : !strcmp(names[i], name);
+    buffer_free(&arguments);
+    return matches;
+}
+
+static bool explain_no_name(const char *name, const struct id_list *all, struct error *error)
+{
+    struct buffer near = {0};
+    size_t count = 0;
+    array_each (pid, &all->ids) {
+        struct procfs_stat stat;
+        if (count < NEAR_MATCH_LIMIT && is_candidate(*pid, &stat) && text_find(stat.name, name))
+            buffer_format(&near, "%s%s (%" PRIu32 ")", count++ ? ", " : "", stat.name, *pid);
+    }
+    error_fill(error, ERROR_GENERAL, "there is no process named '%s'", name);
+    if (count)
+        error_fill_remedy(error, "Near matches: %s", buffer_string(&near));
+    else
+        error_fill_remedy(error, "To pick one from a list, run hotview with no arguments.");
+    buffer_free(&near);
+    return false;
+}
+
+static bool find_by_name(const char *name, struct attach_list *found, struct error *error)
+{
+    struct id_list all = {0};
+    procfs_list_processes(&all);
+    bool is_found = false;
+    for (int ignores_case = 0; ignores_case < 2 && !is_found; ignores_case++) {
+        array_each (pid, &all.ids) {
+            struct procfs_stat stat;
+            if (is_candidate(*pid, &stat) && has_name(*pid, stat.name, name, ignores_case)) {
+                add_pid(found, *pid);
+                is_found = true;
+            }
+        }
+    }
+    if (!is_found)
+        explain_no_name(name, &all, error);
+    array_free(&all.ids);
+    return is_found;
+}
+
+static bool is_open_to_us(uint32_t pid)
+{
+    char path[40];
+    snprintf(path, sizeof path, "/proc/%" PRIu32 "/maps", procfs_live_thread(pid));
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && close(fd) == 0;
+}
+
+/* With none open to us they all stay, so that the probe can say why. */
+static void leave_out_closed(struct attach_list *found)
+{
+    size_t kept = 0;
+    array_each (pid, &found->pids) {
+        if (is_open_to_us(*pid))
+            found->pids.items[kept++] = *pid;
+        else if (!*found->left_out.cause)
+            error_fill(&found->left_out, ERROR_GENERAL, "process %" PRIu32 " is closed to us",
+                       *pid);
+    }
+    if (kept) {
+        found->left_out_count += found->pids.count - kept;
+        found->pids.count = kept;
+    }
+}
+
+bool processes_find(const struct options *options, struct attach_list *found, struct error *error)
+{
+    if (!options->attach)
+        return true;
+    struct strings words = {0};
+    strings_split(&words, options->attach, ",\n");
+    /* As `pidof` prints them. A name may hold spaces. */
+    if (!options->attach[strspn(options->attach, "0123456789, \t\r\n")]) {
+        strings_free(&words);
+        strings_split(&words, options->attach, ", \t\n");
+    }
+    array_each (word, &words) {
+        bool is_number = !(*word)[strspn(*word, "0123456789")];
+        if (!(is_number ? find_by_number : find_by_name)(*word, found, error) &&
+            !found->left_out_count++)
+            found->left_out = *error;
+    }
+    if (!words.count)
+        error_fill(&found->left_out, ERROR_USAGE, "-p needs a process's number or name");
+    strings_free(&words);
+    leave_out_closed(found);
+    if (!found->pids.count)
+        *error = found->left_out;
+    return found->pids.count;
+}
+
+/* Listing */
+
+struct listed {
+    uint32_t pid;
+    uint32_t cpu_permille;
+    struct procfs_stat stat;
+};
+
+static int busiest_first(const void *left, const void *right)
+{
+    const struct listed *a = left;
+    const struct listed *b = right;
+    return a->cpu_permille != b->cpu_permille ? COMPARE(b->cpu_permille, a->cpu_permille)
+                                              : COMPARE(b->pid, a->pid);
+}
+
+static const char *state_name(char state)
+{
+    static const struct {
+        char letter;
+        const char *name;
+    } names[] = {{'R', "running"}, {'D', "waiting"}, {'T', "stopped"}, {'t', "traced"}};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (names[i].letter == state)
+            return names[i].name;
+    return "sleeping";
+}
+
+static void tell_of_process(struct outlet *outlet, const struct listed *listed)
+{
+    struct procfs_status status;
+    if (!procfs_read_status(listed->pid, &status))
+        return;
+    char user[64];
+    procfs_user_name(status.effective_uid, user, sizeof user);
+    struct buffer command = {0};
+    procfs_read_command(listed->pid, &command);
+    outlet_tell(outlet, RECORD(LISTED_PROCESS, listed_process, listed->pid, listed->cpu_permille,
+                               user, state_name(listed->stat.state), listed->stat.name,
+                               command.size ? buffer_string(&command) : listed->stat.name,
+                               status.effective_uid == geteuid()));
+    buffer_free(&command);
+}
+
+/* A process that is seen for the first time is given its average since it started. */
+static uint32_t measure(const struct process_lister *before, struct process_lister *now,
+                        uint32_t pid, const struct procfs_stat *stat)
+{
+    uint64_t key = id_map_pair(pid, (uint32_t)stat->start_ticks);
+    uint32_t cpu_ms = (uint32_t)((stat->user_ns + stat->kernel_ns) / NS_PER_MS) + 1;
+    uint32_t earlier_ms = id_map_get(&before->cpu_ms, key);
+    *id_map_slot(&now->cpu_ms, key) = cpu_ms;
+    uint64_t started_ns = stat->start_ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+    uint64_t since_ns = earlier_ms ? before->listed_ns : started_ns;
+    uint64_t elapsed_ms = (now->listed_ns - MIN(now->listed_ns, since_ns)) / NS_PER_MS;
+    return (uint32_t)((uint64_t)(cpu_ms - MAX(earlier_ms, 1)) * 1000 / MAX(elapsed_ms, 20));
+}
+
+void processes_list(struct process_lister *lister, struct outlet *outlet)
+{
+    struct timespec uptime;
+    clock_gettime(CLOCK_BOOTTIME, &uptime);
+    struct process_lister now = {.listed_ns =
+                                     (uint64_t)uptime.tv_sec * NS_PER_S + (uint64_t)uptime.tv_nsec};
+    struct id_list all = {0};
+    ARRAY(struct listed) list = {0};
+    procfs_list_processes(&all);
+    array_each (pid, &all.ids) {
+        struct procfs_stat stat;
+        if (is_candidate(*pid, &stat))
+            array_push(&list, (struct listed){*pid, measure(lister, &now, *pid, &stat), stat});
+    }
+    array_sort(&list, busiest_first);
+    array_each (listed, &list)
+        tell_of_process(outlet, listed);
+    outlet_tell(outlet, &(struct record){.type = RECORD_LIST_END});
+    id_map_free(&lister->cpu_ms);
+    *lister = now;
+    array_free(&list);
+    array_free(&all.ids);
+}
+
+/* Completing */
+
+static void suggest_from(int fd, const char *text, struct strings *names)
+{
+    if (fd < 0)
+        return;
+    function_index_suggest(fd, text, COMPLETION_LIMIT, names);
+    close(fd);
+}
+
+static void suggest_from_process(uint32_t pid, const char *text, struct strings *names)
+{
+    struct buffer maps = {0};
+    uint32_t tid = procfs_live_thread(pid);
+    procfs_read(&maps, "/proc/%" PRIu32 "/maps", tid);
+    char *unread = buffer_string(&maps);
+    for (struct procfs_mapping mapped; procfs_next_mapping(&unread, &mapped);) {
+        struct stat status;
+        int located = mapped.is_executable && mapped.inode && names->count < COMPLETION_LIMIT
+                          ? mapped_file_locate(tid, &mapped, &status)
+                          : -1;
+        if (located >= 0) {
+            suggest_from(mapped_file_open(located), text, names);
+            close(located);
+        }
+    }
+    buffer_free(&maps);
+}
+
+void processes_complete_function(const struct options *options, const char *text,
+                                 struct strings *names)
+{
+    struct attach_list found = {0};
+    struct error unused;
+    char *program = options->command.count ? launch_find_program(options) : NULL;
+    if (program)
+        suggest_from(open(program, O_RDONLY | O_NONBLOCK | O_CLOEXEC), text, names);
+    else if (options->attach && processes_find(options, &found, &unused))
+        suggest_from_process(found.pids.items[0], text, names);
+    array_free(&found.pids);
+    free(program);
+}

@@ -1,0 +1,237 @@
+/* Sampling by interrupting threads, for where perf_event is refused. This is the collector's side;
+ * the ptrace calls are made by a process of their own, in tracer/. */
+#include "linux/sampler.h"
+
+#include "base/os.h"
+#include "base/units.h"
+#include "linux/tracer/protocol.h"
+#include "linux/waits.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define READ_SIZE (256 * 1024)
+/* A tracer that writes as fast as we read must not keep us from everything else. */
+#define READS_AT_ONCE 256
+
+struct ptrace_sampler {
+    struct sampler sampler;
+    struct capture *capture;
+    pid_t tracer_pid;
+    int socket_fd;
+    struct buffer incoming;
+    bool is_ready;
+    struct error refusal;
+    uint64_t cut_transfers;
+};
+
+static void take_sample(struct ptrace_sampler *ptrace, struct thread *thread,
+                        const struct tracer_message *message, const uint8_t *parts,
+                        uint64_t time_ns)
+{
+    const uint32_t *sizes = message->sizes;
+    struct snapshot snapshot = {
+        .stack = {parts + sizes[0], sizes[1]},
+        .second_stack_address = message->second_stack_address,
+        .second_stack = {parts + sizes[0] + sizes[1], sizes[2]},
+    };
+    snapshot_from_ptrace(&snapshot, (struct bytes){parts, sizes[0]});
+    tasks_rename(&ptrace->capture->tasks, thread, message->name);
+    capture_sample(
+        ptrace->capture, thread, &(struct captured){&snapshot},
+        (struct record_sample){.time_ns = time_ns, .cpu = message->cpu, .weight = message->amount});
+}
+
+static void take_refusal(struct ptrace_sampler *ptrace, struct process *process, int reason)
+{
+    struct error *refusal = &ptrace->refusal;
+    struct procfs_status status;
+    if (reason == ESRCH) {
+        error_fill(refusal, ERROR_GENERAL, "process %" PRIu32 " has ended", process->pid);
+    } else if (procfs_read_status(process->pid, &status) && status.tracer_tid) {
+        error_fill(refusal, ERROR_GENERAL, "process %" PRIu32 " is already traced, by %" PRIu32,
+                   process->pid, status.tracer_tid);
+        error_fill_remedy(refusal, "Detach that debugger, or use --mode timer.");
+    } else {
+        error_fill(refusal, ERROR_GENERAL, "cannot trace process %" PRIu32 ": %s", process->pid,
+                   strerror(reason));
+        error_fill_remedy(refusal, "For the cause, run: hotview doctor -p %" PRIu32, process->pid);
+    }
+    outlet_warn(ptrace->capture->setup->outlet, "refused", refusal->remedy, "%s", refusal->cause);
+    process->is_root = false;
+    tasks_end_process(&ptrace->capture->tasks, process, NULL, 0);
+}
+
+static void warn_of_dropped_privileges(struct ptrace_sampler *ptrace, const struct process *process)
+{
+    char path[40];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%" PRIu32 "/exe", process->pid);
+    if (geteuid() != 0 && stat(path, &status) == 0 && status.st_mode & (S_ISUID | S_ISGID))
+        outlet_warn(ptrace->capture->setup->outlet, "privileged", "Run hotview as root.",
+                    "%s is a set-id program, and while it is traced it runs without its privileges",
+                    process->name);
+}
+
+static void take_exit(struct ptrace_sampler *ptrace, struct process *process,
+                      const struct tracer_message *message, uint64_t time_ns)
+{
+    struct tasks *tasks = &ptrace->capture->tasks;
+    struct thread *thread = tasks_thread(tasks, message->tid);
+    if (thread) {
+        waits_end_thread(ptrace->capture->waits, thread, time_ns);
+        tasks_end_thread(tasks, thread, time_ns);
+    }
+    if (message->event == TRACER_PROCESS_EXIT) {
+        struct procfs_stat stat;
+        bool is_there = procfs_read_stat(process->pid, 0, &stat);
+        cpu_usage_advance(&process->usage, message->amount, is_there ? &stat : NULL, &tasks->used);
+        tasks_end_process(tasks, process, &message->status, time_ns);
+    }
+}
+
+static void take_process_message(struct ptrace_sampler *ptrace, struct process *process,
+                                 const struct tracer_message *message, const uint8_t *parts,
+                                 uint64_t time_ns)
+{
+    struct tasks *tasks = &ptrace->capture->tasks;
+    if (message->event == TRACER_SAMPLE) {
+        take_sample(ptrace, tasks_require_thread(tasks, process, message->tid, time_ns), message,
+                    parts, time_ns);
+    } else if (message->event == TRACER_MAPS) {
+        char *text = memory_copy(parts, message->sizes[0]);
+        tasks_map_all(tasks, process, text);
+        free(text);
+    } else if (message->event == TRACER_EXEC) {
+        tasks_exec(tasks, process, message->name, time_ns);
+        warn_of_dropped_privileges(ptrace, process);
+    } else if (message->event == TRACER_STOPPED) {
+        process->is_stopped = message->status;
+    } else if (message->event == TRACER_REFUSED) {
+        take_refusal(ptrace, process, message->status);
+    } else if (message->event == TRACER_CUT_TRANSFER) {
+        outlet_warn(ptrace->capture->setup->outlet, "cut-transfer",
+                    "Sample with perf_event instead; to see how, run: hotview doctor",
+                    "sampling made %" PRIu64 " of the blocking writes of %s return early",
+                    ++ptrace->cut_transfers, process->name);
+    } else {
+        take_exit(ptrace, process, message, time_ns);
+    }
+}
+
+static void take_message(struct ptrace_sampler *ptrace, const struct tracer_message *message,
+                         const uint8_t *parts)
+{
+    const struct target_setup *setup = ptrace->capture->setup;
+    struct tasks *tasks = &ptrace->capture->tasks;
+    struct process *process = tasks_process(tasks, message->pid);
+    uint64_t time_ns = regions_time(setup->regions, message->monotonic_ns);
+    if (message->event == TRACER_READY)
+        ptrace->is_ready = true;
+    else if (message->event == TRACER_LOSS)
+        outlet_put(setup->outlet, RECORD(LOSS, loss, time_ns, LOSS_SAMPLES, message->amount));
+    else if (message->event == TRACER_FORK)
+        tasks_fork(tasks, message->parent_pid, message->parent_tid, message->pid, message->tid,
+                   time_ns);
+    else if (process)
+        take_process_message(ptrace, process, message, parts, time_ns);
+}
+
+/* False when nothing more has come. */
+static bool receive(struct ptrace_sampler *ptrace, int flags)
+{
+    struct buffer *incoming = &ptrace->incoming;
+    ssize_t size = recv(ptrace->socket_fd, buffer_reserve(incoming, READ_SIZE), READ_SIZE, flags);
+    if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR)) {
+        ptrace->sampler.has_failed = true;
+        error_fill(&ptrace->sampler.failure, ERROR_GENERAL, "the tracer process was killed");
+    }
+    incoming->size += (size_t)MAX(size, 0);
+    size_t used = 0;
+    for (struct tracer_message message; incoming->size - used >= sizeof message;) {
+        memcpy(&message, incoming->data + used, sizeof message);
+        size_t whole = sizeof message + message.sizes[0] + message.sizes[1] + message.sizes[2];
+        if (incoming->size - used < whole)
+            break;
+        take_message(ptrace, &message, incoming->data + used + sizeof message);
+        used += whole;
+    }
+    buffer_drop_front(incoming, used);
+    return size > 0;
+}
+
+static void drain(struct sampler *sampler)
+{
+    for (int reads = 0; reads < READS_AT_ONCE; reads++)
+        if (!receive((struct ptrace_sampler *)sampler, MSG_DONTWAIT))
+            break;
+}
+
+static void set_sampling(struct sampler *sampler, bool sampling)
+{
+    char command = sampling ? TRACER_RESUME : TRACER_PAUSE;
+    send(((struct ptrace_sampler *)sampler)->socket_fd, &command, 1, MSG_NOSIGNAL);
+}
+
+static void close_sampler(struct sampler *sampler)
+{
+    struct ptrace_sampler *ptrace = (struct ptrace_sampler *)sampler;
+    close(ptrace->socket_fd);
+    if (ptrace->tracer_pid > 0)
+        waitpid(ptrace->tracer_pid, NULL, 0);
+    buffer_free(&ptrace->incoming);
+    free(ptrace);
+}
+
+static bool start_tracer(struct ptrace_sampler *ptrace, bool awaits_exec, struct error *error)
+{
+    const struct options *options = ptrace->capture->setup->options;
+    struct tasks *tasks = &ptrace->capture->tasks;
+    int fds[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds) != 0)
+        return error_set(error, "cannot make a socket: %s", strerror(errno));
+    struct id_list pids = {0};
+    for (const struct process *process = tasks->processes; process; process = process->hh.next)
+        array_push(&pids.ids, process->pid);
+    ptrace->socket_fd = fds[0];
+    ptrace->tracer_pid = fork();
+    if (ptrace->tracer_pid == 0)
+        tracer_run(&(struct tracer_setup){
+            fds[1], pids.ids.items, pids.ids.count, NS_PER_S / ptrace->sampler.rate_hz,
+            !options->no_stacks || options->resume_at || options->pause_at, tasks->follows_children,
+            awaits_exec});
+    close(fds[1]);
+    array_free(&pids.ids);
+    if (ptrace->tracer_pid < 0)
+        return error_no_threads(error);
+    while (!ptrace->is_ready && !ptrace->sampler.has_failed)
+        receive(ptrace, 0);
+    *error = ptrace->sampler.has_failed ? ptrace->sampler.failure : ptrace->refusal;
+    return ptrace->is_ready && (tasks->processes || !*error->cause);
+}
+
+struct sampler *ptrace_sampler_open(struct capture *capture, bool awaits_exec, struct error *error)
+{
+    const struct target_setup *setup = capture->setup;
+    struct ptrace_sampler *ptrace = memory_allocate(1, sizeof *ptrace);
+    *ptrace = (struct ptrace_sampler){
+        .sampler = {.drain = drain,
+                    .set_sampling = set_sampling,
+                    .close = close_sampler,
+                    .rate_hz = options_rate_hz(setup->options, MODE_PTRACE),
+                    .sees_job_control = true},
+        .capture = capture,
+        .socket_fd = -1,
+    };
+    outlet_put(setup->outlet, RECORD(EVENT, event, 0, "cpu-clock", EVENT_NANOSECONDS));
+    if (!start_tracer(ptrace, awaits_exec, error)) {
+        close_sampler(&ptrace->sampler);
+        return NULL;
+    }
+    loop_watch(setup->loop, ptrace->socket_fd);
+    return &ptrace->sampler;
+}

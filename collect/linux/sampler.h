@@ -1,0 +1,34 @@
+/* What the target needs of a way to sample. A sampler keeps the capture's tasks up to date and
+ * hands it samples. Collector thread. */
+#pragma once
+
+#include "linux/capture.h"
+
+struct sampler {
+    /* Takes in everything that happened before the call. */
+    void (*drain)(struct sampler *sampler);
+    /* A sampler opens with sampling off. */
+    void (*set_sampling)(struct sampler *sampler, bool sampling);
+    /* Records its last figures and lets go of the processes. */
+    void (*close)(struct sampler *sampler);
+
+    /* Optional: several times a second, after a drain and a reading of the CPU time. */
+    void (*tick)(struct sampler *sampler);
+    /* Optional: the CPU time of all the tasks, even those that came and went unseen. */
+    bool (*read_cpu)(struct sampler *sampler, uint64_t *cpu_ns);
+    /* Optional: reports each execution of the address by the process and its later children to the
+     * triggers. */
+    bool (*add_breakpoint)(struct sampler *sampler, uint32_t pid, uint64_t runtime_address,
+                           struct error *error);
+
+    uint32_t rate_hz;
+    /* It reports the ends of processes, and their stops, itself. */
+    bool sees_job_control;
+    bool has_failed;
+    struct error failure;
+};
+
+/* Each follows the capture's processes, or the whole system. `awaits_exec`: the one process is
+ * ours, and is about to become the program. */
+struct sampler *perf_sampler_open(struct capture *capture, bool awaits_exec, struct error *error);
+struct sampler *ptrace_sampler_open(struct capture *capture, bool awaits_exec, struct error *error);

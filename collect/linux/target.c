@@ -1,0 +1,346 @@
+#include "target.h"
+
+#include "base/os.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "linux/attach.h"
+#include "linux/exits.h"
+#include "linux/job_control.h"
+#include "linux/pty.h"
+#include "linux/sampler.h"
+#include "linux/triggers.h"
+#include "linux/waits.h"
+
+#include <inttypes.h>
+#include <sys/resource.h>
+
+#define EXIT_POLL_NS (2 * NS_PER_MS)
+
+struct target {
+    const struct target_setup *setup;
+    struct capture capture;
+    struct sampler *sampler; /* NULL once sampling is over. */
+    struct launch launch;
+    struct pty pty;
+    struct job_control jobs;
+    char *description;
+    struct rlimit file_limit;
+    struct rlimit memory_limit;
+    struct cpu_reading machine_at_start;
+    uint64_t counted_at_start_ns;
+    bool has_told_of_strays;
+};
+
+static bool launches(const struct target *target)
+{
+    return options_target_kind(target->setup->options) == TARGET_LAUNCH;
+}
+
+static uint64_t now_ns(const struct target *target)
+{
+    return regions_now(target->setup->regions);
+}
+
+/* Opening */
+
+/* After the fork, so that a launched program keeps the limits that the user gave it. */
+static void raise_limits(const struct target *target)
+{
+    rlim_t files = target->file_limit.rlim_max;
+    rlim_t memory = target->memory_limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files, files});
+    setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){memory, memory});
+}
+
+static bool prepare_launch(struct target *target, struct error *error)
+{
+    const struct target_setup *setup = target->setup;
+    if ((setup->columns &&
+         !pty_open(&target->pty, setup->columns, setup->rows, setup->loop, error)) ||
+        !launch_prepare(&target->launch, setup, target->pty.program_fd, error))
+        return false;
+    struct process *process = tasks_adopt(&target->capture.tasks, target->launch.pid, 0);
+    const char *name = text_base_name(setup->options->command.items[0]);
+    snprintf(process->name, sizeof process->name, "%s", name);
+    process->is_root = true;
+    process->is_program = false;
+    target->description = memory_format("%s (%" PRIu32 ")", name, target->launch.pid);
+    return true;
+}
+
+struct target *target_open(const struct target_setup *setup, struct error *error)
+{
+    struct target *target = memory_allocate(1, sizeof *target);
+    *target = (struct target){.setup = setup, .pty = {-1, -1}};
+    getrlimit(RLIMIT_NOFILE, &target->file_limit);
+    getrlimit(RLIMIT_MEMLOCK, &target->memory_limit);
+    struct capture *capture = &target->capture;
+    capture_init(capture, setup);
+    if (!launches(target))
+        target->description = attach_adopt(&capture->tasks, setup);
+    if (!launches(target) || prepare_launch(target, error)) {
+        raise_limits(target);
+        target->sampler = (setup->mode == MODE_PTRACE ? ptrace_sampler_open : perf_sampler_open)(
+            capture, launches(target), error);
+    }
+    if (!target->sampler) {
+        target_close(target);
+        return NULL;
+    }
+    if (setup->options->analysis == ANALYSIS_THREADING)
+        capture->waits = waits_create(capture);
+    if (setup->options->resume_at || setup->options->pause_at)
+        capture->triggers = triggers_create(capture, target->sampler, &target->launch);
+    /* Only now, when whatever is mapped later is sure to be reported. */
+    if (!launches(target))
+        attach_read_tasks(&capture->tasks, setup);
+    return target;
+}
+
+/* Stopping and continuing */
+
+static bool is_stopped(struct target *target)
+{
+    bool stopped = false;
+    for (struct process *process = target->capture.tasks.processes; process;
+         process = process->hh.next) {
+        struct procfs_stat stat;
+        if (process->is_root && !target->sampler->sees_job_control &&
+            procfs_read_stat(process->pid, procfs_live_thread(process->pid), &stat))
+            process->is_stopped = stat.state == 'T';
+        stopped |= process->is_root && process->is_stopped;
+    }
+    return stopped;
+}
+
+bool target_set_stopped(struct target *target, bool stopped, struct error *error)
+{
+    if (target->setup->options->whole_system)
+        return error_set(error, "the whole system cannot be stopped or continued");
+    bool ok = true;
+    for (struct process *process = target->capture.tasks.processes; process;
+         process = process->hh.next) {
+        /* A SIGCONT that is not needed would still run a handler, or break off a system call. */
+        struct procfs_stat stat;
+        if (!target->sampler->sees_job_control &&
+            procfs_read_stat(process->pid, procfs_live_thread(process->pid), &stat))
+            process->is_stopped = stat.state == 'T';
+        if (stopped && !process->is_stopped)
+            ok &= job_control_stop(&target->jobs, process->pid, error);
+        else if (!stopped &&
+                 (process->is_stopped || job_control_is_guarded(&target->jobs, process->pid)))
+            ok &= job_control_continue(&target->jobs, process->pid, error);
+        process->is_stopped = ok ? stopped : process->is_stopped;
+    }
+    if (ok)
+        regions_set_target_stopped(target->setup->regions, now_ns(target), stopped);
+    return ok;
+}
+
+/* Starting */
+
+static bool release_launched(struct target *target, struct error *error)
+{
+    const struct options *options = target->setup->options;
+    struct triggers *triggers = target->capture.triggers;
+    bool stops = options->hold || triggers;
+    if (stops)
+        job_control_guard(&target->jobs, target->launch.pid);
+    if (!launch_release(&target->launch, options, stops, error))
+        return false;
+    if (!stops)
+        return true;
+    launch_await_stop(&target->launch);
+    target->sampler->drain(target->sampler);
+    if (triggers && !triggers_start(triggers, error))
+        return false;
+    return options->hold || job_control_continue(&target->jobs, target->launch.pid, error);
+}
+
+bool target_start(struct target *target, struct error *error)
+{
+    const struct target_setup *setup = target->setup;
+    struct capture *capture = &target->capture;
+    struct sampler *sampler = target->sampler;
+    sampler->drain(sampler);
+    if (!launches(target) && capture->triggers && !triggers_start(capture->triggers, error))
+        return false;
+    tasks_read_usage(&capture->tasks);
+    capture->tasks.used = (struct cpu_reading){0};
+    target->machine_at_start = cpu_usage_read_machine();
+    if (sampler->read_cpu)
+        sampler->read_cpu(sampler, &target->counted_at_start_ns);
+    regions_begin(setup->regions, setup->starts_paused, setup->options->hold || is_stopped(target));
+    target_set_sampling(target, !setup->starts_paused);
+    if (launches(target))
+        return release_launched(target, error);
+    return !setup->options->continue_target || setup->options->whole_system ||
+           target_set_stopped(target, false, error);
+}
+
+const char *target_description(const struct target *target)
+{
+    return target->description;
+}
+
+uint32_t target_rate_hz(const struct target *target)
+{
+    return target->sampler->rate_hz;
+}
+
+bool target_has_process(struct target *target, uint32_t pid)
+{
+    return tasks_process(&target->capture.tasks, pid);
+}
+
+/* Running */
+
+static bool collect_exits(struct target *target, bool is_thorough)
+{
+    return !target->sampler->sees_job_control &&
+           exits_collect(&target->capture.tasks, &target->launch, is_thorough, now_ns(target));
+}
+
+uint64_t target_drain(struct target *target)
+{
+    struct capture *capture = &target->capture;
+    if (!target->sampler)
+        return UINT64_MAX;
+    bool is_gated = triggers_take_gate(capture->triggers);
+    uint64_t drained_ns = now_ns(target);
+    target->sampler->drain(target->sampler);
+    triggers_settle(capture->triggers, is_gated);
+    uint64_t deadline_ns = waits_poll(capture->waits, drained_ns);
+    return collect_exits(target, false) ? MIN(deadline_ns, drained_ns + EXIT_POLL_NS) : deadline_ns;
+}
+
+static void tell_of_strays(struct target *target)
+{
+    struct tasks *tasks = &target->capture.tasks;
+    if (target->has_told_of_strays || !tasks->processes || target->setup->options->whole_system)
+        return;
+    for (const struct process *process = tasks->processes; process; process = process->hh.next)
+        if (process->is_root)
+            return;
+    target->has_told_of_strays = true;
+    outlet_inform(target->setup->outlet, "strays",
+                  "To end with the first process, add --no-children.",
+                  "%s has ended; what it started is still followed, such as %s (%" PRIu32 ")",
+                  target->description, tasks->processes->name, tasks->processes->pid);
+}
+
+void target_tick(struct target *target)
+{
+    if (target->sampler->tick)
+        target->sampler->tick(target->sampler);
+    collect_exits(target, true);
+    tasks_sweep(&target->capture.tasks);
+    regions_set_target_stopped(target->setup->regions, now_ns(target), is_stopped(target));
+    triggers_tick(target->capture.triggers, now_ns(target));
+    tell_of_strays(target);
+}
+
+struct cpu_reading target_read_cpu(struct target *target)
+{
+    if (target->setup->options->whole_system) {
+        struct cpu_reading now = cpu_usage_read_machine();
+        const struct cpu_reading *start = &target->machine_at_start;
+        return (struct cpu_reading){now.cpu_ns - MIN(now.cpu_ns, start->cpu_ns),
+                                    now.user_ns - MIN(now.user_ns, start->user_ns),
+                                    now.kernel_ns - MIN(now.kernel_ns, start->kernel_ns)};
+    }
+    struct tasks *tasks = &target->capture.tasks;
+    struct sampler *sampler = target->sampler;
+    tasks_read_usage(tasks);
+    uint64_t counted_ns;
+    if (tasks->missed_usage && sampler->read_cpu && sampler->read_cpu(sampler, &counted_ns))
+        tasks->used.cpu_ns =
+            MAX(tasks->used.cpu_ns, counted_ns - MIN(counted_ns, target->counted_at_start_ns));
+    return tasks->used;
+}
+
+void target_set_sampling(struct target *target, bool sampling)
+{
+    /* A trigger resumes at a time that has passed when we hear of it, so samples must be there. */
+    bool awaits_trigger =
+        target->setup->options->resume_at && target->setup->regions->state.phase == PHASE_PAUSED;
+    target->sampler->set_sampling(target->sampler, sampling || awaits_trigger);
+    waits_set_sampling(target->capture.waits, sampling || awaits_trigger, now_ns(target));
+}
+
+bool target_has_ended(const struct target *target)
+{
+    return !target->setup->options->whole_system && !target->capture.tasks.processes;
+}
+
+bool target_has_failed(const struct target *target, struct error *error)
+{
+    const struct capture *capture = &target->capture;
+    if (capture->disagreements)
+        error_fill(error, ERROR_GENERAL,
+                   "the cached rules and libunwind disagreed on %" PRIu64 " of %" PRIu64 " stacks",
+                   capture->disagreements, capture->checked_stacks);
+    else if (target->sampler->has_failed)
+        *error = target->sampler->failure;
+    return capture->disagreements || target->sampler->has_failed;
+}
+
+/* Ending */
+
+static void stop_sampling(struct target *target)
+{
+    struct capture *capture = &target->capture;
+    triggers_destroy(capture->triggers);
+    waits_destroy(capture->waits);
+    capture->triggers = NULL;
+    capture->waits = NULL;
+    if (target->sampler)
+        target->sampler->close(target->sampler);
+    target->sampler = NULL;
+    job_control_leave(&target->jobs);
+    setrlimit(RLIMIT_NOFILE, &target->file_limit);
+    setrlimit(RLIMIT_MEMLOCK, &target->memory_limit);
+}
+
+uint32_t target_finish(struct target *target)
+{
+    struct tasks *tasks = &target->capture.tasks;
+    tasks_sweep(tasks);
+    triggers_report(target->capture.triggers);
+    stop_sampling(target);
+    if (target->pty.master_fd >= 0 && !launch_has_exited(&target->launch))
+        return 0;
+    struct attach_list strays = {0};
+    for (const struct process *process = tasks->processes; process; process = process->hh.next)
+        array_push(&strays.pids, process->pid);
+    uint32_t status = launch_end(&target->launch, &strays);
+    array_free(&strays.pids);
+    return status;
+}
+
+void target_close(struct target *target)
+{
+    if (!target)
+        return;
+    stop_sampling(target);
+    launch_end(&target->launch, &(struct attach_list){0});
+    pty_close(&target->pty);
+    capture_free(&target->capture);
+    free(target->description);
+    free(target);
+}
+
+void target_forward_output(struct target *target)
+{
+    pty_forward_output(&target->pty, target->setup->outlet);
+}
+
+void target_send_input(struct target *target, struct bytes input)
+{
+    pty_send_input(&target->pty, input);
+}
+
+void target_resize(struct target *target, uint32_t columns, uint32_t rows)
+{
+    pty_resize(&target->pty, columns, rows);
+}

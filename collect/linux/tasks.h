@@ -1,0 +1,119 @@
+/* The processes and threads being followed, with their mappings. The samplers report what happens
+ * to them, in time order; repeating a report does no harm. Pointers stay valid until the next
+ * report or sweep. Collector thread. */
+#pragma once
+
+#include "linux/cpu_usage.h"
+#include "linux/modules.h"
+
+#include <uthash.h>
+
+#define TASK_NAME_SIZE 64
+
+/* Kept by waits.c. */
+struct thread_wait {
+    enum {
+        WAIT_STATE_UNKNOWN,
+        WAIT_STATE_RUNNING,
+        WAIT_STATE_WAITING,
+    } state;
+    struct record_wait current; /* Its duration is not kept up to date. */
+    uint64_t collected_ns;      /* The run's collected time when `current` began. */
+    uint32_t switch_stack;      /* For the wait that is about to begin. */
+    uint64_t caught_ns;         /* When the next two were read; 0 if they were not. */
+    uint32_t caught_stack;
+    enum wait_reason caught_reason;
+    /* Sums of short waits that have not been recorded yet. */
+    struct record_wait brief;
+    struct record_wait missed; /* Those that ended before they were looked at. */
+    struct record_wait preempted;
+    struct thread_usage usage;
+};
+
+struct thread {
+    uint32_t tid;
+    uint32_t id; /* 0 until it is announced. */
+    struct process *process;
+    char name[TASK_NAME_SIZE];
+    uint64_t born_ns;
+    bool has_exited;
+    bool is_in_exec;        /* The registers may still be those of the program that it was. */
+    uint8_t inside_trigger; /* Kept by triggers.c. */
+    struct thread_wait wait;
+    struct thread *prev, *next; /* In its process. */
+    UT_hash_handle hh;
+};
+
+struct process {
+    uint32_t pid;
+    uint32_t id; /* 0 until it is announced. */
+    uint32_t parent_id;
+    char name[TASK_NAME_SIZE];
+    char container[TASK_NAME_SIZE];
+    char *command;
+    uint64_t born_ns;
+    uint64_t start_ticks; /* 0 until /proc has been read. */
+    bool is_root;
+    bool is_program; /* More than the brief copy of its parent between fork and exec. */
+    bool needs_command;
+    bool is_stopped;
+    bool is_missing;      /* It was found to have ended, before its exit was reported. */
+    bool is_out_of_sight; /* It lives on where the sampler cannot follow. */
+    uint64_t maps_read_ns;
+
+    struct thread *threads;
+    size_t live_thread_count;
+    struct address_space space;
+    uint32_t anonymous_module;
+    struct cpu_usage usage;
+    UT_hash_handle hh;
+};
+
+/* Starts zeroed but for the first group. */
+struct tasks {
+    struct outlet *outlet;
+    struct modules *modules;
+    bool follows_children;
+    bool announces_idle; /* False for a whole system, most of whose tasks never run. */
+    /* Told of each mapping of a module that is new to the process. May be NULL. */
+    void (*on_map)(void *context, struct process *process, const struct mapping *mapping);
+    void *context;
+
+    struct process *processes;
+    struct thread *threads;
+    uint32_t process_ids;
+    uint32_t thread_ids;
+    struct cpu_reading used;
+    bool missed_usage; /* A process was gone before its final CPU time could be read. */
+    uint64_t exited_threads;
+};
+
+struct process *tasks_process(struct tasks *tasks, uint32_t pid);
+struct thread *tasks_thread(struct tasks *tasks, uint32_t tid);
+/* A process that exists already, from /proc, without its threads or mappings. */
+struct process *tasks_adopt(struct tasks *tasks, uint32_t pid, uint64_t time_ns);
+/* Finds the thread, or adds it with its name from /proc. */
+struct thread *tasks_require_thread(struct tasks *tasks, struct process *process, uint32_t tid,
+                                    uint64_t time_ns);
+/* Gives the thread and its process their ids and records, if they have none yet. */
+uint32_t tasks_announce(struct tasks *tasks, struct thread *thread);
+
+void tasks_fork(struct tasks *tasks, uint32_t parent_pid, uint32_t parent_tid, uint32_t pid,
+                uint32_t tid, uint64_t time_ns);
+void tasks_exec(struct tasks *tasks, struct process *process, const char *name, uint64_t time_ns);
+void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name);
+void tasks_end_thread(struct tasks *tasks, struct thread *thread, uint64_t time_ns);
+/* `wait_status` is as from waitpid, or NULL if it is not known. */
+void tasks_end_process(struct tasks *tasks, struct process *process, const int *wait_status,
+                       uint64_t time_ns);
+
+void tasks_map(struct tasks *tasks, struct process *process, const struct procfs_mapping *mapped);
+/* From the text of a maps file, which is cut up. */
+void tasks_map_all(struct tasks *tasks, struct process *process, char *maps);
+void tasks_read_maps(struct tasks *tasks, struct process *process);
+
+/* Brings `used` up to date. */
+void tasks_read_usage(struct tasks *tasks);
+/* After a drain: announces what has lasted, and forgets threads that have exited. */
+void tasks_sweep(struct tasks *tasks);
+void tasks_free(struct tasks *tasks);

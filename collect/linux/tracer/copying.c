@@ -1,0 +1,179 @@
+#include "linux/tracer/copying.h"
+
+#include "base/os.h"
+#include "base/units.h"
+#include "linux/mapped_file.h"
+#include "unwind/snapshot.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+
+#define STACK_LIMIT (2 * 1024 * 1024)
+/* For a stack that lies in the heap, as a fiber's may, and whose end is therefore not known. */
+#define HEAP_STACK_LIMIT (128 * 1024)
+#define BACKLOG_LIMIT (32 * 1024 * 1024)
+/* Reading the maps may take one part in so many of the time. */
+#define MAPS_SHARE 30
+#define MAPS_AGE_LIMIT_NS (250 * NS_PER_MS)
+
+bool copying_read_registers(const struct tracee *tracee, struct register_set *registers)
+{
+    struct iovec vector = {registers->words, sizeof registers->words};
+    bool ok = ptrace(PTRACE_GETREGSET, tracee->tid, NT_PRSTATUS, &vector) == 0;
+    registers->size = vector.iov_len;
+    return ok;
+}
+
+static void parse_maps(struct traced_process *process, char *text, struct buffer *code_lines)
+{
+    process->regions.count = 0;
+    uint64_t guard_end = 0;
+    const char *line = text;
+    for (struct procfs_mapping mapped; procfs_next_mapping(&text, &mapped); line = text) {
+        bool is_main_stack = strcmp(mapped.path, "[stack]") == 0;
+        if (is_main_stack)
+            process->main_stack_end = mapped.end;
+        if (mapped.is_executable)
+            buffer_format(code_lines, "%s\n", line);
+        if (mapped.is_readable || mapped.is_executable)
+            array_push(&process->regions,
+                       (struct region){mapped.start, mapped.end, mapped.is_executable,
+                                       is_main_stack || mapped.start == guard_end});
+        else
+            guard_end = mapped.end;
+    }
+}
+
+void copying_read_maps(struct tracer *tracer, struct tracee *tracee)
+{
+    struct traced_process *process = tracee->process;
+    struct buffer maps = {0};
+    struct buffer lines = {0};
+    uint64_t start_ns = os_thread_cpu_ns();
+    if (procfs_read(&maps, "/proc/%" PRIu32 "/maps", tracee->tid) && maps.size)
+        parse_maps(process, buffer_string(&maps), &lines);
+    if (lines.size && strcmp(buffer_string(&lines), buffer_string(&process->code_lines)) != 0) {
+        tracees_send(tracer, tracee,
+                     (struct tracer_message){TRACER_MAPS, .sizes = {(uint32_t)lines.size}},
+                     (const void *[]){lines.data});
+        process->code_lines.size = 0;
+        buffer_append(&process->code_lines, lines.data, lines.size);
+    }
+    process->maps_read_ns = os_monotonic_ns();
+    process->maps_cost_ns = os_thread_cpu_ns() - start_ns;
+    process->may_have_changed = false;
+    buffer_free(&maps);
+    buffer_free(&lines);
+}
+
+static int compare_to_region(const void *address, const void *region)
+{
+    uint64_t value = *(const uint64_t *)address;
+    const struct region *bounds = region;
+    return (value >= bounds->end) - (value < bounds->start);
+}
+
+static const struct region *find_region(const struct traced_process *process, uint64_t address)
+{
+    return process->regions.count
+               ? bsearch(&address, process->regions.items, process->regions.count,
+                         sizeof(struct region), compare_to_region)
+               : NULL;
+}
+
+static uint32_t copy_stack(struct tracer *tracer, const struct tracee *tracee,
+                           const struct region *region, uint64_t from)
+{
+    size_t size = MIN(region->end - from, region->is_stack ? STACK_LIMIT : HEAP_STACK_LIMIT);
+    size = mapped_file_read_memory(tracee->tid, from, buffer_reserve(&tracer->stacks, size), size);
+    tracer->stacks.size += size;
+    return (uint32_t)size;
+}
+
+/* A thread off its usual stack may be in a signal handler. The signal frame then holds a pointer to
+ * where it was, and the lowest pointer into that stack is at least as deep. */
+static void copy_second_stack(struct tracer *tracer, const struct tracee *tracee,
+                              const struct region *first, uint64_t stack_pointer,
+                              struct stack_copy *copy)
+{
+    const struct region *usual = find_region(tracee->process, tracee->stack_end - 1);
+    uint64_t lowest = UINT64_MAX;
+    for (size_t at = -stack_pointer % 8; at + 8 <= copy->size; at += 8) {
+        uint64_t word;
+        memcpy(&word, tracer->stacks.data + at, 8);
+        const struct region *region = usual ? usual : find_region(tracee->process, word);
+        if (region && region != first && region->is_stack && !compare_to_region(&word, region)) {
+            usual = region;
+            lowest = MIN(lowest, word);
+        }
+    }
+    if (lowest != UINT64_MAX) {
+        copy->second_address = lowest;
+        copy->second_size = copy_stack(tracer, tracee, usual, lowest);
+    }
+}
+
+struct stack_copy copying_read_stack(struct tracer *tracer, struct tracee *tracee,
+                                     const struct register_set *registers)
+{
+    struct traced_process *process = tracee->process;
+    struct stack_copy copy = {os_monotonic_ns()};
+    struct snapshot snapshot = {0};
+    snapshot_from_ptrace(&snapshot,
+                         (struct bytes){(const uint8_t *)registers->words, registers->size});
+    const struct region *code = find_region(process, snapshot.instruction_pointer);
+    if (!code || !code->is_executable || !find_region(process, snapshot.stack_pointer))
+        copying_read_maps(tracer, tracee);
+    const struct region *stack = find_region(process, snapshot.stack_pointer);
+    tracer->stacks.size = 0;
+    if (!stack || !tracer->setup.copies_stacks)
+        return copy;
+    copy.size = copy_stack(tracer, tracee, stack, snapshot.stack_pointer);
+    if (!tracee->stack_end)
+        tracee->stack_end = tracee->tid == process->pid ? process->main_stack_end
+                            : stack->is_stack           ? stack->end
+                                                        : 0;
+    if (stack->end != tracee->stack_end)
+        copy_second_stack(tracer, tracee, stack, snapshot.stack_pointer, &copy);
+    return copy;
+}
+
+/* Short threads are sampled seldom, so each sample of one stands for those that never were. */
+static uint64_t take_weight(struct tracer *tracer, struct tracee *tracee)
+{
+    tracees_count_cpu(tracer, tracee);
+    uint64_t weight = tracee->unspent_ns + (tracee->is_sampled ? 0 : tracer->orphaned_ns);
+    tracer->orphaned_ns = tracee->is_sampled ? tracer->orphaned_ns : 0;
+    tracee->unspent_ns = 0;
+    tracee->is_sampled = true;
+    return weight;
+}
+
+void copying_send_sample(struct tracer *tracer, struct tracee *tracee,
+                         const struct register_set *registers, const struct stack_copy *copy)
+{
+    /* Another library may have taken the place of one that was closed. */
+    const struct traced_process *process = tracee->process;
+    uint64_t age_ns = copy->monotonic_ns - MIN(copy->monotonic_ns, process->maps_read_ns);
+    if ((process->may_have_changed || age_ns > MAPS_AGE_LIMIT_NS) &&
+        age_ns > process->maps_cost_ns * MAPS_SHARE)
+        copying_read_maps(tracer, tracee);
+
+    struct tracer_message message = {
+        TRACER_SAMPLE,
+        .cpu = tracee->stat.cpu,
+        .sizes = {(uint32_t)registers->size, copy->size, copy->second_size},
+        .monotonic_ns = copy->monotonic_ns,
+        .amount = take_weight(tracer, tracee),
+        .second_stack_address = copy->second_address,
+    };
+    memcpy(message.name, tracee->stat.name, sizeof message.name - 1);
+    const uint8_t *stacks = buffer_reserve(&tracer->stacks, 0) - tracer->stacks.size;
+    if (tracer->outgoing.size > BACKLOG_LIMIT)
+        tracer->lost_samples++;
+    else if (message.amount)
+        tracees_send(tracer, tracee, message,
+                     (const void *[]){registers->words, stacks, stacks + copy->size});
+}

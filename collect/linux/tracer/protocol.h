@@ -1,0 +1,59 @@
+/* What the tracer process and the collector say to each other over their socket. Both are the same
+ * program, so the structs go as they are.
+ *
+ * The tracer is a process, in a session of its own, because a tracee waits for its tracer at every
+ * signal: were that one of our threads, Ctrl-Z or a SIGSTOP for us would freeze the target. It
+ * exits when the socket closes, which is also the one way to detach without waking sleepers. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* One byte each. */
+enum tracer_command {
+    TRACER_RESUME = 'r',
+    TRACER_PAUSE = 'p',
+};
+
+enum tracer_event {
+    TRACER_REFUSED, /* With an errno as `status`. */
+    TRACER_READY,   /* All the others are seized. */
+    TRACER_FORK,    /* With the parent's ids. */
+    TRACER_EXEC,    /* With `name`. */
+    TRACER_MAPS,    /* The executable lines of the maps file follow. */
+    TRACER_SAMPLE,  /* The register set, the stack and the second stack follow. */
+    TRACER_STOPPED, /* Or, with `status` 0, continued. */
+    TRACER_THREAD_EXIT,
+    TRACER_PROCESS_EXIT, /* With its wait status, and its CPU time as `amount`. */
+    TRACER_LOSS,         /* `amount` samples. */
+    TRACER_CUT_TRANSFER,
+};
+
+struct tracer_message {
+    enum tracer_event event;
+    uint32_t pid;
+    uint32_t tid;
+    uint32_t parent_pid;
+    uint32_t parent_tid;
+    uint32_t cpu;
+    int status;
+    uint32_t sizes[3]; /* Of the parts that follow. */
+    uint64_t monotonic_ns;
+    uint64_t amount; /* A sample's weight. */
+    uint64_t second_stack_address;
+    char name[16];
+};
+
+struct tracer_setup {
+    int socket_fd;
+    const uint32_t *pids;
+    size_t pid_count;
+    uint64_t period_ns;
+    bool copies_stacks;
+    bool follows_children;
+    bool awaits_exec; /* Nothing is sampled before the first exec. */
+};
+
+/* In the child of a fork. */
+_Noreturn void tracer_run(const struct tracer_setup *setup);

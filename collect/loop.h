@@ -1,0 +1,18 @@
+/* Where the collector thread sleeps. It only wakes: each part of the engine then looks for its own
+ * work, without blocking. One implementation for each operating system. */
+#pragma once
+
+#include <stdint.h>
+
+struct loop;
+
+struct loop *loop_create(void);
+void loop_destroy(struct loop *loop);
+/* Any thread. Takes the loop, untyped so as to serve as a queue's callback. */
+void loop_wake(void *loop);
+/* Until woken, or until os_monotonic_ns() reaches the deadline. UINT64_MAX for none. */
+void loop_wait(struct loop *loop, uint64_t deadline_ns);
+/* Also wakes whenever the descriptor can be read, until it is closed. */
+void loop_watch(struct loop *loop, int fd);
+/* Keeps signals meant for the program away from the calling thread and those that it starts. */
+void loop_block_signals(void);

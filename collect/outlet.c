@@ -1,0 +1,121 @@
+#include "outlet.h"
+
+#include "stream/stream.h"
+
+#include <stdarg.h>
+
+void outlet_put(struct outlet *outlet, const struct record *record)
+{
+    codec_encode(record->type < RECORD_PROBE_BEGIN ? &outlet->lasting : &outlet->passing, record);
+}
+
+void outlet_tell(struct outlet *outlet, const struct record *record)
+{
+    codec_encode(&outlet->passing, record);
+}
+
+void outlet_tell_failure(struct outlet *outlet, const struct error *error)
+{
+    outlet_tell(outlet, RECORD(FAILURE, failure, error->kind, error->cause, error->remedy));
+}
+
+static void put_notice(struct outlet *outlet, struct record_notice notice, const char *format,
+                       va_list arguments)
+{
+    char text[1024];
+    vsnprintf(text, sizeof text, format, arguments);
+    notice.text = text;
+    outlet_put(outlet, &(struct record){.type = RECORD_NOTICE, .notice = notice});
+}
+
+void outlet_inform(struct outlet *outlet, const char *key, const char *remedy, const char *format,
+                   ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    put_notice(outlet, (struct record_notice){.key = key, .remedy = remedy}, format, arguments);
+    va_end(arguments);
+}
+
+void outlet_warn(struct outlet *outlet, const char *key, const char *remedy, const char *format,
+                 ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    put_notice(outlet, (struct record_notice){.key = key, .remedy = remedy, .is_warning = true},
+               format, arguments);
+    va_end(arguments);
+}
+
+void outlet_withdraw(struct outlet *outlet, const char *key)
+{
+    outlet_put(outlet, RECORD(NOTICE, notice, .key = key));
+}
+
+bool outlet_create_file(struct outlet *outlet, const char *path, struct error *error)
+{
+    struct buffer header = {0};
+    stream_put_header(&header);
+    bool created = result_file_create(&outlet->file, path, error) &&
+                   result_file_write(&outlet->file, buffer_bytes(&header), error);
+    buffer_free(&header);
+    return created;
+}
+
+bool outlet_begin_run(struct outlet *outlet, const struct record *run, struct error *error)
+{
+    if (!result_file_commit(&outlet->file, error))
+        return false;
+    outlet_tell(outlet, &(struct record){.type = RECORD_SAVING, .text = outlet->file.path});
+    outlet_flush_passing(outlet);
+
+    struct buffer held = outlet->lasting;
+    outlet->lasting = (struct buffer){0};
+    outlet_put(outlet, run);
+    buffer_append(&outlet->lasting, held.data, held.size);
+    buffer_free(&held);
+    outlet->is_running = true;
+    return true;
+}
+
+static void send_blocks(struct outlet *outlet, struct buffer *records, bool saves)
+{
+    struct buffer blocks = {0};
+    stream_put_blocks(&blocks, buffer_bytes(records));
+    records->size = 0;
+    struct error error;
+    if (saves && !result_file_write(&outlet->file, buffer_bytes(&blocks), &error)) {
+        /* Ahead of the blocks, which may hold the end of the run. */
+        outlet->has_failed = true;
+        outlet_tell_failure(outlet, &error);
+        outlet_flush_passing(outlet);
+    }
+    queue_put(outlet->feed, blocks.data, blocks.size);
+    buffer_free(&blocks);
+}
+
+void outlet_flush_passing(struct outlet *outlet)
+{
+    send_blocks(outlet, &outlet->passing, false);
+}
+
+void outlet_flush(struct outlet *outlet)
+{
+    outlet_flush_passing(outlet);
+    if (outlet->is_running && outlet->lasting.size)
+        send_blocks(outlet, &outlet->lasting, !outlet->has_failed);
+}
+
+void outlet_end_run(struct outlet *outlet)
+{
+    outlet_flush(outlet);
+    result_file_close(&outlet->file);
+    outlet->lasting.size = 0;
+    outlet->is_running = false;
+}
+
+void outlet_free(struct outlet *outlet)
+{
+    buffer_free(&outlet->lasting);
+    buffer_free(&outlet->passing);
+}

@@ -1,0 +1,38 @@
+/* Where the engine's records go: all of them to the front end, and those that last to the result
+ * file too, as the same blocks. Collector thread. */
+#pragma once
+
+#include "base/queue.h"
+#include "result_file.h"
+#include "stream/records.h"
+
+struct outlet {
+    struct queue *feed; /* Borrowed. The rest starts at zero. */
+    struct result_file file;
+    bool is_running;
+    bool has_failed; /* The file can no longer be written; the front end has been told. */
+    struct buffer lasting;
+    struct buffer passing;
+};
+
+/* Lasting records are held back until the run begins, and dropped if it does not. */
+void outlet_put(struct outlet *outlet, const struct record *record);
+/* To the front end alone, whatever the type. */
+void outlet_tell(struct outlet *outlet, const struct record *record);
+void outlet_tell_failure(struct outlet *outlet, const struct error *error);
+/* A notice. NULL `remedy` for none. */
+void outlet_inform(struct outlet *outlet, const char *key, const char *remedy, const char *format,
+                   ...) PRINTF_LIKE(4);
+void outlet_warn(struct outlet *outlet, const char *key, const char *remedy, const char *format,
+                 ...) PRINTF_LIKE(4);
+void outlet_withdraw(struct outlet *outlet, const char *key);
+
+bool outlet_create_file(struct outlet *outlet, const char *path, struct error *error);
+/* `run` comes first in the result, before what was held back. */
+bool outlet_begin_run(struct outlet *outlet, const struct record *run, struct error *error);
+void outlet_flush(struct outlet *outlet);
+/* Without a flush, for answers that should not wait for the next block of samples. */
+void outlet_flush_passing(struct outlet *outlet);
+/* Closes the file, and forgets a run that never began. */
+void outlet_end_run(struct outlet *outlet);
+void outlet_free(struct outlet *outlet);

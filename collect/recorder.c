@@ -1,0 +1,214 @@
+#include "recorder.h"
+
+#include "base/id_map.h"
+#include "hot_code.h"
+#include "loop.h"
+#include "stream/codec.h"
+
+struct module {
+    enum module_kind kind;
+    struct id_map frames; /* By offset. */
+};
+
+struct frame {
+    struct place place;
+    bool awaits_name;
+};
+
+struct step {
+    struct place place;
+    uint32_t stack;
+};
+
+struct recorder {
+    struct outlet *outlet;
+    struct symbolizer *symbolizer;
+    struct symbolizer_output names;
+    struct hot_code hot_code;
+
+    /* By id, so the first of each is unused. */
+    ARRAY(struct module) modules;
+    ARRAY(struct frame) frames;
+    ARRAY(uint32_t) innermost_frames; /* Of each stack. */
+    struct id_map stacks;             /* By parent and frame. */
+    uint32_t unknown_module;
+    uint32_t truncated_module;
+
+    /* The latest stack, from its root. The next one mostly starts the same way. */
+    ARRAY(struct step) path;
+    size_t unnamed_count;
+    bool has_new_frames;
+    bool is_finishing;
+};
+
+struct recorder *recorder_create(const struct options *options, struct outlet *outlet,
+                                 struct loop *loop)
+{
+    struct symbolizer *symbolizer = symbolizer_create(options, loop_wake, loop);
+    if (!symbolizer)
+        return NULL;
+    struct recorder *recorder = memory_allocate(1, sizeof *recorder);
+    *recorder = (struct recorder){.outlet = outlet, .symbolizer = symbolizer};
+    array_extend(&recorder->modules, 1);
+    array_extend(&recorder->frames, 1);
+    array_extend(&recorder->innermost_frames, 1);
+    return recorder;
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+    if (!recorder)
+        return;
+    symbolizer_destroy(recorder->symbolizer);
+    buffer_free(&recorder->names.records);
+    array_free(&recorder->names.stale_frames);
+    hot_code_free(&recorder->hot_code);
+    array_each (module, &recorder->modules)
+        id_map_free(&module->frames);
+    array_free(&recorder->modules);
+    array_free(&recorder->frames);
+    array_free(&recorder->innermost_frames);
+    id_map_free(&recorder->stacks);
+    array_free(&recorder->path);
+    free(recorder);
+}
+
+struct symbolizer *recorder_symbolizer(struct recorder *recorder)
+{
+    return recorder->symbolizer;
+}
+
+uint32_t recorder_add_module(struct recorder *recorder, enum module_kind kind, const char *name,
+                             const char *path)
+{
+    uint32_t id = (uint32_t)recorder->modules.count;
+    array_push(&recorder->modules, (struct module){.kind = kind});
+    outlet_put(recorder->outlet, RECORD(MODULE, module, id, kind, name, path));
+    return id;
+}
+
+static uint32_t frame_at(struct recorder *recorder, struct place place)
+{
+    struct module *module = &recorder->modules.items[place.module];
+    uint32_t *id = id_map_slot(&module->frames, place.offset);
+    if (*id)
+        return *id;
+    *id = (uint32_t)recorder->frames.count;
+    bool has_name = module->kind != MODULE_UNKNOWN && module->kind != MODULE_TRUNCATED;
+    array_push(&recorder->frames, (struct frame){place, has_name});
+    const struct record *record = RECORD(FRAME, frame, *id, place.module, place.offset);
+    outlet_put(recorder->outlet, record);
+    if (has_name) {
+        symbolizer_name_frame(recorder->symbolizer, &record->frame);
+        recorder->unnamed_count++;
+        recorder->has_new_frames = true;
+    }
+    return *id;
+}
+
+/* Makes `place` the path's step at `depth`. */
+static void descend(struct recorder *recorder, size_t depth, struct place place)
+{
+    const struct step *steps = recorder->path.items;
+    if (depth < recorder->path.count && steps[depth].place.module == place.module &&
+        steps[depth].place.offset == place.offset)
+        return;
+    uint32_t parent = depth ? steps[depth - 1].stack : 0;
+    uint32_t frame = frame_at(recorder, place);
+    uint32_t *id = id_map_slot(&recorder->stacks, id_map_pair(parent, frame));
+    if (!*id) {
+        *id = (uint32_t)recorder->innermost_frames.count;
+        array_push(&recorder->innermost_frames, frame);
+        outlet_put(recorder->outlet, RECORD(STACK, stack, *id, parent, frame));
+    }
+    recorder->path.count = depth;
+    array_push(&recorder->path, (struct step){place, *id});
+}
+
+static struct place special_place(struct recorder *recorder, uint32_t *module,
+                                  enum module_kind kind, const char *name, uint64_t offset)
+{
+    if (!*module)
+        *module = recorder_add_module(recorder, kind, name, "");
+    return (struct place){*module, offset};
+}
+
+uint32_t recorder_stack(struct recorder *recorder, const struct place *places, size_t count,
+                        enum stack_end end)
+{
+    size_t depth = 0;
+    if (end != STACK_WHOLE)
+        descend(recorder, depth++,
+                special_place(recorder, &recorder->truncated_module, MODULE_TRUNCATED,
+                              "[truncated]", end));
+    while (count--)
+        descend(recorder, depth++,
+                places[count].module ? places[count]
+                                     : special_place(recorder, &recorder->unknown_module,
+                                                     MODULE_UNKNOWN, "[unknown]", 0));
+    return depth ? recorder->path.items[depth - 1].stack : 0;
+}
+
+void recorder_sample(struct recorder *recorder, const struct record_sample *sample)
+{
+    outlet_put(recorder->outlet, &(struct record){.type = RECORD_SAMPLE, .sample = *sample});
+    hot_code_count(&recorder->hot_code, recorder->innermost_frames.items[sample->stack]);
+}
+
+uint64_t recorder_sample_count(const struct recorder *recorder)
+{
+    return recorder->hot_code.samples;
+}
+
+static void note_location(struct recorder *recorder, const struct record_location *location)
+{
+    struct frame *frame = &recorder->frames.items[location->frame];
+    recorder->unnamed_count -= frame->awaits_name;
+    frame->awaits_name = false;
+    hot_code_locate(&recorder->hot_code, location);
+}
+
+static void forget_frame(struct recorder *recorder, uint32_t frame)
+{
+    struct place place = recorder->frames.items[frame].place;
+    uint32_t *id = id_map_slot(&recorder->modules.items[place.module].frames, place.offset);
+    if (*id == frame)
+        *id = 0;
+    recorder->path.count = 0;
+}
+
+void recorder_exchange_names(struct recorder *recorder)
+{
+    struct symbolizer_output *names = &recorder->names;
+    symbolizer_take(recorder->symbolizer, names);
+    struct bytes records = buffer_bytes(&names->records);
+    for (struct record record; codec_decode(&records, &record) == CODEC_RECORD;) {
+        if (record.type == RECORD_LOCATION)
+            note_location(recorder, &record.location);
+        outlet_put(recorder->outlet, &record);
+    }
+    names->records.size = 0;
+    array_each (frame, &names->stale_frames)
+        forget_frame(recorder, *frame);
+    names->stale_frames.count = 0;
+
+    /* As the run goes too, so that a recorder that is killed leaves some code in its result. */
+    bool fetches = !recorder->is_finishing && hot_code_is_due(&recorder->hot_code);
+    if (fetches)
+        hot_code_fetch(&recorder->hot_code, recorder->symbolizer);
+    if (fetches || recorder->has_new_frames)
+        symbolizer_submit(recorder->symbolizer);
+    recorder->has_new_frames = false;
+}
+
+bool recorder_finish(struct recorder *recorder)
+{
+    /* Which functions are hot is known only once every frame has its function. */
+    if (!recorder->is_finishing && !recorder->unnamed_count) {
+        recorder->is_finishing = true;
+        hot_code_fetch(&recorder->hot_code, recorder->symbolizer);
+        symbolizer_submit(recorder->symbolizer);
+        symbolizer_finish(recorder->symbolizer);
+    }
+    return recorder->names.finished;
+}

@@ -1,0 +1,33 @@
+/* Turns call stacks into ids, and has their frames named. Collector thread. */
+#pragma once
+
+#include "outlet.h"
+#include "symbols/symbolizer.h"
+
+struct recorder;
+struct loop;
+
+struct place {
+    uint32_t module;
+    uint64_t offset;
+};
+
+/* NULL when no thread can be started. */
+struct recorder *recorder_create(const struct options *options, struct outlet *outlet,
+                                 struct loop *loop);
+void recorder_destroy(struct recorder *recorder);
+struct symbolizer *recorder_symbolizer(struct recorder *recorder);
+
+/* The symbolizer must be told of the module before it appears in a stack. */
+uint32_t recorder_add_module(struct recorder *recorder, enum module_kind kind, const char *name,
+                             const char *path);
+/* `places` start with the innermost. Module 0 stands for an address in no mapping. */
+uint32_t recorder_stack(struct recorder *recorder, const struct place *places, size_t count,
+                        enum stack_end end);
+void recorder_sample(struct recorder *recorder, const struct record_sample *sample);
+uint64_t recorder_sample_count(const struct recorder *recorder);
+
+/* Hands new frames to the symbolizer, and passes its answers on. */
+void recorder_exchange_names(struct recorder *recorder);
+/* After the last sample. Call it again after each exchange, until it says that all is named. */
+bool recorder_finish(struct recorder *recorder);

@@ -1,0 +1,95 @@
+#include "result_file.h"
+
+#include "base/array.h"
+#include "base/os.h"
+
+#include <errno.h>
+
+/* One past the highest, so that the newest result always has the highest number. */
+static unsigned next_number(void)
+{
+    struct strings names = {0};
+    os_list_folder(".", &names);
+    unsigned highest = 0;
+    array_each (name, &names) {
+        unsigned number = 0;
+        int length = 0;
+        if (sscanf(*name, "hotview-%9u.hv%n", &number, &length) == 1 && length)
+            highest = MAX(highest, number);
+    }
+    strings_free(&names);
+    return highest + 1;
+}
+
+/* Tries numbers until one is free. With a `path`, the name is a temporary one beside it. */
+static void create_numbered(struct result_file *file, const char *path, unsigned number)
+{
+    do {
+        free(file->created_path);
+        file->created_path = path ? memory_format("%s.new%u", path, number++)
+                                  : memory_format("hotview-%03u.hv", number++);
+        file->stream = os_create_private_file(file->created_path);
+    } while (!file->stream && errno == EEXIST);
+}
+
+static bool cannot_write(const struct result_file *file, struct error *error)
+{
+    int reason = errno;
+    error_fill(error, ERROR_GENERAL, "cannot write %s: %s", file->path, strerror(reason));
+    if (reason == ENOSPC || reason == EFBIG)
+        return error_remedy(error, "Make room, or save elsewhere with -o FILE.");
+    return error_remedy(error, "Save it where you may write: -o /tmp/profile.hv");
+}
+
+bool result_file_create(struct result_file *file, const char *path, struct error *error)
+{
+    struct os_file_status status;
+    if (path && os_file_status(path, &status) && !status.is_regular)
+        file->stream = os_open_file(path, "wb");
+    else
+        create_numbered(file, path, path ? 1 : next_number());
+    int reason = errno;
+    file->path = memory_copy_string(path ? path : file->created_path);
+    if (file->stream)
+        return true;
+    errno = reason;
+    cannot_write(file, error);
+    result_file_close(file);
+    return false;
+}
+
+bool result_file_commit(struct result_file *file, struct error *error)
+{
+    if (file->created_path && strcmp(file->created_path, file->path) != 0) {
+        char *old_path = memory_format("%s.old", file->path);
+        bool renamed = (rename(file->path, old_path) == 0 || errno == ENOENT) &&
+                       rename(file->created_path, file->path) == 0;
+        if (!renamed)
+            cannot_write(file, error);
+        free(old_path);
+        if (!renamed)
+            return false;
+    }
+    free(file->created_path);
+    file->created_path = NULL;
+    return true;
+}
+
+bool result_file_write(struct result_file *file, struct bytes data, struct error *error)
+{
+    return (fwrite(data.data, 1, data.size, file->stream) == data.size &&
+            fflush(file->stream) == 0) ||
+           cannot_write(file, error);
+}
+
+void result_file_close(struct result_file *file)
+{
+    if (file->stream) {
+        fclose(file->stream);
+        if (file->created_path)
+            remove(file->created_path);
+    }
+    free(file->created_path);
+    free(file->path);
+    *file = (struct result_file){0};
+}

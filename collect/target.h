@@ -1,0 +1,59 @@
+/* What is being profiled, with the sampler that watches it. One implementation for each operating
+ * system. It borrows everything in its setup. Collector thread. */
+#pragma once
+
+#include "loop.h"
+#include "processes.h"
+#include "recorder.h"
+#include "regions.h"
+
+struct target;
+
+struct target_setup {
+    const struct options *options;
+    const struct attach_list *attach;
+    enum mode mode;
+    bool with_kernel;
+    bool starts_paused;
+    uint32_t columns; /* With `rows`, as in a start request. */
+    uint32_t rows;
+    const struct strings *environment; /* NAME=VALUE, added to a launched program's. */
+
+    struct loop *loop;
+    struct outlet *outlet;
+    struct recorder *recorder;
+    struct regions *regions;
+};
+
+/* Arms the sampler. A program to be launched is not running yet. */
+struct target *target_open(const struct target_setup *setup, struct error *error);
+/* Begins the run's clock and its sampling, and lets a launched program start. */
+bool target_start(struct target *target, struct error *error);
+/* "redis-server (4121)" */
+const char *target_description(const struct target *target);
+uint32_t target_rate_hz(const struct target *target);
+bool target_has_process(struct target *target, uint32_t pid);
+
+/* Records whatever has happened up to now. Returns the run's time at which it next needs a turn,
+ * if nothing wakes the loop before. */
+uint64_t target_drain(struct target *target);
+/* Several times a second, after a drain. */
+void target_tick(struct target *target);
+struct cpu_reading target_read_cpu(struct target *target);
+void target_set_sampling(struct target *target, bool sampling);
+/* Stops or continues the processes, as job control does. */
+bool target_set_stopped(struct target *target, bool stopped, struct error *error);
+bool target_has_ended(const struct target *target);
+/* True, with the reason, when sampling cannot go on. */
+bool target_has_failed(const struct target *target, struct error *error);
+
+/* Ends sampling and leaves attached processes as they would be without us. A launched program that
+ * has a terminal of its own runs on; any other is ended. Returns the status for the END record. */
+uint32_t target_finish(struct target *target);
+/* Ends a launched program that still runs. */
+void target_close(struct target *target);
+
+/* These serve a launched program's own terminal, also after the run. */
+void target_forward_output(struct target *target);
+void target_send_input(struct target *target, struct bytes input);
+void target_resize(struct target *target, uint32_t columns, uint32_t rows);

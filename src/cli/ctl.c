@@ -1,0 +1,61 @@
+/* `hotview ctl`: steers a running collection from another shell. */
+#include "base/text.h"
+#include "cli/cli.h"
+#include "run/run.h"
+
+static bool find_verb(const struct strings *operands, const char **verb, struct error *error)
+{
+    static const char *const verbs[] = {"pause", "resume", "continue", "mark", "status", "stop"};
+    *verb = NULL;
+    for (size_t i = 0; operands->count >= 2 && i < COUNT_OF(verbs); i++)
+        if (text_equal_ignoring_case(operands->items[1], verbs[i]))
+            *verb = verbs[i];
+    if (*verb && (operands->count == 2 || strcmp(*verb, "mark") == 0))
+        return true;
+    if (*verb)
+        error_fill(error, ERROR_USAGE, "ctl %s takes nothing after it", *verb);
+    else if (operands->count >= 2)
+        error_fill(error, ERROR_USAGE, "ctl has no command '%s'", operands->items[1]);
+    else
+        error_fill(error, ERROR_USAGE, "ctl needs the result file and a command");
+    return error_remedy(error, "hotview ctl %s", subcommand_ctl.synopsis);
+}
+
+static int control(const struct strings *operands)
+{
+    struct error error;
+    const char *verb;
+    if (!find_verb(operands, &verb, &error))
+        return cli_fail(&error, STATUS_FAILURE);
+    struct buffer name = {0};
+    struct buffer status = {0};
+    for (size_t i = 2; i < operands->count; i++)
+        buffer_format(&name, "%s%s", i > 2 ? " " : "", operands->items[i]);
+    bool done = run_control(operands->items[0], verb, buffer_string(&name), &status, &error);
+    if (done && strcmp(verb, "status") == 0) {
+        text_print_safe(stdout, buffer_string(&status));
+        putchar('\n');
+    }
+    buffer_free(&name);
+    buffer_free(&status);
+    return done ? cli_finish_output(stdout, "the status") : cli_fail(&error, STATUS_FAILURE);
+}
+
+static int run(int argc, char **argv)
+{
+    struct strings operands = {0};
+    int status;
+    if (cli_parse(&subcommand_ctl, argc, argv, NULL, &operands, &status))
+        status = control(&operands);
+    strings_free(&operands);
+    return status;
+}
+
+const struct subcommand subcommand_ctl = {
+    .name = "ctl",
+    .synopsis = "FILE pause|resume|continue|mark [NAME]|status|stop",
+    .summary = "steer the collection that is writing FILE",
+    .details = "It returns once the command has taken effect; after stop, FILE is complete.\n"
+               "continue lets a stopped target go.",
+    .run = run,
+};

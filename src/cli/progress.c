@@ -1,0 +1,106 @@
+#include "cli/progress.h"
+
+#include "base/os.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "profile/status.h"
+
+#define LINE_NS (250 * NS_PER_MS)
+/* A run that is over sooner has its notices in the summary alone. */
+#define NOTICE_DELAY_NS NS_PER_S
+
+void progress_end(struct progress *progress)
+{
+    if (progress->has_line)
+        fputs("\r\033[K", stderr);
+    progress->has_line = false;
+}
+
+static void say(struct progress *progress, const char *text, const char *remedy)
+{
+    progress_end(progress);
+    struct buffer line = {0};
+    buffer_append_string(&line, "hotview: ");
+    text_append_safe(&line, text);
+    buffer_append_string(&line, *remedy ? "\n  " : "");
+    text_append_safe(&line, remedy);
+    /* In one piece, since a launched program writes here too. */
+    fprintf(stderr, "%s\n", buffer_string(&line));
+    buffer_free(&line);
+}
+
+static void tell_of_start(struct progress *progress, const struct run *run)
+{
+    const struct record_run *begun = &run->profile->run;
+    const struct record_state *state = &run->profile->states.items[0];
+    bool is_paused = state->phase == PHASE_PAUSED;
+    struct buffer path = {0};
+    strings_quote(&path, run->path);
+    char *text =
+        memory_format("%s %s in %s mode at %u Hz%s", is_paused ? "paused, watching" : "sampling",
+                      begun->target, mode_name(begun->mode), (unsigned)begun->rate_hz,
+                      state->target_stopped ? "; the target is stopped" : "");
+    char *hint = memory_format("From another shell: hotview ctl %s %s", buffer_string(&path),
+                               state->target_stopped ? "continue" : "resume");
+    say(progress, text, is_paused || state->target_stopped ? hint : "");
+    buffer_free(&path);
+    free(text);
+    free(hint);
+}
+
+static void draw_line(struct progress *progress, const struct run *run)
+{
+    const struct profile *profile = run->profile;
+    const struct record_state *state = array_last(&profile->states);
+    struct status status = status_read(profile);
+    char *text =
+        state->phase == PHASE_FINISHING
+            ? memory_format("%s (Ctrl-C skips the rest)",
+                            run->names_pending ? run->naming_activity : "finishing")
+            : memory_format("%s %s  %s samples  (Ctrl-C stops)",
+                            state->phase == PHASE_PAUSED ? "paused" : "collecting",
+                            units_clock(profile->now_ns).text, units_count(status.samples).text);
+    text[text_fit(text, MAX(os_terminal_columns(stderr), 20) - 1)] = '\0';
+    progress_end(progress);
+    text_print_safe(stderr, text);
+    progress->has_line = true;
+    free(text);
+}
+
+void progress_show(struct progress *progress, const struct run *run)
+{
+    const struct profile *profile = run->profile;
+    if (!run->started || run->finished || !profile->states.count)
+        return;
+    uint64_t now_ns = os_monotonic_ns();
+    if (!progress->has_begun) {
+        tell_of_start(progress, run);
+        progress->has_begun = true;
+        progress->line_ns = now_ns;
+    }
+    bool is_finishing = array_last(&profile->states)->phase == PHASE_FINISHING;
+    while (!is_finishing && profile->now_ns > NOTICE_DELAY_NS &&
+           progress->told_notices < profile->notices.count) {
+        const struct record_notice *notice = &profile->notices.items[progress->told_notices++];
+        if (*notice->text)
+            say(progress, notice->text, notice->remedy);
+    }
+    /* A line that is written over would garble a launched program's output. */
+    bool has_terminal_to_itself = profile->run.target_kind != TARGET_LAUNCH || is_finishing;
+    if (!has_terminal_to_itself)
+        progress->line_ns = now_ns;
+    if (now_ns > progress->line_ns + LINE_NS && os_is_terminal(stderr)) {
+        draw_line(progress, run);
+        progress->line_ns = now_ns;
+    }
+}
+
+void progress_tell_where(const struct run *run)
+{
+    struct buffer path = {0};
+    strings_quote(&path, run->path);
+    fputs("\nSaved. To explore it: hotview view ", stderr);
+    text_print_safe(stderr, buffer_string(&path));
+    fputc('\n', stderr);
+    buffer_free(&path);
+}

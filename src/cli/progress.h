@@ -1,0 +1,15 @@
+/* What `record` says on stderr while it collects. A zeroed struct is ready. Main thread. */
+#pragma once
+
+#include "run/run.h"
+
+struct progress {
+    bool has_begun;
+    bool has_line; /* One that is to be written over. */
+    size_t told_notices;
+    uint64_t line_ns;
+};
+
+void progress_show(struct progress *progress, const struct run *run);
+void progress_end(struct progress *progress);
+void progress_tell_where(const struct run *run);

@@ -1,0 +1,101 @@
+/* `hotview record`, and `hotview` with no command. */
+#include "cli/record.h"
+
+#include "app.h"
+#include "base/os.h"
+#include "cli/cli.h"
+#include "cli/progress.h"
+#include "cli/summary.h"
+#include "run/run.h"
+
+#define WAIT_MS 50
+
+/* The first request ends collection, and the next gives up on lines that are still outstanding. */
+static void follow(struct run *run)
+{
+    struct progress progress = {0};
+    unsigned stop_requests = 0;
+    while (!run->finished && (run->started || !run->failed)) {
+        for (; stop_requests < os_stop_request_count(); stop_requests++)
+            run_command(run, COMMAND_STOP);
+        run_pump(run, WAIT_MS, WAIT_MS);
+        progress_show(&progress, run);
+    }
+    progress_end(&progress);
+}
+
+int record_collect(const struct options *options)
+{
+    os_catch_stop_requests();
+    struct run *run = run_open_local();
+    run_request(run, COMMAND_START, options, (struct record_request){0});
+    follow(run);
+    int status = (int)run->profile->end.status;
+    if (run->started) {
+        fputc('\n', stderr);
+        summary_print(stderr, run->profile);
+        progress_tell_where(run);
+    }
+    if (run->failed)
+        status = cli_fail(&run->failure, STATUS_CANNOT_COLLECT);
+    run_close(run);
+    return status;
+}
+
+bool record_has_terminal(void)
+{
+    return os_is_terminal(stdin) && os_is_terminal(stdout);
+}
+
+int record_watch(const struct options *options)
+{
+    struct error error;
+    if (!record_has_terminal())
+        return record_collect(options);
+    return app_run_live(options, &error) ? 0 : cli_fail(&error, STATUS_CANNOT_COLLECT);
+}
+
+static int parse_and(int (*act)(const struct options *), const struct subcommand *subcommand,
+                     int argc, char **argv)
+{
+    struct options options = {0};
+    struct error error;
+    int status;
+    if (cli_parse(subcommand, argc, argv, (void *[]){&options}, &options.command, &status))
+        status =
+            options_validate(&options, &error) ? act(&options) : cli_fail(&error, STATUS_USAGE);
+    options_free(&options);
+    return status;
+}
+
+static int run_record(int argc, char **argv)
+{
+    return parse_and(record_collect, &subcommand_record, argc, argv);
+}
+
+static int run_live(int argc, char **argv)
+{
+    return parse_and(record_watch, &subcommand_live, argc, argv);
+}
+
+#define TARGET_SYNOPSIS "[OPTIONS] -- COMMAND [ARG...] | -p PID[,PID...] | -p NAME | -a"
+
+const struct subcommand subcommand_record = {
+    .name = "record",
+    .synopsis = TARGET_SYNOPSIS,
+    .summary = "collect without the UI, and print a summary",
+    .details = "A launched program keeps its standard streams, and record exits with its status.\n"
+               "Ctrl-C stops collecting and keeps the result.",
+    .tables = {options_table},
+    .takes_command = true,
+    .run = run_record,
+};
+
+const struct subcommand subcommand_live = {
+    .name = "",
+    .synopsis = TARGET_SYNOPSIS,
+    .summary = "watch hotspots live",
+    .tables = {options_table},
+    .takes_command = true,
+    .run = run_live,
+};

@@ -1,0 +1,140 @@
+/* hotview.h: fence and label a region of interest from inside the program.
+ *
+ *     hotview_resume();              collect from here on
+ *     hotview_pause();               and no longer
+ *     hotview_mark("cache warm");    a named moment on the timeline
+ *     hotview_begin("parse");        a named range, for `hotview report --time parse`;
+ *     hotview_end();                 ranges nest within a thread
+ *
+ * It needs no library, and serves C and C++. Start the program with
+ * `hotview --paused -- PROGRAM`, or attach with `hotview --paused -p PID`.
+ *
+ * Any thread may call these, and they leave errno alone. With no profiler there, or outside Linux,
+ * they do nothing; finding that out takes a few system calls, so keep them out of inner loops.
+ * Pause and resume return once they have taken effect. A profiler that does not answer in a second
+ * is not waited for again until it does. */
+#ifndef HOTVIEW_H
+#define HOTVIEW_H
+
+#ifdef __linux__
+
+#include <asm/socket.h>
+#include <errno.h>
+#include <poll.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#if !defined(__cplusplus) && !defined(_DEFAULT_SOURCE) && !defined(_GNU_SOURCE) &&                 \
+    !defined(_BSD_SOURCE)
+extern long syscall(long number, ...);
+#endif
+
+/* Only a profiler of the same user, or of root, is spoken to. -2 when it does not take the call. */
+static __inline__ int hotview_connect_(const char *name, int may_wait)
+{
+    struct sockaddr_un address;
+    struct timeval patience = {1, 0};
+    unsigned peer[3] = {0, 0, 0};
+    socklen_t peer_size = sizeof peer;
+    size_t length = strlen(name);
+    int failure;
+    int fd =
+        length < sizeof address.sun_path
+            ? socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | (may_wait ? 0 : SOCK_NONBLOCK), 0)
+            : -1;
+    if (fd < 0)
+        return -1;
+    memset(&address, 0, sizeof address);
+    address.sun_family = AF_UNIX;
+    memcpy(address.sun_path + 1, name, length);
+    errno = 0;
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    if (connect(fd, (struct sockaddr *)&address,
+                (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length)) == 0 &&
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, peer, &peer_size) == 0 &&
+        (peer[1] == 0 || peer[1] == geteuid()))
+        return fd;
+    failure = errno == EAGAIN ? -2 : -1;
+    close(fd);
+    return failure;
+}
+
+/* A launched program is told where the profiler is; an attached one is found by its own id. */
+static __inline__ int hotview_find_(int may_wait)
+{
+    char name[40];
+    const char *given = getenv("HOTVIEW_CONTROL");
+    int fd = given ? hotview_connect_(given, may_wait) : -1;
+    int generation;
+    for (generation = 0; generation < 2 && fd == -1; generation++) {
+        sprintf(name, "hotview/process/%ld", (long)(generation ? getppid() : getpid()));
+        fd = hotview_connect_(name, may_wait);
+    }
+    return fd;
+}
+
+static __inline__ void hotview_send_(const char *verb, const char *name, int awaits_answer)
+{
+    static int is_stalled;
+    char message[320];
+    long now[2] = {0, 0};
+    int saved_errno = errno;
+    int may_wait = !__atomic_load_n(&is_stalled, __ATOMIC_RELAXED);
+    struct pollfd answer = {-1, POLLIN, 0};
+    answer.fd = hotview_find_(may_wait);
+    if (answer.fd == -2)
+        __atomic_store_n(&is_stalled, 1, __ATOMIC_RELAXED);
+    if (answer.fd >= 0) {
+        int ready = 1;
+        int length;
+        syscall(SYS_clock_gettime, 1 /* CLOCK_MONOTONIC */, now);
+        length = sprintf(message, "%s %ld%09ld %ld %.200s", verb, now[0], now[1],
+                         syscall(SYS_gettid), name ? name : "");
+        if (send(answer.fd, message, (size_t)length, MSG_NOSIGNAL) > 0 && awaits_answer)
+            while ((ready = poll(&answer, 1, may_wait ? 1000 : 1)) < 0 && errno == EINTR)
+                continue;
+        __atomic_store_n(&is_stalled, ready == 0, __ATOMIC_RELAXED);
+        close(answer.fd);
+    }
+    errno = saved_errno;
+}
+
+#else
+
+#define hotview_send_(verb, name, awaits_answer) ((void)(name))
+
+#endif
+
+static __inline__ void hotview_resume(void)
+{
+    hotview_send_("resume", "", 1);
+}
+
+static __inline__ void hotview_pause(void)
+{
+    hotview_send_("pause", "", 1);
+}
+
+static __inline__ void hotview_mark(const char *name)
+{
+    hotview_send_("mark", name, 0);
+}
+
+static __inline__ void hotview_begin(const char *name)
+{
+    hotview_send_("begin", name, 0);
+}
+
+static __inline__ void hotview_end(void)
+{
+    hotview_send_("end", "", 0);
+}
+
+#endif
