@@ -17,6 +17,8 @@ DONE = b"\n@done\n"
 PAC = "-mbranch-protection=standard"
 # Everything that the tests run has to be in the image before it boots.
 WORKLOADS = [("split.c",), ("split.c", PAC), ("events.c",), ("refuse.c",)]
+DEBIAN_SYSCTLS = {"perf_event_paranoid": 3, "perf_event_max_sample_rate": 100000,
+                  "yama/ptrace_scope": 0}
 QEMU = ["qemu-system-aarch64", "-accel", "tcg", "-m", "768", "-nic", "none", "-display", "none",
         "-monitor", "none", "-no-reboot"]
 
@@ -137,7 +139,8 @@ class GuestHotview(Hotview):
         super().__init__(machine.image, PurePosixPath(machine.shell("mktemp -d").strip()))
         self.machine = machine
         machine.shell(f"chmod 777 {self.folder}")
-        self.sysctl("perf_event_paranoid", 3)
+        for name, value in DEBIAN_SYSCTLS.items():
+            machine.shell(f"echo {value} >/proc/sys/kernel/{name}")
 
     def sysctl(self, name, value):
         assert self.machine.shell(f"echo {value} >/proc/sys/kernel/{name}") == ""

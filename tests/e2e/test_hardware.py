@@ -1,0 +1,46 @@
+"""Hardware mode. These run wherever there are counters, and in the arm64 rig's machine."""
+
+import pytest
+
+
+@pytest.fixture
+def split(hv):
+    hv.require_mode("hardware")
+    return hv.workloads.build("split.c")
+
+
+def check_split(result, mode):
+    """The known answer of split.c, and its seconds."""
+    report = result.report()
+    assert report["mode"] == mode
+    heavy = result.share("main", "first", "heavy")
+    light = result.share("main", "second", "light")
+    assert (heavy, light) == (pytest.approx(75, abs=3), pytest.approx(25, abs=3))
+    assert report["sampled_s"] == pytest.approx(float(result.finished.stdout), rel=0.1)
+    return report
+
+
+def test_auto_picks_cycles_and_finds_the_split_in_seconds(hv, split):
+    report = check_split(hv.record("--", split, 1), "hardware")
+    assert [event["name"] for event in report["events"]] == ["cycles", "instructions"]
+
+
+def test_each_function_has_a_cpi(hv, split):
+    functions = hv.record("--", split, 1).functions()
+    # Both run the same loop: a chain of multiplications, four or five instructions a round.
+    assert 0.2 < functions["heavy"]["cpi"] < 5
+    assert functions["light"]["cpi"] == pytest.approx(functions["heavy"]["cpi"], rel=0.25)
+
+
+def test_events_are_sampled_side_by_side_and_chosen_by_name(hv, split):
+    result = hv.record("-e", "cycles,page-faults", "--", hv.workloads.build("events.c"), 40000)
+    assert [event["name"] for event in result.report()["events"]] == ["cycles", "page-faults"]
+    assert result.functions("--event", "cycles")["compute"]["total_pct"] > 5
+    faults = result.functions("--event", "page-faults")
+    assert faults["touch_many"]["total_pct"] > faults["touch_few"]["total_pct"] > 0
+    assert faults.get("compute", {"total_pct": 0})["total_pct"] < 2
+
+
+def test_attaches_to_a_running_process(hv, split):
+    result = hv.record("--mode", "hardware", "-d", 0.8, "-p", hv.spawn(split, 60).pid)
+    assert result.share("main", "first", "heavy") == pytest.approx(75, abs=15)

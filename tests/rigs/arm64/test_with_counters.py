@@ -1,0 +1,83 @@
+"""The machine with a PMU: hardware mode, and aarch64 itself."""
+
+import pytest
+
+from e2e.test_doctor import doctor
+from e2e.test_hardware import *  # The same tests as on a real PMU.
+from rigs.arm64.guest import PAC, as_user
+
+pytestmark = pytest.mark.xdist_group("counters")
+
+
+def test_doctor_finds_the_pmu(hv):
+    answer = doctor(hv)
+    assert answer["selected"] == "hardware"
+    assert answer["fact"]["pmu"].startswith("armv8_")
+    assert answer["fact"]["counters"] == "7 at once"
+
+
+def test_the_cpi_is_the_emulators(hv, split):
+    functions = hv.record("--", split, 1).functions()
+    assert functions["heavy"]["cpi"] == pytest.approx(2, rel=0.1)
+
+
+def test_a_user_gets_hardware_mode_at_paranoid_2(hv, split):
+    hv.sysctl("perf_event_paranoid", 2)
+    check_split(hv.record("--", split, 1, under=as_user(1000)), "hardware")
+
+
+def test_a_user_gets_ptrace_mode_at_paranoid_3_and_the_sysctl_is_named(hv, split):
+    result = hv.record("--", split, 2, under=as_user(1000))
+    check_split(result, "ptrace")
+    assert "kernel.perf_event_paranoid" in result.finished.stderr
+    hardware = doctor(hv, under=as_user(1000))["modes"]["hardware"]
+    assert hardware["remedy"].endswith("sudo sysctl kernel.perf_event_paranoid=2")
+
+
+@pytest.mark.parametrize("mode", ["hardware", "ptrace"])
+def test_signed_return_addresses_are_unwound(hv, mode):
+    program = hv.workloads.build("split.c", PAC)
+    result = hv.record("--mode", mode, "--check-unwinding", "--", program, 0.4)
+    assert result.share("main", "first", "heavy") + result.share("main", "second", "light") > 95
+    assert result.share("_start") > 95
+
+
+def test_debians_own_code_gives_whole_stacks(hv):
+    query = "with recursive n(i) as (select 1 union all select i + 1 from n where i < 40000) " \
+            "select count(distinct hex(i * i)) from n"
+    result = hv.record("--check-unwinding", "-e", "cycles:u", "--", "sqlite3", ":memory:", query)
+    report = result.report()
+    assert report["truncated_samples"] <= 0.02 * report["samples"]
+    assert result.share("sqlite3_step") > 80
+
+
+@pytest.mark.parametrize("event", ["r11", "armv8_pmuv3/event=0x11/", "INST_RETIRED"])
+def test_raw_and_sysfs_events_find_the_hot_function(hv, split, event):
+    result = hv.record("-e", event, "--", split, 0.4)
+    assert result.share("first", "heavy") == pytest.approx(75, abs=10)
+
+
+def test_events_that_share_counters_are_scaled_and_it_is_said(hv, split):
+    # Eight spellings of the cycle counter, on a PMU that has seven counters.
+    events = ["cycles", *(f"r{'0' * zeros}11" for zeros in range(7))]
+    result = hv.record("-F", 251, "-e", ",".join(events), "--", split, 0.6)
+    report = result.report()
+    assert any("counter" in warning for warning in report["warnings"])
+    assert report["sampled_s"] == pytest.approx(float(result.finished.stdout), rel=0.1)
+
+
+def test_throttling_is_said(hv, split):
+    hv.sysctl("perf_event_max_sample_rate", 500)
+    assert "-F 500" in hv.record("-F", 997, "--", split, status=125).finished.stderr
+    report = hv.record("-e", "cycles/period=200000/", "--", split, 0.2).report()
+    assert any("throttl" in warning for warning in report["warnings"])
+
+
+def test_an_event_that_the_cpu_lacks_is_refused_by_name(hv, split):
+    finished = hv.record("-e", "cycles,cache-misses", "--", split, status=125).finished
+    assert "cannot sample the event cache-misses" in finished.stderr
+
+
+def test_an_event_that_never_fires_is_said(hv, split):
+    report = hv.record("-e", "cycles,stalled-cycles-frontend", "--", split, 0.2).report()
+    assert any("stalled-cycles-frontend" in warning for warning in report["warnings"])
