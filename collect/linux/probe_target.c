@@ -1,7 +1,7 @@
 #include "linux/probe_target.h"
 
+#include "linux/probe_modules.h"
 #include "linux/procfs.h"
-#include "machine_facts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -50,9 +50,8 @@ uint32_t probe_read_target(uint32_t pid, struct trial_target *target)
 
 void probe_put_target_facts(const struct options *options, uint32_t pid, struct buffer *records)
 {
-    (void)options;
     struct trial_target target;
-    probe_read_target(pid, &target);
+    uint32_t tid = probe_read_target(pid, &target);
     char name[96];
     snprintf(name, sizeof name, "Process %u", pid);
     const struct fact_section section = {records, name};
@@ -68,4 +67,5 @@ void probe_put_target_facts(const struct options *options, uint32_t pid, struct 
     if (target.tracer_pid)
         machine_put_fact(&section, "target_tracer", "Traced by", "%s (%u)", target.tracer_name,
                          target.tracer_pid);
+    probe_put_modules(options, tid, &section);
 }
