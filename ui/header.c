@@ -101,7 +101,7 @@ static void draw_strip(const struct session *session, struct area line)
     status_cpu_history(session->profile, span, cells, count);
     double peak = 1;
     for (uint32_t i = 0; i < count; i++)
-        peak = fmax(peak, round(cells[i].cpus));
+        peak = fmax(peak, roundf(cells[i].cpus));
     for (uint32_t i = 0; i < count; i++) {
         int ink = cells[i].paused ? INK_WARNING : INK_GOOD;
         if (cells[i].cpus < 0.005)

@@ -69,12 +69,13 @@ void session_say(struct session *session, int style, const char *format, ...)
 
 static void expect_answer(struct session *session)
 {
-    session->is_frozen = false;
+
     session->expects_answer_until_ns = os_monotonic_ns() + ANSWER_NS;
 }
 
 void session_send(struct session *session, const struct record *command)
 {
+    session->is_frozen = false;
     run_send(session->run, command);
     expect_answer(session);
 }

@@ -15,10 +15,10 @@ from support.workloads import require
 MODES = "#{alternate_on}#{mouse_any_flag}#{keypad_cursor_flag}#{cursor_flag}"
 
 
-def open_view(terminal, hv):
+def open_view(terminal, hv, kind="tmux-256color"):
     """Runs `hotview view` between two readings of the terminal's modes, and returns its PID."""
     server_result().save(hv.folder / "server.hv")
-    program = f"sh -c 'ulimit -c 0; echo $$ >pid; exec {hv.program} view'"
+    program = f"sh -c 'ulimit -c 0; echo $$ >pid; TERM={kind} exec {hv.program} view'"
     terminal.open("sh", "-c", f"stty -g >before; {program}; stty -g >after; echo over; read _")
     terminal.wait_for("dict_find")
     assert terminal.tmux("display", "-p", MODES).strip() == "1110"
@@ -37,14 +37,16 @@ def test_the_terminal_is_restored_however_it_ends(terminal, hv, way):
     assert terminal.tmux("display", "-p", MODES).strip() == "0001"
 
 
-def test_resizing_and_the_mouse(terminal, hv):
-    open_view(terminal, hv)
+@pytest.mark.parametrize("kind", ["xterm-256color", "newest-terminal"])
+def test_resizing_and_the_mouse_whether_or_not_terminfo_knows_it(terminal, hv, kind):
+    open_view(terminal, hv, kind)
     terminal.resize(1, 1)
     terminal.press("Down")
     terminal.resize(160, 40)
     terminal.wait_for("Heaviest stack(.*\n)+.*save +disk.c")
     row = terminal.screen().split("memcmp")[0].count("\n") + 1
-    terminal.type(f"\x1b[<0;9;{row}M\x1b[<0;9;{row}m")
+    in_numbers = terminal.tmux("display", "-p", "#{mouse_sgr_flag}").strip() == "1"
+    terminal.type(f"\x1b[<0;9;{row}M\x1b[<0;9;{row}m" if in_numbers else f"\x1b[M ){32 + row:c}")
     terminal.wait_for("› memcmp")
 
 

@@ -74,10 +74,6 @@ def test_without_colours_the_selection_is_reversed(screen, server, variables):
     assert b"7" in codes and codes <= {b"", b"0", b"1", b"2", b"4", b"7", b"39", b"49"}
 
 
-def test_an_unknown_terminal_is_taken_for_an_xterm(screen, server):
-    assert "dict_find" in screen("view", server, TERM="newest-terminal").dump()
-
-
 @pytest.mark.parametrize("name", ["dumb", ""])
 def test_a_dumb_terminal_is_pointed_to_record(screen, server, name):
     assert "hotview record" in screen("view", server, TERM=name).finish(status=1)

@@ -1,5 +1,7 @@
 #include "toolkit/term_os.h"
 
+#include "toolkit/term_builtin.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
@@ -86,38 +88,44 @@ static void prepare_rescue(void)
     atexit(restore_terminal);
 }
 
-static bool is_described(const char *type, bool *can_draw)
+/* A launched program must not inherit the variable. */
+static SCREEN *start_as_builtin(void)
 {
-    int status;
-    if (setupterm(type, STDOUT_FILENO, &status) != OK)
-        return false;
-    *can_draw = tigetstr("cup") != NULL;
-    del_curterm(cur_term);
-    return true;
+    char *before = getenv("TERMINFO") ? memory_copy_string(getenv("TERMINFO")) : NULL;
+    char *description = term_builtin_description();
+    setenv("TERMINFO", description, true);
+    SCREEN *screen = newterm(TERM_BUILTIN_NAME, stdout, stdin);
+    if (before)
+        setenv("TERMINFO", before, true);
+    else
+        unsetenv("TERMINFO");
+    free(description);
+    free(before);
+    /* Some builds of ncurses ignore the variable for root. */
+    return screen ? screen : newterm("xterm", stdout, stdin);
 }
 
-/* A server seldom knows a new terminal's name, and each of those understands xterm's sequences. */
-static const char *choose_type(const char *named)
+static SCREEN *start_as(const char *type)
 {
-    const char *const types[] = {named, "xterm-256color", "xterm", "vt100"};
-    bool can_draw = false;
-    for (size_t i = 0; *named && i < COUNT_OF(types); i++)
-        if (is_described(types[i], &can_draw))
-            return can_draw ? types[i] : NULL;
-    return NULL;
+    int status;
+    if (!*type || strcmp(type, "dumb") == 0)
+        return NULL;
+    if (setupterm(type, STDOUT_FILENO, &status) != OK)
+        return start_as_builtin();
+    bool can_draw = tigetstr("cup") != NULL;
+    del_curterm(cur_term);
+    return can_draw ? newterm(type, stdout, stdin) : NULL;
 }
 
 SCREEN *term_os_start(struct error *error)
 {
-    const char *named = getenv("TERM");
-    const char *type = choose_type(named ? named : "");
+    const char *named = getenv("TERM") ? getenv("TERM") : "";
     tcgetattr(STDIN_FILENO, &rescue.modes);
     /* Before curses, which would otherwise handle it on whichever thread it reached. */
     catch_unless_ignored(SIGTSTP, note_suspend_request);
-    SCREEN *screen = type ? newterm(type, stdout, stdin) : NULL;
+    SCREEN *screen = start_as(named);
     if (!screen) {
-        error_fill(error, ERROR_GENERAL, "cannot draw on this terminal (TERM=%s)",
-                   named ? named : "");
+        error_fill(error, ERROR_GENERAL, "cannot draw on this terminal (TERM=%s)", named);
         error_fill_remedy(error, "Set TERM=xterm, or do without a screen: hotview record -- "
                                  "COMMAND, then hotview report");
         return NULL;
