@@ -17,7 +17,7 @@ static size_t add_section(struct rebuild *rebuild, GElf_Shdr header, const Elf_D
 {
     Elf_Scn *section = contents ? elf_newscn(rebuild->to) : NULL;
     Elf_Data *data = elf_newdata(section);
-    if (!data)
+    if (!contents || !data)
         return 0;
     *data = (Elf_Data){contents->d_buf, contents->d_type, EV_CURRENT, contents->d_size,
                        .d_align = contents->d_type == ELF_T_NHDR ? 4 : 8};

@@ -35,7 +35,7 @@ struct symbolizer *symbolizer_create(const struct options *options, void (*wake)
 void symbolizer_destroy(struct symbolizer *symbolizer);
 
 /* Before the module's first frame. */
-void symbolizer_add_module(struct symbolizer *symbolizer, const struct symbolizer_module *module);
+void symbolizer_add_module(struct symbolizer *symbolizer, const struct symbolizer_module *given);
 /* The process that owns the anonymous module has mapped a jitdump file. The symbolizer closes fd.
  */
 void symbolizer_add_jitdump(struct symbolizer *symbolizer, uint32_t module, int fd);
