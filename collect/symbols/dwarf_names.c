@@ -129,33 +129,47 @@ static const char *linkage_name(Dwarf_Die *entry)
                : NULL;
 }
 
-static void append_qualified(struct dwarf_names *names, Dwarf_Die entry, int nesting,
-                             struct buffer *out)
+static Dwarf_Die declaration_of(Dwarf_Die entry)
 {
-    const char *own_name = dwarf_diename(&entry);
     follow(&entry, DW_AT_abstract_origin);
     follow(&entry, DW_AT_specification);
+    return entry;
+}
+
+static uint32_t declared_line(Dwarf_Die *entry)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_names_number(dwarf_attr_integrate(entry, DW_AT_decl_line, &attribute));
+}
+
+/* Returns the entry that the function is declared in. A type without a name goes by its line. */
+static Dwarf_Die append_qualified(struct dwarf_names *names, Dwarf_Die function, int nesting,
+                                  struct buffer *out)
+{
+    const char *own_name = dwarf_diename(&function) ? dwarf_diename(&function) : "?";
+    const char *type_kind = text_starts_with(own_name, "operator()") ? "lambda" : "unnamed";
+    Dwarf_Die entry = declaration_of(function), scope = function;
     size_t start = out->size;
-    Dwarf_Die scope;
     bool has_scope = dwarf_diecu(&entry, &scope, NULL, NULL);
     for (int depth = 0; has_scope && depth < SCOPE_LIMIT && step_towards(names, &scope, &entry);
          depth++) {
         int tag = dwarf_tag(&scope);
-        const char *name = dwarf_diename(&scope);
         if (tag == DW_TAG_lexical_block)
             continue;
         if (tag == DW_TAG_subprogram && nesting < 4) {
             out->size = start;
             append_qualified(names, scope, nesting + 1, out);
-        } else if (name) {
-            buffer_append_string(out, name);
+        } else if (dwarf_diename(&scope)) {
+            buffer_append_string(out, dwarf_diename(&scope));
+        } else if (tag == DW_TAG_namespace) {
+            buffer_append_string(out, "(anonymous namespace)");
         } else {
-            buffer_append_string(out,
-                                 tag == DW_TAG_namespace ? "(anonymous namespace)" : "{lambda}");
+            buffer_format(out, "{%s:%u}", type_kind, declared_line(&scope));
         }
         buffer_append_string(out, "::");
     }
-    buffer_append_string(out, own_name ? own_name : "?");
+    buffer_append_string(out, own_name);
+    return scope;
 }
 
 static bool is_in_c(Dwarf_Die *entry)
@@ -168,7 +182,8 @@ static bool is_in_c(Dwarf_Die *entry)
 
 /* True if the name is the linker's, and so tells the function from its overloads. gcc gives none
  * to lambdas, to static functions, and to templates made for them. */
-static bool read_name(struct dwarf_names *names, Dwarf_Die *entry, struct readable_name *readable)
+static bool read_name(struct dwarf_names *names, Dwarf_Die *entry, struct readable_name *readable,
+                      Dwarf_Die *scope)
 {
     const char *mangled = linkage_name(entry);
     if (mangled) {
@@ -181,25 +196,37 @@ static bool read_name(struct dwarf_names *names, Dwarf_Die *entry, struct readab
     if (is_in_c(entry))
         buffer_append_string(&name, dwarf_diename(entry));
     else
-        append_qualified(names, *entry, 0, &name);
+        *scope = append_qualified(names, *entry, 0, &name);
     *readable = (struct readable_name){buffer_string(&name), memory_copy_string("")};
     return false;
+}
+
+static char *identify(const struct source_function *function, Dwarf_Die *entry, bool is_exact)
+{
+    const char *name = function->readable.name, *parameters = function->readable.parameters;
+    if (!function->is_private)
+        return memory_format("%s%s", name, parameters);
+    /* In a template's name, gcc spells all lambdas of one signature alike. */
+    if (!is_exact && strstr(name, "lambda"))
+        return memory_format("%p", declaration_of(*entry).addr);
+    return memory_format("%s%s %s:%u", name, parameters, function->file ? function->file : "",
+                         is_exact ? 0 : function->line);
 }
 
 static struct source_function *describe(struct dwarf_names *names, Dwarf_Die *entry)
 {
     struct source_function *function = memory_allocate(1, sizeof *function);
-    bool is_exact = read_name(names, entry, &function->readable);
+    Dwarf_Die scope = *entry;
+    bool is_exact = read_name(names, entry, &function->readable, &scope);
+    /* A lambda has no line of its own, but its type has. */
+    Dwarf_Die *declared = declared_line(entry) ? entry : &scope;
     Dwarf_Attribute attribute;
     function->file =
-        dwarf_names_file(names, dwarf_attr_integrate(entry, DW_AT_decl_file, &attribute));
-    function->line = dwarf_names_number(dwarf_attr_integrate(entry, DW_AT_decl_line, &attribute));
+        dwarf_names_file(names, dwarf_attr_integrate(declared, DW_AT_decl_file, &attribute));
+    function->line = declared_line(declared);
     function->is_private =
         !dwarf_hasattr_integrate(entry, DW_AT_external) && !function->readable.is_rust;
-    function->identity =
-        memory_format("%s%s %s:%u", function->readable.name, function->readable.parameters,
-                      function->is_private && function->file ? function->file : "",
-                      function->is_private && !is_exact ? function->line : 0);
+    function->identity = identify(function, entry, is_exact);
     return function;
 }
 

@@ -6,6 +6,7 @@
 #include "symbols/module.h"
 #include "symbols/perf_map.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 /* Until a change is noticed, samples go to the previous tenant of an address. So the files are
@@ -31,6 +32,8 @@ struct jit_module {
     bool has_dump;
     int dump_fd;
     struct jit_dump dump;
+    int memory_fd; /* Stays with the process, even if its pid goes to another. */
+    enum architecture architecture;
 
     ARRAY(struct jit_frame) frames; /* Beside the module's. */
     struct jit_granules frames_by_granule;
@@ -146,7 +149,7 @@ static void update_status(struct jit_module *jit)
     struct error problem = explain(jit, lacks_names);
     struct record_module_status status = {
         .module = jit->module.given.id,
-        .architecture = jit->dump.architecture,
+        .architecture = jit->architecture,
         .symbols = jit->code.functions.count ? SYMBOLS_FULL : SYMBOLS_NONE,
         .has_lines = jit->code.lines.count > 0,
         .problem = problem.cause,
@@ -160,14 +163,32 @@ static void update_status(struct jit_module *jit)
     jit->shown_status = summary;
 }
 
+static int open_of_process(const struct module *module, const char *name)
+{
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%u/%s", module->given.pid, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static void start(struct jit_module *jit)
+{
+    const struct module *module = &jit->module;
+    jit->is_started = true;
+    jit->runtime = runtimes_identify(module->given.pid, module->given.process_name);
+    perf_map_init(&jit->map, &module->given, module->naming->started_unix_ns);
+    jit->memory_fd = open_of_process(module, "mem");
+    int program_fd = open_of_process(module, "exe");
+    Elf *program = elf_file_open(program_fd);
+    jit->architecture = elf_file_architecture(program);
+    elf_end(program);
+    file_close(&program_fd);
+}
+
 static void name_frames(struct module *module, size_t first)
 {
     struct jit_module *jit = (struct jit_module *)module;
-    if (!jit->is_started) {
-        jit->is_started = true;
-        jit->runtime = runtimes_identify(module->given.pid, module->given.process_name);
-        perf_map_init(&jit->map, &module->given, module->naming->started_unix_ns);
-    }
+    if (!jit->is_started)
+        start(jit);
     read_news(jit, false);
     jit->changed_ns = jit->read_ns;
     array_extend(&jit->frames, module->named_count);
@@ -181,15 +202,25 @@ static void name_frames(struct module *module, size_t first)
     update_status(jit);
 }
 
+/* A perf map holds no code, so that can be had only while the process lives. */
+static bool read_code(const struct jit_module *jit, const struct jit_function *function,
+                      struct disassembly *code)
+{
+    if (function->dump_offset)
+        return disassembly_read(code, jit->dump_fd, function->dump_offset, function->size,
+                                function->start, jit->dump.architecture);
+    return disassembly_read(code, jit->memory_fd, function->start, function->size, function->start,
+                            jit->architecture);
+}
+
 static void fetch_code(struct module *module, uint64_t offset)
 {
     struct jit_module *jit = (struct jit_module *)module;
     const struct jit_function *function = jit_code_find(&jit->code, offset);
     struct disassembly code = {0};
-    if (!function || !function->dump_offset ||
+    if (!function ||
         (*id_map_slot(&jit->code_sent, (uint64_t)(function - jit->code.functions.items)))++ ||
-        !disassembly_read(&code, jit->dump_fd, function->dump_offset, function->size,
-                          function->start, jit->dump.architecture))
+        !read_code(jit, function, &code))
         return;
     struct catalog *catalog = &module->naming->catalog;
     struct buffer chain = {0};
@@ -240,8 +271,10 @@ void jit_module_add_dump(struct module *module, int fd)
 static void release(struct module *module)
 {
     struct jit_module *jit = (struct jit_module *)module;
-    if (jit->is_started)
+    if (jit->is_started) {
         perf_map_free(&jit->map);
+        file_close(&jit->memory_fd);
+    }
     if (jit->has_dump)
         close(jit->dump_fd);
     jit_code_free(&jit->code);

@@ -137,7 +137,10 @@ const struct range *symbol_table_find(const struct symbol_table *table, uint64_t
 
 static size_t stem_length(const struct symbol *symbol)
 {
-    return symbol->is_literal ? strlen(symbol->name) : demangle_stem_length(symbol->name);
+    if (!symbol->is_literal)
+        return demangle_stem_length(symbol->name);
+    /* Go marks the functions that follow its older calling convention. */
+    return strlen(symbol->name) - (text_ends_with(symbol->name, ".abi0") ? strlen(".abi0") : 0);
 }
 
 struct readable_name symbol_readable_name(const struct symbol *symbol)

@@ -59,7 +59,10 @@ def test_each_cpp_function_is_one_readable_row(hv, workloads, build):
     if flags:
         assert [name for name in hot if name in expected] == expected
     else:
-        hot.remove(next(name for name in hot if re.fullmatch(r"main::.*::operator\(\)", name)))
+        lambdas = {name for name in hot if re.fullmatch(r"main::.*::operator\(\)", name)}
+        assert len(lambdas) == 2
+        assert len([row for row in rows if row["function"].startswith("call<")]) == 2
+        hot = [name for name in hot if name not in lambdas]
         assert hot == ["(anonymous namespace)::Hidden::both_ways", *expected]
 
 

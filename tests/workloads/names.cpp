@@ -6,6 +6,7 @@
 #include <string>
 
 #define SHARE_S 0.06
+#define INLINED __attribute__((always_inline))
 
 namespace shop
 {
@@ -31,7 +32,7 @@ KEPT void weigh(double)
 namespace
 {
 struct Hidden {
-    __attribute__((always_inline)) void both_ways()
+    INLINED void both_ways()
     {
         BURN(SHARE_S / 2);
     }
@@ -59,6 +60,11 @@ extern "C" KEPT void __internal_spelling()
 }
 extern "C" void spelling() __attribute__((weak, alias("__internal_spelling")));
 
+template <typename Lambda> KEPT static void call(Lambda lambda)
+{
+    lambda();
+}
+
 int main(int argc, char **argv)
 {
     shop::Basket<long>().total(argv[0]);
@@ -68,11 +74,8 @@ int main(int argc, char **argv)
     hidden.both_ways();
     void (Hidden::*volatile out_of_line)() = &Hidden::both_ways;
     (hidden.*out_of_line)();
-    [&]() __attribute__((always_inline))
-    {
-        BURN(SHARE_S);
-    }
-    ();
+    call([]() INLINED { BURN(SHARE_S); });
+    call([]() INLINED { BURN(SHARE_S); });
     cloned(argc > 0);
     spelling();
     std::map<std::string, int> counts;
