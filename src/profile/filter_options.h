@@ -1,4 +1,4 @@
-/* The FILTERS of the command line, and finding things by the names that people type. A zeroed
+/* The FILTERS of the command line. A zeroed
  * struct holds the defaults; free it with option_table_reset(). Main thread. */
 #pragma once
 
@@ -19,6 +19,8 @@ struct filter_options {
     struct strings excluded_modules;
     struct strings excluded_processes;
     bool no_children;
+    struct strings
+        symbol_dirs; /* No filter, but wanted wherever they are. The caller applies it. */
 };
 
 extern const struct option_spec filter_options_table[];

@@ -11,3 +11,6 @@ struct names *names_create(const struct profile *profile, bool ascii);
 void names_destroy(struct names *names);
 /* At most `columns` wide, and safe to show. It lasts as long as `names`. */
 const char *names_label(struct names *names, uint32_t function, int columns);
+
+/* Appends a name without its template arguments: std::map::find. */
+void names_append_bare(struct buffer *out, const char *name);

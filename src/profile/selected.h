@@ -44,6 +44,12 @@ void tallies_reset(struct tallies *tallies, size_t count);
 void selection_by_thread(const struct selection *selection, const struct layer *layer,
                          struct tallies *threads);
 
+/* Whether a sample that has passed the sieve passes the conditions on stacks too. */
+static inline bool selection_passes(const struct selection *selection, const struct sample *sample)
+{
+    return !selection->filters_stacks || selection->passing_stacks.of.items[sample->stack];
+}
+
 /* What passes of a layer in exactly this stack. */
 static inline struct tally selection_stack_tally(const struct selection *selection,
                                                  const struct layer *layer, size_t stack)

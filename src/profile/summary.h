@@ -34,6 +34,15 @@ struct finding {
     uint32_t id; /* The function, thread or module that it is about, as the view has; or 0. */
 };
 
+/* Weight over time, kept from one build to the next so that only new samples are read. */
+struct slices {
+    ARRAY(uint64_t) weights;
+    uint64_t from_ns;
+    uint64_t slice_ns;
+    uint64_t epoch;
+    size_t samples_seen;
+};
+
 struct summary {
     struct hotspots hotspots;   /* By function. */
     uint32_t thread_count;      /* That pass the filter, */
@@ -42,6 +51,7 @@ struct summary {
     ARRAY(struct histogram_bar) histogram; /* From 0 CPUs to the most that were busy. */
     uint64_t utilisation_ns[UTILISATION_COUNT];
     ARRAY(struct finding) findings; /* The most telling first. */
+    struct slices slices;
 };
 
 void summary_build(struct summary *summary, const struct selection *selection);

@@ -4,6 +4,8 @@
 
 #include "profile/selection.h"
 
+#define TIMELINE_COLUMN_LIMIT 4096
+
 struct timeline_cell {
     float cpus;    /* Busy CPUs on average. For an event that is not time, occurrences a second. */
     float waiting; /* Threads known to be off the CPU, on average. */

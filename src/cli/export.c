@@ -1,0 +1,104 @@
+/* hotview export: a result in the format of another tool. */
+#include "export/export.h"
+#include "base/os.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "cli/report_input.h"
+#include "cli/report_text.h"
+
+struct export_options {
+    char *format;
+    char *output;
+};
+
+static const struct option_spec export_options_table[] = {
+    {"format", 0, OPTION_TEXT, offsetof(struct export_options, format), "FORMAT",
+     "folded, pprof, speedscope or svg"},
+    {"output", 'o', OPTION_TEXT, offsetof(struct export_options, output), "OUT",
+     "write this file, not the standard output"},
+    {0},
+};
+
+static const struct exporter *choose_exporter(const struct export_options *options,
+                                              struct error *error)
+{
+    struct buffer known = {0};
+    const struct exporter *const *exporter = exporters;
+    for (; *exporter; exporter++) {
+        if (options->format
+                ? text_equal_ignoring_case(options->format, (*exporter)->name)
+                : options->output && text_ends_with(options->output, (*exporter)->extension))
+            break;
+        buffer_format(&known, "%s%s", known.size ? ", " : "", (*exporter)->name);
+    }
+    if (!*exporter) {
+        if (options->format)
+            error_fill(error, ERROR_USAGE, "there is no export format '%s'", options->format);
+        else
+            error_fill(error, ERROR_USAGE, "export needs a format");
+        error_fill_remedy(error, "Give --format with one of: %s", buffer_string(&known));
+    }
+    buffer_free(&known);
+    return *exporter;
+}
+
+static bool check_destination(const struct exporter *exporter, const char *output,
+                              struct error *error)
+{
+    if (output && text_ends_with(output, ".hv")) {
+        error_fill(error, ERROR_USAGE, "-o %s is named like a result, and could replace one",
+                   output);
+        return error_remedy(error, "-o names the export, as in: -o profile%s", exporter->extension);
+    }
+    if (!output && exporter->is_binary && os_is_terminal(stdout)) {
+        error_fill(error, ERROR_USAGE, "%s is a binary format, and the output is a terminal",
+                   exporter->name);
+        return error_remedy(error, "Name a file, as in: -o profile%s", exporter->extension);
+    }
+    return true;
+}
+
+static int export_results(const struct export_options *options,
+                          const struct filter_options *filters, const struct strings *paths)
+{
+    struct error error;
+    struct report_input input = {0};
+    const char *output =
+        options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
+    const struct exporter *exporter = choose_exporter(options, &error);
+    bool ok = exporter && check_destination(exporter, output, &error) &&
+              report_input_open(&input, paths, filters, &error);
+    if (ok && output)
+        ok = export_to_file(exporter, input.selection, output, &error);
+    else if (ok)
+        exporter->write(stdout, input.selection);
+    int status = ok ? cli_finish_output(stdout, "the export") : cli_fail(&error, STATUS_FAILURE);
+    if (ok)
+        report_print_warnings(stderr, input.run->profile, false);
+    report_input_close(&input);
+    return status;
+}
+
+static int run_export(int argc, char **argv)
+{
+    struct export_options options = {0};
+    struct filter_options filters = {0};
+    struct strings paths = {0};
+    int status;
+    if (cli_parse(&subcommand_export, argc, argv, (void *[]){&options, &filters}, &paths, &status))
+        status = export_results(&options, &filters, &paths);
+    option_table_reset(export_options_table, &options);
+    option_table_reset(filter_options_table, &filters);
+    strings_free(&paths);
+    return status;
+}
+
+const struct subcommand subcommand_export = {
+    .name = "export",
+    .synopsis = "[FILE...] --format FORMAT [-o OUT] [FILTERS]",
+    .summary = "write a result in the format of another tool",
+    .details = "Without FILE, the newest result in this folder is read. Without --format, the\n"
+               "ending of OUT chooses one.",
+    .tables = {export_options_table, filter_options_table},
+    .run = run_export,
+};

@@ -1,0 +1,17 @@
+/* What `report`, `export` and `diff` share: saved results, read and filtered. The input owns all
+ * that it points to. Main thread. */
+#pragma once
+
+#include "profile/filter_options.h"
+#include "profile/selection.h"
+#include "run/run.h"
+
+struct report_input {
+    struct run *run;
+    struct selection *selection;
+};
+
+/* With no paths, the newest result in the folder. Close the input even after a failure. */
+bool report_input_open(struct report_input *input, const struct strings *paths,
+                       const struct filter_options *options, struct error *error);
+void report_input_close(struct report_input *input);

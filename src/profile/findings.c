@@ -1,0 +1,227 @@
+#include "profile/findings.h"
+
+#include "base/text.h"
+#include "profile/names.h"
+#include "profile/waits.h"
+
+#define MOST_FINDINGS 5
+#define FEWEST_SAMPLES 30
+#define NAME_COLUMNS 60
+#define WAITING_PERCENT 50.0
+#define ONE_THREAD_PERCENT 80.0
+#define CATEGORY_PERCENT 15.0
+#define KERNEL_PERCENT 25.0
+#define UNNAMED_PERCENT 10.0
+#define HOT_FUNCTION_PERCENT 20.0
+
+/* Work that a program can usually do less of. A name matches whole, or up to a star. */
+static const struct category {
+    const char *what;
+    const char *names[24];
+} categories[] = {
+    {"malloc and free", {"malloc",           "free",        "cfree",
+                         "calloc",           "realloc",     "posix_memalign",
+                         "aligned_alloc",    "memalign",    "operator new*",
+                         "operator delete*", "_int_malloc", "_int_free*",
+                         "libc_malloc*",     "libc_free",   "libc_calloc",
+                         "libc_realloc",     "je_*",        "tc_malloc",
+                         "tc_free",          "mi_malloc*",  "mi_free*",
+                         "runtime.mallocgc"}},
+    {"copying and filling memory",
+     {"memcpy*", "memmove*", "mempcpy*", "memset*", "runtime.memmove"}},
+    {"taking and releasing locks",
+     {"pthread_mutex_*", "pthread_spin_*", "pthread_rwlock_*", "lll_lock_*"}},
+    {"throwing exceptions",
+     {"cxa_throw", "cxa_rethrow", "_Unwind_RaiseException", "_Unwind_Resume"}},
+    {"reading the clock", {"clock_gettime*", "gettimeofday", "vdso_*"}},
+    {"page faults", {"asm_exc_page_fault", "do_page_fault", "do_translation_fault"}},
+    {"garbage collection",
+     {"runtime.gcBgMarkWorker*", "runtime.gcAssistAlloc*", "gc_collect_main"}},
+};
+
+struct finder {
+    struct summary *summary;
+    const struct selection *selection;
+    const struct profile *profile;
+    const struct measure *measure;
+};
+
+/* Takes over `text`. */
+static void add(struct finder *finder, enum finding_view view, uint32_t id, char *text)
+{
+    if (finder->summary->findings.count < MOST_FINDINGS)
+        array_push(&finder->summary->findings, (struct finding){text, view, id});
+    else
+        free(text);
+}
+
+static void append_function(struct buffer *out, const struct profile *profile, uint32_t function)
+{
+    size_t start = out->size;
+    names_append_bare(out, profile->functions.items[function].name);
+    out->size = start + text_fit(buffer_string(out) + start, NAME_COLUMNS);
+}
+
+static void find_waiting(struct finder *finder)
+{
+    static const char *const purposes[] = {
+        [WAIT_OTHER] = "",           [WAIT_LOCK] = " for a lock",
+        [WAIT_SLEEP] = " asleep",    [WAIT_CONDITION] = " for a condition",
+        [WAIT_IO] = " for I/O",      [WAIT_POLL] = " for events",
+        [WAIT_CPU] = " for a CPU",   [WAIT_CHILD] = " for a child",
+        [WAIT_STOPPED] = " stopped",
+    };
+    struct waits waits = {0};
+    waits_build(&waits, finder->selection);
+    const struct measure *running = &finder->selection->events[0].measure;
+    uint64_t ran_ns = running->is_time ? measure_amount(running, running->total) : 0;
+    /* Idle threads count only where nothing else happens, and then they are the answer. */
+    bool all_idle = waits.active_ns + ran_ns < span_length(selection_span(finder->selection)) / 4;
+    uint64_t waited_ns = waits.active_ns + (all_idle ? waits.idle_ns : 0);
+    const struct wait_row *top = waits.rows.items;
+    array_each (row, &waits.rows)
+        if (all_idle && row->wait_ns > top->wait_ns)
+            top = row;
+    double percent = percent_of(waited_ns, waited_ns + ran_ns);
+    if (top && percent >= WAITING_PERCENT) {
+        struct buffer text = {0};
+        buffer_format(&text, "%.0f%% of the time is spent waiting, %s%s", percent,
+                      top->wait_ns > waited_ns / 2 ? "mostly" : "above all", purposes[top->reason]);
+        if (top->function) {
+            buffer_append_string(&text, " in ");
+            append_function(&text, finder->profile, top->function);
+        }
+        add(finder, FINDING_WAITS, top->function, buffer_string(&text));
+    }
+    waits_free(&waits);
+}
+
+static void find_one_thread(struct finder *finder, const struct tallies *threads)
+{
+    uint32_t top = 0;
+    for (uint32_t id = 1; id < threads->of.count; id++)
+        if (threads->of.items[id].weight > threads->of.items[top].weight)
+            top = id;
+    double percent = measure_percent(finder->measure, threads->of.items[top].weight);
+    if (finder->summary->thread_count < 2 || percent < ONE_THREAD_PERCENT)
+        return;
+    struct buffer text = {0};
+    buffer_format(&text, "one thread does %.0f%% of the work: ", percent);
+    grouping_label(&text, finder->profile, GROUP_THREAD, top);
+    add(finder, FINDING_THREADS, top, buffer_string(&text));
+}
+
+/* From 1; 0 for none. glibc's inner names have leading underscores. */
+static uint32_t category_of(const char *name)
+{
+    name += text_starts_with(name, "__") ? strspn(name, "_") : 0;
+    for (uint32_t i = 0; i < COUNT_OF(categories); i++) {
+        for (const char *const *known = categories[i].names; *known; known++) {
+            if (**known != *name)
+                continue;
+            size_t length = strcspn(*known, "*");
+            if (strncmp(name, *known, length) == 0 && ((*known)[length] || !name[length]))
+                return i + 1;
+        }
+    }
+    return 0;
+}
+
+static void find_categories(struct finder *finder)
+{
+    const struct paths *paths = &finder->selection->paths;
+    uint8_t *of_function = memory_allocate(finder->profile->functions.count, 1);
+    uint8_t *inside = memory_allocate(paths->parents.count, 1); /* A bit for each category. */
+    uint64_t weights[COUNT_OF(categories) + 1] = {0};
+    struct hotspot heaviest[COUNT_OF(categories) + 1] = {0};
+    _Static_assert(COUNT_OF(categories) < 8, "a path's categories must fit in a byte");
+    array_each (row, &finder->summary->hotspots.rows) {
+        uint32_t category = category_of(finder->profile->functions.items[row->id].name);
+        of_function[row->id] = (uint8_t)category;
+        if (row->total > heaviest[category].total)
+            heaviest[category] = *row;
+    }
+    for (size_t path = 1; path < paths->parents.count; path++) {
+        uint32_t category = of_function[paths->functions.items[path]];
+        uint8_t above = inside[paths->parents.items[path]];
+        inside[path] = (uint8_t)(above | 1U << category);
+        if (inside[path] != above)
+            weights[category] += finder->selection->totals.items[path];
+    }
+    for (size_t i = 1; i <= COUNT_OF(categories); i++) {
+        double percent = measure_percent(finder->measure, weights[i]);
+        if (percent >= CATEGORY_PERCENT)
+            add(finder, FINDING_CALLERS, heaviest[i].id,
+                memory_format("%.0f%% is in %s", percent, categories[i - 1].what));
+    }
+    free(of_function);
+    free(inside);
+}
+
+static void find_modules(struct finder *finder)
+{
+    const struct profile *profile = finder->profile;
+    uint64_t *unnamed = memory_allocate(profile->modules.count, sizeof *unnamed);
+    uint64_t kernel = 0;
+    uint32_t kernel_module = 0;
+    array_each (row, &finder->summary->hotspots.rows) {
+        const struct function *function = &profile->functions.items[row->id];
+        unnamed[function->module] += function->is_unnamed ? row->self : 0;
+        if (profile->modules.items[function->module].kind == MODULE_KERNEL) {
+            kernel += row->self;
+            kernel_module = kernel_module ? kernel_module : function->module;
+        }
+    }
+    if (measure_percent(finder->measure, kernel) >= KERNEL_PERCENT)
+        add(finder, FINDING_MODULES, kernel_module,
+            memory_format("%.0f%% is in the kernel", measure_percent(finder->measure, kernel)));
+    for (uint32_t id = 1; id < profile->modules.count; id++) {
+        const struct module *module = &profile->modules.items[id];
+        double percent = measure_percent(finder->measure, unnamed[id]);
+        if (percent >= UNNAMED_PERCENT && module->has_status && module->kind == MODULE_FILE)
+            add(finder, FINDING_TRUST, id,
+                memory_format("%s has no symbols for %.0f%% of the time: install its debug package",
+                              module->name, percent));
+    }
+    free(unnamed);
+}
+
+static void find_hot_function(struct finder *finder)
+{
+    const struct hotspot *top = finder->summary->hotspots.rows.items;
+    double percent = top ? measure_percent(finder->measure, top->self) : 0;
+    if (percent < HOT_FUNCTION_PERCENT ||
+        category_of(finder->profile->functions.items[top->id].name))
+        return;
+    struct buffer text = {0};
+    buffer_format(&text, "%.0f%% is in one function, ", percent);
+    append_function(&text, finder->profile, top->id);
+    add(finder, FINDING_CALLERS, top->id, buffer_string(&text));
+}
+
+static void find_saturation(struct finder *finder)
+{
+    const uint64_t *ns = finder->summary->utilisation_ns;
+    double percent =
+        percent_of(ns[UTILISATION_IDEAL], ns[UTILISATION_IDLE] + ns[UTILISATION_POOR] +
+                                              ns[UTILISATION_OK] + ns[UTILISATION_IDEAL]);
+    if (percent >= ONE_THREAD_PERCENT && finder->profile->run.cpu_count > 1)
+        add(finder, FINDING_HOTSPOTS, 0,
+            memory_format("the CPUs are nearly all busy for %.0f%% of the time: more threads would "
+                          "not help",
+                          percent));
+}
+
+void findings_add(struct summary *summary, const struct selection *selection,
+                  const struct tallies *threads)
+{
+    struct finder finder = {summary, selection, selection->profile, selection_measure(selection)};
+    find_waiting(&finder);
+    if (finder.measure->samples < FEWEST_SAMPLES || selection->layer == &selection->waits)
+        return;
+    find_one_thread(&finder, threads);
+    find_categories(&finder);
+    find_modules(&finder);
+    find_hot_function(&finder);
+    find_saturation(&finder);
+}
