@@ -170,8 +170,8 @@ static void put_sysctls(const struct machine_policy *policy, const struct fact_s
          "absent",
          -1,
          {"users may sample anything", "users may sample the whole system",
-          "users may sample their own processes, kernel included",
-          "users may sample their own processes, without the kernel",
+          "users may sample their own code and the kernel",
+          "users may sample their own code, not the kernel",
           "on Debian and Ubuntu kernels, users may sample nothing"}},
         {"ptrace_scope",
          policy->ptrace_scope,
@@ -183,7 +183,7 @@ static void put_sysctls(const struct machine_policy *policy, const struct fact_s
          policy->kptr_restrict,
          "absent",
          0,
-         {"kernel names need CAP_SYSLOG, or perf_event_paranoid 1", "kernel names need CAP_SYSLOG",
+         {"kernel names need CAP_SYSLOG, or paranoid 1", "kernel names need CAP_SYSLOG",
           "kernel names are hidden from everybody"}},
     };
     for (size_t i = 0; i < COUNT_OF(sysctls); i++) {

@@ -39,7 +39,10 @@ static void decide_whole_system(const struct machine *machine, const struct tria
     /* No level of the sysctl that is fit to advise allows it, so there root is the way. */
     bool root_would_do = !*reason.remedy || strstr(reason.cause, "perf_event_paranoid");
     system->why = reason;
-    if (root_would_do)
+    bool may_attach = trials->clock == TRIAL_WORKS || machine->policy.ptrace_scope.value == 0;
+    if (root_would_do && !may_attach)
+        error_fill_remedy(&system->why, "Run it as root: sudo hotview -a");
+    else if (root_would_do)
         error_fill_remedy(&system->why,
                           "Run it as root (sudo hotview -a). Or profile all your own processes, "
                           "which leaves out other users' and the kernel's threads: "

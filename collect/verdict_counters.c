@@ -34,8 +34,8 @@ static const struct explanation platforms[PLATFORM_COUNT] = {
     [PLATFORM_KVM] = {NULL, "On the host, set the CPU mode to host-passthrough (QEMU's -cpu host) "
                             "and start the VM again; hosts with hybrid Intel CPUs cannot share "
                             "counters. With libvirt: virt-xml NAME --edit --cpu host-passthrough"},
-    [PLATFORM_MICROVM] = {NULL, "Under QEMU, use -cpu host (host-passthrough). Firecracker has no "
-                                "setting for them, so there " ELSEWHERE},
+    [PLATFORM_MICROVM] = {NULL, "Firecracker has no setting for them. If the host runs QEMU "
+                                "instead, use host-passthrough: -cpu host"},
     [PLATFORM_FIRECRACKER] = {NULL, "Firecracker has no setting for them, so " ELSEWHERE},
     [PLATFORM_QEMU] = {NULL, "On the host, give the VM's CPU a PMU (host-passthrough in libvirt). "
                              "With QEMU and KVM: -cpu host,pmu=on"},

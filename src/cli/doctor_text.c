@@ -3,8 +3,6 @@
 #include "base/os.h"
 #include "base/text.h"
 
-#include <ctype.h>
-
 #define VERDICT_COLUMN 17
 #define FACT_COLUMN 23
 #define WIDEST 100
@@ -38,16 +36,9 @@ static void print_wrapped(const char *text, size_t size, int indent)
     free(copy);
 }
 
-static void print_sentence(const char *text, size_t size, int indent)
+static void print_line(const char *text, int indent)
 {
-    char *sentence = memory_format("%.*s.", (int)size, text);
-    *sentence = (char)toupper((unsigned char)*sentence);
-    /* A program's name keeps its own spelling: "redis-server (4121)", "gVisor", a sysctl. */
-    size_t first_word = strspn(text, "abcdefghijklmnopqrstuvwxyz");
-    if (text[first_word] != ' ' || text[first_word + 1] == '(')
-        *sentence = *text;
-    print_wrapped(sentence, size + 1, indent);
-    free(sentence);
+    print_wrapped(text, strlen(text), indent);
 }
 
 /* What is to be pasted gets a line of its own, and is never broken. */
@@ -80,17 +71,21 @@ static void print_verdict(const struct diagnosis *diagnosis, enum mode mode, con
         return;
     print_mark(verdict->available, label);
     if (verdict->available) {
-        print_sentence(descriptions[mode], strlen(descriptions[mode]), VERDICT_COLUMN);
+        print_line(descriptions[mode], VERDICT_COLUMN);
+        return;
+    }
+    if (diagnosis->refusal && strcmp(diagnosis->refusal->cause, verdict->cause) == 0) {
+        puts("for the cause above");
         return;
     }
     for (enum mode earlier = MODE_HARDWARE; earlier < mode; earlier++) {
         const struct record_verdict *other = diagnosis->verdicts[earlier];
         if (other && strcmp(other->cause, verdict->cause) == 0) {
-            printf("The same cause as for %s.\n", mode_name(earlier));
+            printf("the same cause as for %s\n", mode_name(earlier));
             return;
         }
     }
-    print_sentence(verdict->cause, strlen(verdict->cause), VERDICT_COLUMN);
+    print_line(verdict->cause, VERDICT_COLUMN);
     print_remedy(verdict->remedy, VERDICT_COLUMN);
 }
 
@@ -104,8 +99,8 @@ static void print_refusal(const struct record_fact *fact)
 {
     const char *stop = strstr(fact->value, ". ");
     print_mark(false, fact->label);
-    print_sentence(fact->value, stop ? (size_t)(stop - fact->value) : strlen(fact->value),
-                   VERDICT_COLUMN);
+    print_wrapped(fact->value, stop ? (size_t)(stop - fact->value) : strlen(fact->value),
+                  VERDICT_COLUMN);
     print_remedy(stop ? stop + 2 : "", VERDICT_COLUMN);
 }
 
@@ -120,13 +115,13 @@ static void print_facts(const struct run_answer *answer)
         if (strcmp(section, fact->section) != 0) {
             section = fact->section;
             putchar('\n');
-            print_wrapped(section, strlen(section), 0);
+            print_line(section, 0);
         }
         fputs("  ", stdout);
         text_print_safe(stdout, fact->label);
         int gap = FACT_COLUMN - 2 - text_width(fact->label);
         printf("%s%*s", gap > 0 ? "" : "\n", gap > 0 ? gap : FACT_COLUMN, "");
-        print_wrapped(fact->value, strlen(fact->value), FACT_COLUMN);
+        print_line(fact->value, FACT_COLUMN);
     }
 }
 
@@ -136,11 +131,12 @@ static void print_headline(const struct diagnosis *diagnosis)
         printf("hotview will use %s mode.\n\n", mode_name(diagnosis->selected));
         return;
     }
-    puts("hotview cannot profile this.");
-    if (diagnosis->refusal) {
-        print_sentence(diagnosis->refusal->cause, strlen(diagnosis->refusal->cause), 0);
-        print_remedy(diagnosis->refusal->remedy, 0);
-    }
+    const struct record_failure *refusal = diagnosis->refusal;
+    char *line = memory_format("hotview cannot profile this: %s.",
+                               refusal ? refusal->cause : "no mode works");
+    print_line(line, 0);
+    print_remedy(refusal ? refusal->remedy : "", 0);
+    free(line);
     putchar('\n');
 }
 

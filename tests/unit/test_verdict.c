@@ -165,6 +165,8 @@ static const struct example examples[] = {
      MODE_AUTO, REFUSAL, "whole system needs root", "pgrep -d, -U 1000"},
     {"-a never falls back on ptrace", {0}, {PMU("cpu"), USER, PARANOID(3)},
      {.target_kind = TARGET_SYSTEM, PERF_FAILS(EACCES)}, MODE_AUTO, REFUSAL, "paranoid is 3", "your own processes", "paranoid=2"},
+    {"-a offers nothing that Yama forbids", {0}, {PMU("cpu"), USER, PARANOID(4), YAMA(1)},
+     {.target_kind = TARGET_SYSTEM, PERF_FAILS(EACCES)}, MODE_AUTO, REFUSAL, "paranoid is 4", ": sudo hotview -a", "pgrep"},
     {"--mode hardware never falls back", {KVM}, {FIRMWARE("QEMU", "Standard PC")},
      {.requested = MODE_HARDWARE, NO_COUNTERS}, MODE_AUTO, REFUSAL, "KVM guest", "host-passthrough"},
     {"--mode user passes counters by", {0}, {PMU("cpu")}, {.requested = MODE_USER}, MODE_TIMER},
