@@ -1,9 +1,5 @@
 #include "profile/paths.h"
 
-/* The two paths that every set starts with, after the empty one. */
-#define PATH_NO_STACK 1
-#define PATH_EXCLUDED 2
-
 static uint32_t path_to(struct paths *paths, uint32_t parent, uint32_t function)
 {
     uint32_t *path = id_map_slot(&paths->by_parent_and_function, id_map_pair(parent, function));

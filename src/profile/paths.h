@@ -5,6 +5,10 @@
 
 #include "profile/sieve.h"
 
+/* The two paths that every set starts with, after the empty one. */
+#define PATH_NO_STACK 1
+#define PATH_EXCLUDED 2
+
 struct paths {
     ARRAY(uint32_t) parents;
     ARRAY(uint32_t) functions;

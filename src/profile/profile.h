@@ -10,6 +10,7 @@
 #include "profile/samples.h"
 #include "stream/records.h"
 
+#define WAIT_REASON_COUNT (WAIT_STOPPED + 1)
 #define PROFILE_EVENT_LIMIT 32
 #define PROFILE_CPU_LIMIT 65536
 #define PROFILE_CODE_LIMIT 65536  /* Instructions kept of one function. */
@@ -37,7 +38,7 @@ struct process {
     uint32_t host;      /* In profile->hosts. */
     bool is_root;
     uint64_t start_ns;
-    uint64_t end_ns;
+    uint64_t end_ns;       /* Of its exit or its exec; 0 until then. */
     const char *how_ended; /* NULL while it runs. */
     enum exit_kind exit_kind;
     uint32_t exit_code;
@@ -212,6 +213,13 @@ size_t code_find(const struct code *code, uint64_t offset);
 static inline const struct place *profile_places(const struct profile *profile, struct chain chain)
 {
     return &profile->places.items[chain.first];
+}
+
+/* The function that has the frame's machine code. */
+static inline uint32_t profile_holder_of(const struct profile *profile, uint32_t frame)
+{
+    struct chain chain = profile->frames.items[frame].chain;
+    return profile_places(profile, chain)[chain.count - 1].function;
 }
 
 static inline const struct module *profile_module_of(const struct profile *profile,

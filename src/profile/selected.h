@@ -22,7 +22,8 @@ struct selection {
     const struct profile *profile;
     struct filter filter;
     uint64_t generation; /* The profile's, at the last update. */
-    /* Changes whenever a sample that has been seen may have come to pass or ceased to. */
+    /* Changes whenever a sample that has been seen may have come to pass or ceased to. It starts
+     * from the clock, so that a query's result may move on to another selection. */
     uint64_t epoch;
 
     struct sieve sieve;

@@ -1,11 +1,14 @@
 #include "profile/selected.h"
 
+#include "base/os.h"
+
 static const struct span all_time = {0, SPAN_OPEN};
 
 struct selection *selection_create(const struct profile *profile)
 {
     struct selection *selection = memory_allocate(1, sizeof *selection);
     selection->profile = profile;
+    selection->epoch = os_monotonic_ns();
     selection_update(selection, &(struct filter){0});
     return selection;
 }

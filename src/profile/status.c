@@ -28,6 +28,12 @@ uint64_t status_paused_ns(const struct profile *profile, struct span span)
     return paused_ns;
 }
 
+bool status_is_paused(const struct profile *profile, struct span span)
+{
+    span.to_ns = MIN(span.to_ns, profile_elapsed_ns(profile));
+    return status_paused_ns(profile, span) > span_length(span) / 2;
+}
+
 static double cpu_ns_until(const struct profile *profile, uint64_t time_ns)
 {
     const struct record_usage *usages = profile->usages.items;
@@ -58,10 +64,8 @@ void status_cpu_history(const struct profile *profile, struct span span, struct 
     for (uint32_t i = 0; i < count; i++) {
         struct span cell = {span.from_ns + measure_round(cell_ns * i),
                             span.from_ns + measure_round(cell_ns * (i + 1))};
-        uint64_t lived_ns =
-            span_length(span_common(cell, (struct span){0, profile_elapsed_ns(profile)}));
-        cells[i] = (struct cpu_cell){(float)busy_cpus(profile, cell),
-                                     status_paused_ns(profile, cell) > lived_ns / 2};
+        cells[i] =
+            (struct cpu_cell){(float)busy_cpus(profile, cell), status_is_paused(profile, cell)};
     }
 }
 

@@ -47,3 +47,5 @@ void status_cpu_history(const struct profile *profile, struct span span, struct 
                         uint32_t count);
 /* How much of the span was paused. */
 uint64_t status_paused_ns(const struct profile *profile, struct span span);
+/* Whether most of it was, as far as the run has come. */
+bool status_is_paused(const struct profile *profile, struct span span);

@@ -1,8 +1,6 @@
 /* The records of what ran and when: processes, threads, samples, waits and marks. */
 #include "profile/store.h"
 
-#define WAIT_REASON_LIMIT (WAIT_STOPPED + 1)
-
 void store_start_activity(struct profile *profile)
 {
     array_push(&profile->processes, (struct process){.name = "", .command = ""});
@@ -18,8 +16,11 @@ bool store_process(struct profile *profile, const struct record *record)
         !store_time(profile, given->time_ns))
         return false;
     if (given->id == profile->processes.count) {
-        const struct process *parent = &profile->processes.items[given->parent];
-        bool is_root = given->is_root || (parent->is_root && parent->pid == given->pid);
+        struct process *parent = &profile->processes.items[given->parent];
+        bool is_exec = given->parent && parent->pid == given->pid;
+        bool is_root = given->is_root || (is_exec && parent->is_root);
+        if (is_exec)
+            parent->end_ns = MAX(given->time_ns, 1);
         array_push(&profile->processes, (struct process){.pid = given->pid,
                                                          .parent = given->parent,
                                                          .host = profile->host,
@@ -86,7 +87,7 @@ bool store_sample(struct profile *profile, const struct record *record)
 
 static uint32_t wait_site_of(struct profile *profile, const struct record_wait *wait)
 {
-    enum wait_reason reason = wait->reason < WAIT_REASON_LIMIT ? wait->reason : WAIT_OTHER;
+    enum wait_reason reason = wait->reason < WAIT_REASON_COUNT ? wait->reason : WAIT_OTHER;
     uint32_t *first =
         id_map_slot(&profile->sites_by_thread_and_stack, id_map_pair(wait->thread, wait->stack));
     for (uint32_t site = *first; site; site = profile->wait_sites.items[site].next)

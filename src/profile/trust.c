@@ -41,8 +41,7 @@ static int compare_cuts(const void *first, const void *second)
 
 static uint32_t holder_of(const struct profile *profile, uint32_t stack)
 {
-    struct chain chain = profile->frames.items[profile->stacks.items[stack].frame].chain;
-    return profile_places(profile, chain)[chain.count - 1].function;
+    return profile_holder_of(profile, profile->stacks.items[stack].frame);
 }
 
 static void add_cut(struct trust *trust, struct id_map *rows, const struct profile *profile,
