@@ -1,7 +1,7 @@
 /* Picks the subcommand. */
 #include "base/os.h"
 #include "base/version.h"
-#include "cli/cli.h"
+#include "cli/generate.h"
 #include "stream/options.h"
 
 #include <string.h>
@@ -23,7 +23,8 @@ static int print_help(void)
             printf("  %-8s%s\n", subcommands[i]->name, subcommands[i]->summary);
     puts("\nOptions:");
     cli_print_options(options_table);
-    puts("\nEach command has its own help: hotview report --help");
+    puts("\nEach command has its own help: hotview report --help\n"
+         "The manual page and shell completions: hotview --generate man|bash|zsh");
     return cli_finish_output(stdout, "the help");
 }
 
@@ -45,6 +46,8 @@ int main(int argc, char **argv)
         puts("hotview " HOTVIEW_VERSION);
         return cli_finish_output(stdout, "the version");
     }
+    if (strcmp(first, "--generate") == 0)
+        return generate_run(argv[2], subcommands, COUNT_OF(subcommands));
     const struct subcommand *subcommand = find_subcommand(first);
     if (subcommand)
         return subcommand->run(argc - 1, argv + 1);

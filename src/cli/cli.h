@@ -16,6 +16,7 @@ struct subcommand {
     const char *summary;
     const char *details; /* Closes its --help. May be NULL. */
     const struct option_spec *tables[SUBCOMMAND_TABLE_LIMIT];
+    const char *const *verbs; /* What its second operand may be, ending with NULL. May be NULL. */
     /* The first operand starts a command to launch, whose own options are left alone. */
     bool takes_command;
     /* argv[0] is the subcommand's name. Returns the exit status. */

@@ -3,11 +3,12 @@
 #include "cli/cli.h"
 #include "run/run.h"
 
+static const char *const verbs[] = {"pause", "resume", "continue", "mark", "status", "stop", NULL};
+
 static bool find_verb(const struct strings *operands, const char **verb, struct error *error)
 {
-    static const char *const verbs[] = {"pause", "resume", "continue", "mark", "status", "stop"};
     *verb = NULL;
-    for (size_t i = 0; operands->count >= 2 && i < COUNT_OF(verbs); i++)
+    for (size_t i = 0; operands->count >= 2 && verbs[i]; i++)
         if (text_equal_ignoring_case(operands->items[1], verbs[i]))
             *verb = verbs[i];
     if (*verb && (operands->count == 2 || strcmp(*verb, "mark") == 0))
@@ -57,5 +58,6 @@ const struct subcommand subcommand_ctl = {
     .summary = "steer the collection that is writing FILE",
     .details = "It returns once the command has taken effect; after stop, FILE is complete.\n"
                "continue lets a stopped target go.",
+    .verbs = verbs,
     .run = run,
 };

@@ -1,0 +1,48 @@
+# `make install` and `make uninstall`, with PREFIX and DESTDIR; `make dist`; `make deb`.
+
+PREFIX ?= /usr/local
+VERSION := $(shell sed -n 's/.*HOTVIEW_VERSION "\(.*\)"/\1/p' src/base/version.h)
+INTO = "$(DESTDIR)$(PREFIX)"
+
+MANUAL := share/man/man1/hotview.1
+BASH_COMPLETION := share/bash-completion/completions/hotview
+ZSH_COMPLETION := share/zsh/site-functions/_hotview
+
+.PHONY: install uninstall dist deb
+
+$(BUILD)/generated/%: $(BUILD)/hotview
+	@mkdir -p $(@D)
+	@$< --generate $* >$@.part && mv $@.part $@
+
+# Not every distribution ships static libraries, and all but --host works without them.
+install:
+	+@$(SUBMAKE) -s all $(addprefix $(BUILD)/generated/,man bash zsh)
+	+@$(SUBMAKE) -s static 2>$(BUILD)/static.log || \
+		echo "The static program, which --host sends to servers, is left out: see $(BUILD)/static.log"
+	install -D -m 755 $(BUILD)/hotview $(INTO)/bin/hotview
+	install -D -m 644 src/include/hotview.h $(INTO)/include/hotview.h
+	install -D -m 644 $(BUILD)/generated/man $(INTO)/$(MANUAL)
+	install -D -m 644 $(BUILD)/generated/bash $(INTO)/$(BASH_COMPLETION)
+	install -D -m 644 $(BUILD)/generated/zsh $(INTO)/$(ZSH_COMPLETION)
+	install -D -m 644 -t $(INTO)/share/doc/hotview $(wildcard README.md) docs/*.md
+	@for program in $(BUILD)/static/hotview*; do \
+		[ ! -f "$$program" ] || install -D -m 755 -t $(INTO)/lib/hotview "$$program" || exit; done
+
+uninstall:
+	rm -f $(addprefix $(INTO)/,bin/hotview include/hotview.h $(MANUAL) $(BASH_COMPLETION) $(ZSH_COMPLETION))
+	rm -rf $(INTO)/lib/hotview $(INTO)/share/doc/hotview
+
+# Without git, so that a tarball can be made from a tarball.
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/hotview-$(VERSION).tar.gz --sort=name --owner=0 --group=0 --numeric-owner \
+		--exclude=__pycache__ --transform='s,^,hotview-$(VERSION)/,S' \
+		$(wildcard Makefile README.md .clang-* .gitignore .ci .make collect docs screenshots src tests ui)
+
+deb:
+	@.make/packages.sh install build dpkg-dev
+	@rm -rf $(BUILD)/deb
+	+@$(SUBMAKE) -s static
+	+@$(SUBMAKE) -s install DESTDIR=$(BUILD)/deb/root PREFIX=/usr \
+		ZSH_COMPLETION=share/zsh/vendor-completions/_hotview
+	@.make/deb.sh $(BUILD)/deb $(VERSION)

@@ -1,0 +1,21 @@
+# `make static`: the same objects as one file that needs nothing on the machine that runs it. It is
+# what --host sends to a server. `make static-arm64` cross-builds one for aarch64 servers.
+
+STATIC_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(shell find src collect ui -name '*_static.c'))
+# elfutils needs zstd where it was built with it.
+STATIC_LIBRARIES = $(LIBRARIES) $(filter /%,$(shell $(CC) $(LDFLAGS) -print-file-name=libzstd.a))
+
+.PHONY: static static-arm64
+static: $(BUILD)/static/hotview
+
+# Function names stay, for the demo; debug info would triple what crosses the link.
+$(BUILD)/static/hotview: $(OBJECTS) $(STATIC_OBJECTS)
+	@mkdir -p $(@D)
+	@echo "  LD $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -static -Wl,--eh-frame-hdr,--strip-debug,--wrap=getpwuid_r -o $@ $^ \
+		$(STATIC_LIBRARIES) $(LDLIBS)
+
+static-arm64:
+	@.make/packages.sh install gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+	+@$(SUBMAKE) -s arm64-program ARM64_GOAL=static
+	install -D $(ARM64)/static/hotview $(BUILD)/static/hotview-aarch64
