@@ -34,7 +34,8 @@ int record_collect(const struct options *options)
     if (run->started) {
         fputc('\n', stderr);
         summary_print(stderr, run->profile);
-        progress_tell_where(run);
+        if (!run->failed)
+            progress_tell_where(run);
     }
     if (run->failed)
         status = cli_fail(&run->failure, STATUS_CANNOT_COLLECT);

@@ -1,0 +1,62 @@
+"""On programs that we did not write, the hot functions are those that perf finds in the same run."""
+
+import re
+import subprocess
+
+import pytest
+
+from support.hotview import wait_for
+from support.steering import Collection
+from support.workloads import require
+
+QUERY = """
+CREATE TABLE t AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 700000)
+    SELECT i, i * 7919 % 100003 AS k, hex(i * 31) AS s FROM n;
+CREATE INDEX by_k ON t(k, s);
+SELECT count(*), sum(length(a.s)) FROM t a JOIN t b ON a.i = b.k;
+"""
+
+
+def compare(hv, pid, module, drive):
+    """Both profilers watch the process while `drive` gives it work."""
+    if hv.finish(hv.spawn(require("perf"), "stat", "-e", "cpu-clock:u", "true"), None).returncode:
+        pytest.skip("perf does not work here")
+    collection = Collection(hv, "--mode", "timer", "-F", "4000", "-p", pid)
+    perf = hv.spawn("perf", "record", "-N", "-e", "cpu-clock:u", "-F", "3989", "-p", pid)
+    wait_for(lambda: (data := hv.folder / "perf.data").exists() and data.stat().st_size, "perf")
+    drive()
+    hv.finish(perf, None)
+    rows = collection.finish().report("--view", "hotspots", "--no-inlines")["rows"]
+    ours = {row["function"]: row["self_s"] for row in rows if row["module"].startswith(module)}
+
+    report = hv.finish(hv.spawn("perf", "report", "--stdio", "-n", "--sort", "dso,sym")).stdout
+    found = re.findall(rf"^ +[\d.]+% +(\d+) +{module}\S* +\[\.\] (\S+)", report, re.MULTILINE)
+    total = sum(int(count) for count, _ in found)
+    named = [(name, int(count)) for count, name in found if not name.startswith("0x")]
+    assert len(named) >= 5
+    for name, count in named[:5]:
+        share = 100 * ours.get(name, 0) / sum(ours.values())
+        noise = 4 * 100 * (2 * count) ** 0.5 / total
+        assert share == pytest.approx(100 * count / total, abs=max(3, noise)), name
+        assert share > 0, name
+
+
+def test_sqlite3(hv):
+    hv.require_mode("timer")
+    sqlite = hv.spawn(require("sqlite3"), stdin=subprocess.PIPE)
+    compare(hv, sqlite.pid, "libsqlite3", lambda: hv.finish(sqlite, input=QUERY))
+
+
+def test_redis_under_its_benchmark(hv):
+    hv.require_mode("timer")
+    options = ["--port", "0", "--unixsocket", "socket", "--save", "", "--logfile", "log"]
+    server = hv.spawn(require("redis-server"), *options)
+    wait_for((hv.folder / "socket").exists, "redis to listen")
+
+    def drive():
+        load = ["-s", "socket", "-q", "-P", "64", "-r", "100000", "-n", "500000", "-t", "set,get"]
+        hv.finish(hv.spawn(require("redis-benchmark"), *load))
+        server.terminate()
+        hv.finish(server)
+
+    compare(hv, server.pid, "redis-", drive)

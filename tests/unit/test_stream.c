@@ -1,0 +1,141 @@
+#include "support/unit.h"
+
+#include "stream/layouts.h"
+#include "stream/stream.h"
+
+#include <string.h>
+
+static void fill_field(struct record *record, const struct field *field, uint64_t *seed)
+{
+    static const char text[] = "\x1b[2J naïve; \"quoted\" \xff and long enough for a second length "
+                               "byte when a record has a few of it, which the encoder moves up for";
+    void *value = (char *)record + field->offset;
+    uint64_t number = unit_random(seed) >> unit_random(seed) % 64;
+    size_t start = number % sizeof text;
+    if (field->kind == FIELD_BOOL)
+        *(bool *)value = number & 1;
+    else if (field->kind == FIELD_U32)
+        *(uint32_t *)value = (uint32_t)number;
+    else if (field->kind == FIELD_U64)
+        *(uint64_t *)value = number;
+    else if (field->kind == FIELD_STRING)
+        *(const char **)value = text + start;
+    else if (field->kind == FIELD_BYTES)
+        *(struct bytes *)value = (struct bytes){(const uint8_t *)text, start};
+}
+
+static void encode_random(struct buffer *out, size_t count, uint64_t seed)
+{
+    while (count) {
+        struct record record = {.type = unit_random(&seed) % RECORD_TYPE_LIMIT};
+        const struct field *field = layout_of(record.type);
+        if (!field)
+            continue;
+        for (; field->kind != FIELD_END; field++)
+            fill_field(&record, field, &seed);
+        codec_encode(out, &record);
+        count--;
+    }
+}
+
+/* Encodes again whatever can be read from the stream, which arrives in pieces. */
+static enum stream_result read_back(struct bytes stream, size_t piece, struct buffer *records)
+{
+    struct stream_reader reader = {0};
+    struct record record;
+    struct error error;
+    enum stream_result result;
+    while ((result = stream_read(&reader, &record, &error)) != STREAM_BROKEN) {
+        size_t size = MIN(piece, stream.size);
+        if (result == STREAM_RECORD) {
+            codec_encode(records, &record);
+        } else if (size) {
+            buffer_append(&reader.input, stream.data, size);
+            stream = (struct bytes){stream.data + size, stream.size - size};
+        } else {
+            break;
+        }
+    }
+    stream_reader_free(&reader);
+    return result;
+}
+
+TEST(records_of_every_type_survive_the_stream_in_any_pieces)
+{
+    struct buffer records = {0};
+    struct buffer stream = {0};
+    encode_random(&records, 20000, 1);
+    stream_put_header(&stream);
+    stream_put_blocks(&stream, buffer_bytes(&records));
+    assert_true(stream.size < records.size);
+    for (size_t piece = 7; piece < 1000000; piece *= 50) {
+        struct buffer again = {0};
+        assert_int_equal(read_back(buffer_bytes(&stream), piece, &again), STREAM_NEEDS_INPUT);
+        assert_int_equal(again.size, records.size);
+        assert_memory_equal(again.data, records.data, records.size);
+        buffer_free(&again);
+    }
+    buffer_free(&records);
+    buffer_free(&stream);
+}
+
+TEST(a_cut_or_a_changed_byte_leaves_only_a_sound_start)
+{
+    struct buffer records = {0};
+    struct buffer stream = {0};
+    stream_put_header(&stream);
+    for (uint64_t block = 0; block < 3; block++) {
+        size_t before = records.size;
+        encode_random(&records, 2 + block * 6, block);
+        stream_put_blocks(&stream, (struct bytes){records.data + before, records.size - before});
+    }
+    for (size_t at = 0; at < stream.size * 2; at++) {
+        struct buffer again = {0};
+        bool cuts = at >= stream.size;
+        stream.data[at % stream.size] ^= 0x10;
+        read_back((struct bytes){stream.data, cuts ? at - stream.size : stream.size}, 512, &again);
+        stream.data[at % stream.size] ^= 0x10;
+        assert_true(again.size < records.size);
+        assert_memory_equal(buffer_string(&again), records.data, again.size);
+        buffer_free(&again);
+    }
+    buffer_free(&records);
+    buffer_free(&stream);
+}
+
+TEST(unknown_types_and_fields_are_skipped_and_missing_ones_are_zero)
+{
+    static const uint8_t encoded[] = {
+        63, 2, 1, 2, RECORD_STACK, 5, 7, 8, 9, 10, 11, RECORD_STACK, 1, 4,
+    };
+    struct bytes input = {encoded, sizeof encoded};
+    struct record record;
+    assert_int_equal(codec_decode(&input, &record), CODEC_RECORD);
+    assert_memory_equal(&record.stack, &((struct record_stack){7, 8, 9}), sizeof record.stack);
+    assert_int_equal(codec_decode(&input, &record), CODEC_RECORD);
+    assert_memory_equal(&record.stack, &((struct record_stack){4, 0, 0}), sizeof record.stack);
+    assert_int_equal(codec_decode(&input, &record), CODEC_EMPTY);
+}
+
+TEST(a_newer_version_is_refused_by_its_number)
+{
+    struct stream_reader reader = {0};
+    struct record record;
+    struct error error;
+    stream_put_header(&reader.input);
+    reader.input.data[8] = 77;
+    assert_int_equal(stream_read(&reader, &record, &error), STREAM_BROKEN);
+    assert_non_null(strstr(error.cause, "version 77"));
+    stream_reader_free(&reader);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(records_of_every_type_survive_the_stream_in_any_pieces),
+        cmocka_unit_test(a_cut_or_a_changed_byte_leaves_only_a_sound_start),
+        cmocka_unit_test(unknown_types_and_fields_are_skipped_and_missing_ones_are_zero),
+        cmocka_unit_test(a_newer_version_is_refused_by_its_number),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
