@@ -50,7 +50,9 @@ static void show_notice(struct catalog *catalog, enum runtime runtime, bool is_s
     struct error problem;
     error_fill(&problem, ERROR_GENERAL, "%s", runtimes[runtime].problem);
     error_fill_remedy(&problem, "%s", runtimes[runtime].remedy);
-    catalog_notice(catalog, runtimes[runtime].key, is_shown ? &problem : NULL, true);
+    /* Ordinary programs generate a few stubs too. */
+    catalog_notice(catalog, runtimes[runtime].key, is_shown ? &problem : NULL,
+                   runtime != RUNTIME_UNKNOWN);
 }
 
 void runtimes_count_unnamed(struct runtime_notices *notices, struct catalog *catalog,

@@ -90,7 +90,8 @@ static int compare_symbols(const void *left, const void *right)
         COMPARE(a->unit != 0, b->unit != 0),
         COMPARE(obscurity(a->name), obscurity(b->name)),
         COMPARE(a->is_weak, b->is_weak),
-        COMPARE(strcspn(a->name, "@"), strcspn(b->name, "@")),
+        /* Among private names the longest says most, and is the one that perf shows. */
+        COMPARE(strcspn(a->name, "@"), strcspn(b->name, "@")) * (a->unit ? -1 : 1),
     };
     for (size_t i = 0; i < COUNT_OF(order); i++)
         if (order[i])

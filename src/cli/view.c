@@ -2,6 +2,7 @@
 #include "app.h"
 #include "cli/cli.h"
 #include "profile/filter_options.h"
+#include "run/symbol_dirs.h"
 
 static bool has_filters(const struct filter_options *options)
 {
@@ -20,8 +21,9 @@ static bool show(const struct strings *paths, const struct filter_options *filte
     bool is_filtered = has_filters(filter_options);
     struct run *run = is_filtered ? run_load_file(path, error) : run_open_file(path, error);
     struct filter filter = {0};
-    bool shown =
-        run && (!is_filtered || filter_from_options(&filter, run->profile, filter_options, error));
+    bool shown = run && (!is_filtered ||
+                         (symbol_dirs_apply(run->profile, &filter_options->symbol_dirs, error) &&
+                          filter_from_options(&filter, run->profile, filter_options, error)));
     if (shown)
         shown = app_run_saved(run, &filter, &(struct options){0}, error);
     else

@@ -1,13 +1,14 @@
 """Downloads from a debuginfod server of the test's own, on loopback."""
 
 import http.server
+import shutil
 import signal
 import threading
 
 import pytest
 
 from support.hotview import wait_for
-from support.symbolize import build_id, split_off_debug_info
+from support.symbolize import build_id, output, split_off_debug_info
 from support.workloads import require
 
 
@@ -72,6 +73,26 @@ def test_debug_info_is_downloaded_only_when_asked_and_then_kept(hv, server, stri
     hv.environment["DEBUGINFOD_URLS"] = f"{server.url}/empty {server.url}/"
     assert hv.record("--debuginfod", "--", stripped, "0.2").functions()["innermost"]["self_pct"] > 60
     assert "innermost" in hv.record("--", stripped, "0.1").functions()
+
+
+def test_the_file_that_dwz_made_is_downloaded_too(hv, workloads, server):
+    server.may_answer.set()
+    copies = [shutil.copy(workloads.build("inlined.c"), hv.folder / name) for name in ("a", "b")]
+    output(require("dwz"), "-m", hv.folder / "shared", *copies)
+    output("objcopy", "--strip-all", copies[0], hv.folder / "stripped")
+    for path in (copies[0], hv.folder / "shared"):
+        server.files[f"/buildid/{build_id(path)}/debuginfo"] = path.read_bytes()
+        path.unlink()
+    assert "innermost" in hv.record("--debuginfod", "--", "./stripped", "0.1").functions()
+
+
+def test_the_live_view_shows_progress_and_then_the_names(hv, server, stripped, terminal):
+    hv.environment["DEBUGINFOD_TIMEOUT"] = "1000"
+    terminal.open(hv.program, "--debuginfod", "--", stripped, "0.3", columns=140)
+    terminal.wait_for(r"inlined\+0x")
+    terminal.wait_for(r"downloading debug info of")
+    server.may_answer.set()
+    terminal.wait_for(r"innermost")
 
 
 def test_a_file_of_another_build_is_not_kept(hv, workloads, server, stripped):

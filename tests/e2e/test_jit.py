@@ -133,3 +133,21 @@ def test_node(hv, record, flag):
         assert "spin " in hot and "--perf-basic-prof" not in warnings_of(result)
     if flag == "--perf-prof":
         assert result.report("--view", "lines", "--function", hot)["rows"][0]["line"] == 3
+
+
+def test_java(hv, record):
+    (hv.folder / "Spin.java").write_text(
+        """public class Spin {
+            static long spin(long n) { for (int i = 0; i < 1000000; i++) n = n * n + i; return n; }
+            public static void main(String[] arguments) {
+                System.out.println(ProcessHandle.current().pid());
+                long n = 1;
+                for (int round = 0; round < 300; round++) n = spin(n);
+                System.out.println(n);
+            }
+        }"""
+    )
+    subprocess.run([require("javac"), "Spin.java"], cwd=hv.folder, check=True)
+    flags = ["-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
+    result = record(require("java"), *flags, "Spin")
+    assert "Spin." in result.report("--view", "hotspots")["rows"][0]["function"]

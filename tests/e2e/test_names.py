@@ -127,6 +127,22 @@ def test_symbol_dir_names_a_saved_result(hv, workloads):
     assert "nowhere" in hv.run("report", result.path, "--symbol-dir", "nowhere", status=1).stderr
 
 
+def test_symbol_dir_names_a_saved_result_in_the_interface(hv, workloads, terminal):
+    debug_path = hv.folder / "later/inlined.debug"
+    result = hv.record("--", split_off_debug_info(workloads.build("inlined.c"), hv.folder, debug_path), "0.2")
+    terminal.open(hv.program, "view", result.path, "--symbol-dir", debug_path)
+    terminal.wait_for(r"innermost")
+
+
+def test_a_library_overwritten_in_place_between_loads_keeps_both_sets_of_names(hv, workloads):
+    shutil.copy(plugin(workloads, "alpha"), hv.folder)
+    steps = ["load", "./plugin.so", "run", "0.2", "load", plugin(workloads, "other"), "run", "0.1"]
+    steps += ["shell", f"cat {plugin(workloads, 'omega')} >plugin.so", "load", "./plugin.so", "run", "0.1"]
+    result = hv.record("--", workloads.build("plugin_host.c"), *steps)
+    shares = [self_pct(result, name) for name in ("alpha", "other", "omega")]
+    assert shares == pytest.approx([50, 25, 25], abs=8)
+
+
 @pytest.mark.parametrize("mode", ["timer", "ptrace"])
 def test_libraries_that_take_turns_at_one_address_get_their_own_shares(hv, workloads, mode):
     hv.require_mode(mode)
