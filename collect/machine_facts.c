@@ -21,8 +21,7 @@ void machine_put_fact(const struct fact_section *section, const char *key, const
     codec_encode(section->records, RECORD(FACT, fact, key, section->name, label, value));
 }
 
-/* "Intel(R) Xeon(R) Gold 6130 CPU @ 2.10GHz" becomes "Intel Xeon Gold 6130". */
-static void append_short_cpu_name(struct buffer *out, const char *name)
+void machine_append_short_cpu_name(struct buffer *out, const char *name)
 {
     static const char *const dropped[] = {"(R)", "(TM)", "(tm)", " CPU", " Processor"};
     while (*name && strncmp(name, " @", 2) != 0 && strncmp(name, " with ", 6) != 0) {
@@ -44,7 +43,8 @@ static void put_summary(const struct machine *machine, const struct fact_section
     if (machine_cloud(machine))
         buffer_format(&line, "%s ", machine_cloud_name(machine_cloud(machine)));
     buffer_format(&line, "%s" SEPARATOR, machine_platform_name(machine_platform(machine)));
-    append_short_cpu_name(&line, *machine->cpu.name ? machine->cpu.name : machine->architecture);
+    machine_append_short_cpu_name(&line,
+                                  *machine->cpu.name ? machine->cpu.name : machine->architecture);
 
     const char *release = machine->kernel_release;
     size_t major = strcspn(release, ".");

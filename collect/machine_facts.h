@@ -10,3 +10,5 @@ struct fact_section {
 
 void machine_put_fact(const struct fact_section *section, const char *key, const char *label,
                       const char *format, ...) PRINTF_LIKE(4);
+/* "Intel(R) Xeon(R) Gold 6130 CPU @ 2.10GHz" becomes "Intel Xeon Gold 6130". */
+void machine_append_short_cpu_name(struct buffer *out, const char *name);

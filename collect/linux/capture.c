@@ -19,7 +19,7 @@ void capture_init(struct capture *capture, const struct target_setup *setup)
     };
 }
 
-static void add_place(struct capture *capture, const struct mapping *mapping, uint64_t address)
+void capture_add_place(struct capture *capture, const struct mapping *mapping, uint64_t address)
 {
     array_push(&capture->places,
                mapping ? (struct place){mapping->module, address - mapping->start + mapping->offset}
@@ -40,8 +40,8 @@ static const struct mapping *find_mapping(struct capture *capture, struct thread
     return address_space_find(&process->space, address);
 }
 
-static void add_user_places(struct capture *capture, struct thread *thread,
-                            const struct captured *captured, uint64_t time_ns)
+void capture_add_user_places(struct capture *capture, struct thread *thread,
+                             const struct captured *captured, uint64_t time_ns)
 {
     const struct snapshot *snapshot = captured->snapshot;
     uint64_t address = captured->user_address || !snapshot ? captured->user_address
@@ -53,7 +53,7 @@ static void add_user_places(struct capture *capture, struct thread *thread,
     if (!mapping && thread->is_in_exec && captured->kernel_count)
         return;
     thread->is_in_exec = false;
-    add_place(capture, mapping, address);
+    capture_add_place(capture, mapping, address);
     if (!snapshot) {
         capture->end = capture->setup->options->no_stacks ? STACK_WHOLE : STACK_NO_REGISTERS;
         return;
@@ -61,7 +61,7 @@ static void add_user_places(struct capture *capture, struct thread *thread,
     struct unwind_result result =
         unwinder_unwind(capture->unwinder, snapshot, &thread->process->space);
     for (size_t i = 1; i < result.count; i++)
-        add_place(capture, result.frames[i].mapping, result.frames[i].runtime_address);
+        capture_add_place(capture, result.frames[i].mapping, result.frames[i].runtime_address);
     capture->end = result.end;
     capture->checked_stacks++;
     capture->disagreements += result.disagreed;
@@ -76,7 +76,7 @@ void capture_unwind(struct capture *capture, struct thread *thread, const struct
     for (size_t i = 0; i < captured->kernel_count; i++)
         array_push(&capture->places, (struct place){modules_kernel(&capture->modules),
                                                     captured->kernel_addresses[i] - (i > 0)});
-    add_user_places(capture, thread, captured, time_ns);
+    capture_add_user_places(capture, thread, captured, time_ns);
 }
 
 uint32_t capture_record_stack(struct capture *capture)

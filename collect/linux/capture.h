@@ -31,6 +31,10 @@ void capture_init(struct capture *capture, const struct target_setup *setup);
 /* Fills `places` and `end`. */
 void capture_unwind(struct capture *capture, struct thread *thread, const struct captured *captured,
                     uint64_t time_ns);
+/* Its steps, for a caller that builds a stack itself. NULL `mapping` for none. */
+void capture_add_place(struct capture *capture, const struct mapping *mapping, uint64_t address);
+void capture_add_user_places(struct capture *capture, struct thread *thread,
+                             const struct captured *captured, uint64_t time_ns);
 /* The id of the latest stack. */
 uint32_t capture_record_stack(struct capture *capture);
 /* Records the sample, with its thread and stack filled in, if it falls in a collected region. */

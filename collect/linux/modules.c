@@ -12,10 +12,10 @@
 /* Stands for the module of a file that turned out not to be ELF, such as a JIT's memfd. */
 #define NOT_ELF UINT32_MAX
 
-static uint32_t add_module(struct modules *modules, struct symbolizer_module description)
+uint32_t modules_add(struct modules *modules, struct symbolizer_module description)
 {
-    description.id = recorder_add_module(modules->recorder, description.kind, description.name,
-                                         description.path);
+    description.id = recorder_modules_add(modules->recorder, description.kind, description.name,
+                                          description.path);
     description.name = memory_copy_string(description.name);
     description.path = memory_copy_string(description.path);
     description.problem = memory_copy_string(description.problem);
@@ -26,8 +26,7 @@ static uint32_t add_module(struct modules *modules, struct symbolizer_module des
     return description.id;
 }
 
-/* Takes the key. The slot is 0 for a new one, and valid until the next call. */
-static uint32_t *module_slot(struct modules *modules, char *key)
+uint32_t *modules_slot(struct modules *modules, char *key)
 {
     uint32_t id = interner_add(&modules->keys, key, NULL);
     free(key);
@@ -43,19 +42,19 @@ static uint32_t add_file(struct modules *modules, uint32_t tid, const char *mapp
         return NOT_ELF;
     }
     char *path = mapped_file_plain_path(mapped_path);
-    uint32_t id = add_module(modules, (struct symbolizer_module){
-                                          .kind = MODULE_FILE,
-                                          .name = text_base_name(path),
-                                          .path = path,
-                                          .fd = fd,
-                                          .root_fd = mapped_file_open_root(tid),
-                                          .problem = fd < 0 ? problem : NULL,
-                                      });
+    uint32_t id = modules_add(modules, (struct symbolizer_module){
+                                           .kind = MODULE_FILE,
+                                           .name = text_base_name(path),
+                                           .path = path,
+                                           .fd = fd,
+                                           .root_fd = mapped_file_open_root(tid),
+                                           .problem = fd < 0 ? problem : NULL,
+                                       });
     free(path);
     return id;
 }
 
-static bool is_shared_memory(const char *path)
+bool modules_is_shared_memory(const char *path)
 {
     return text_starts_with(path, "/memfd:") || text_starts_with(path, "/dev/") ||
            text_starts_with(path, "/SYSV") || text_starts_with(path, "/anon_hugepage");
@@ -69,7 +68,7 @@ static uint32_t file_module(struct modules *modules, uint32_t tid,
     uint32_t id = 0;
     if (located >= 0) {
         /* A file that is rewritten in place keeps its inode. */
-        uint32_t *slot = module_slot(
+        uint32_t *slot = modules_slot(
             modules, memory_format("%ju:%ju:%jd:%jd.%ld", (uintmax_t)status.st_dev,
                                    (uintmax_t)status.st_ino, (intmax_t)status.st_size,
                                    (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec));
@@ -84,13 +83,13 @@ static uint32_t file_module(struct modules *modules, uint32_t tid,
     }
     /* Once the file is gone, another process may have shown it to us before. */
     char *path = mapped_file_plain_path(mapped->path);
-    uint32_t *latest = module_slot(modules, memory_format("%" PRIu64 " %s", mapped->inode, path));
+    uint32_t *latest = modules_slot(modules, memory_format("%" PRIu64 " %s", mapped->inode, path));
     free(path);
     if (id) {
         *latest = id;
     } else if (!*latest) {
         int fd = mapped_file_rebuild(tid, mapped);
-        *latest = fd < 0 && is_shared_memory(mapped->path)
+        *latest = fd < 0 && modules_is_shared_memory(mapped->path)
                       ? NOT_ELF
                       : add_file(modules, tid, mapped->path, fd,
                                  "its file was deleted or replaced, or is out of our reach");
@@ -101,15 +100,15 @@ static uint32_t file_module(struct modules *modules, uint32_t tid,
 static uint32_t vdso_module(struct modules *modules, uint32_t tid,
                             const struct procfs_mapping *mapped)
 {
-    uint32_t *slot = module_slot(modules, memory_format("vdso %d", mapped->start > UINT32_MAX));
+    uint32_t *slot = modules_slot(modules, memory_format("vdso %d", mapped->start > UINT32_MAX));
     if (!*slot)
-        *slot = add_module(modules, (struct symbolizer_module){
-                                        .kind = MODULE_FILE,
-                                        .name = "[vdso]",
-                                        .path = "[vdso]",
-                                        .fd = mapped_file_copy_vdso(tid, mapped),
-                                        .root_fd = -1,
-                                    });
+        *slot = modules_add(modules, (struct symbolizer_module){
+                                         .kind = MODULE_FILE,
+                                         .name = "[vdso]",
+                                         .path = "[vdso]",
+                                         .fd = mapped_file_copy_vdso(tid, mapped),
+                                         .root_fd = -1,
+                                     });
     return *slot;
 }
 
@@ -119,22 +118,21 @@ static uint32_t anonymous_module(struct modules *modules, const struct mapper *m
         struct procfs_status status;
         bool is_alive = procfs_read_status(mapper->tid, &status);
         *mapper->anonymous_module =
-            add_module(modules, (struct symbolizer_module){
-                                    .kind = MODULE_ANONYMOUS,
-                                    .name = "[jit]",
-                                    .fd = -1,
-                                    .root_fd = mapped_file_open_root(mapper->tid),
-                                    .pid = mapper->pid,
-                                    .inner_pid = is_alive ? status.inner_pid : mapper->pid,
-                                    .uid = is_alive ? status.effective_uid : geteuid(),
-                                    .process_name = mapper->name,
-                                });
+            modules_add(modules, (struct symbolizer_module){
+                                     .kind = MODULE_ANONYMOUS,
+                                     .name = "[jit]",
+                                     .fd = -1,
+                                     .root_fd = mapped_file_open_root(mapper->tid),
+                                     .pid = mapper->pid,
+                                     .inner_pid = is_alive ? status.inner_pid : mapper->pid,
+                                     .uid = is_alive ? status.effective_uid : geteuid(),
+                                     .process_name = mapper->name,
+                                 });
     }
     return *mapper->anonymous_module;
 }
 
-/* A runtime maps its jitdump file only to tell profilers where that is. */
-static bool is_jitdump(const char *path)
+bool modules_is_jitdump(const char *path)
 {
     return text_starts_with(text_base_name(path), "jit-") && text_ends_with(path, ".dump");
 }
@@ -144,7 +142,7 @@ static void add_jitdump(struct modules *modules, const struct mapper *mapper,
 {
     uint32_t id = anonymous_module(modules, mapper);
     uint32_t *seen =
-        module_slot(modules, memory_format("jitdump %" PRIu32 " %" PRIu64, id, mapped->inode));
+        modules_slot(modules, memory_format("jitdump %" PRIu32 " %" PRIu64, id, mapped->inode));
     struct stat status;
     int located = *seen ? -1 : mapped_file_locate(mapper->tid, mapped, &status);
     if (located < 0)
@@ -162,7 +160,7 @@ bool modules_resolve(struct modules *modules, const struct mapper *mapper,
 {
     if (!mapped->is_executable)
         return false;
-    if (is_jitdump(mapped->path)) {
+    if (modules_is_jitdump(mapped->path)) {
         add_jitdump(modules, mapper, mapped);
         return false;
     }

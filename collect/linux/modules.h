@@ -31,6 +31,15 @@ struct mapper {
     uint32_t *anonymous_module; /* 0 until one is needed. */
 };
 
+/* Copies the strings and takes the descriptors. Gives the module its id. */
+uint32_t modules_add(struct modules *modules, struct symbolizer_module description);
+/* Where to remember a module. Takes the key. The slot is 0 for a new one, and valid until the next
+ * call. */
+uint32_t *modules_slot(struct modules *modules, char *key);
+bool modules_is_shared_memory(const char *path);
+/* A runtime maps its jitdump file only to tell profilers where that is. */
+bool modules_is_jitdump(const char *path);
+
 /* False for a mapping that holds no code. */
 bool modules_resolve(struct modules *modules, const struct mapper *mapper,
                      const struct procfs_mapping *mapped, struct mapping *mapping);

@@ -65,6 +65,14 @@ static bool generic_event_at(size_t index, struct generic_event *event)
     return true;
 }
 
+bool perf_events_name_generic(uint32_t type, uint64_t config, struct generic_event *event)
+{
+    for (size_t i = 0; generic_event_at(i, event); i++)
+        if (event->type == type && event->config == config)
+            return true;
+    return false;
+}
+
 static int fold(char letter)
 {
     return letter == '_' ? '-' : tolower((unsigned char)letter);

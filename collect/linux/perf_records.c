@@ -1,11 +1,15 @@
 #include "linux/perf_records.h"
 
-#include <sys/mman.h>
-
 #define WORD sizeof(uint64_t)
 #define TRAILER_FIELDS                                                                             \
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |                 \
      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+/* Newer than some systems' headers. */
+#define FORMAT_LOST (1U << 4)
+#define BRANCH_HARDWARE_INDEX (1U << 17)
+#define BRANCH_COUNTERS (1U << 19)
+#define MISC_MMAP_BUILD_ID (1U << 14)
+#define MMAP_BUILD_ID_LIMIT 20
 
 struct words {
     const uint64_t *next;
@@ -57,6 +61,34 @@ uint64_t perf_records_event_id(const struct perf_event_header *header)
     return words[header->type == PERF_RECORD_SAMPLE ? 1 : header->size / WORD - 1];
 }
 
+static size_t count_bits(uint64_t bits)
+{
+    return (size_t)__builtin_popcountll(bits);
+}
+
+size_t perf_records_field_offset(struct perf_event_header header,
+                                 const struct perf_event_attr *attr, uint64_t field)
+{
+    uint64_t fields = attr->sample_type;
+    bool is_sample = header.type == PERF_RECORD_SAMPLE;
+    if (field == PERF_SAMPLE_ID && fields & PERF_SAMPLE_IDENTIFIER)
+        field = PERF_SAMPLE_IDENTIFIER;
+    if (!(fields & field) || !(is_sample || attr->sample_id_all))
+        return 0;
+    /* A sample starts with the identifier and a trailer ends with it. Up to the id, the other
+     * fields come in the order of their bits. */
+    uint64_t earlier = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
+    earlier &= field - 1;
+    size_t length = header.size / WORD, index;
+    if (field == PERF_SAMPLE_IDENTIFIER)
+        index = is_sample ? 1 : length - 1;
+    else if (is_sample)
+        index = 1 + count_bits(fields & (earlier | PERF_SAMPLE_IDENTIFIER));
+    else
+        index = length - count_bits(fields & TRAILER_FIELDS & ~earlier);
+    return index < length ? index * WORD : 0;
+}
+
 static void take_origin(struct words *words, uint64_t fields, struct perf_record *record)
 {
     uint32_t reserved;
@@ -92,10 +124,41 @@ static void take_chain(struct words *words, struct perf_record *record)
     }
 }
 
-static void take_sample(struct words *words, const struct perf_layout *layout,
+static void take_readings(struct words *words, uint64_t format, struct perf_readings *readings)
+{
+    size_t times =
+        count_bits(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+    size_t stride = 1 + count_bits(format & (PERF_FORMAT_ID | FORMAT_LOST));
+    uint64_t count = 1;
+    if (format & PERF_FORMAT_GROUP) {
+        count = take(words);
+        take_many(words, times);
+        times = 0;
+    }
+    const uint64_t *values = take_many(words, MIN(count, UINT16_MAX) * stride + times);
+    *readings =
+        (struct perf_readings){values, count, stride, format & PERF_FORMAT_ID ? 1 + times : 0};
+}
+
+static void skip_raw_data(struct words *words)
+{
+    /* Half of the first word is the size, and the other half is data already. */
+    uint32_t size, first;
+    take_pair(words, &size, &first);
+    take_many(words, ((uint64_t)size + sizeof size - 1) / WORD);
+}
+
+static void skip_branches(struct words *words, uint64_t kinds)
+{
+    uint64_t count = take(words);
+    take_many(words, MIN(count, UINT16_MAX) * (kinds & BRANCH_COUNTERS ? 4 : 3) +
+                         !!(kinds & BRANCH_HARDWARE_INDEX));
+}
+
+static void take_sample(struct words *words, const struct perf_event_attr *attr,
                         struct perf_record *record)
 {
-    uint64_t fields = layout->sample_type;
+    uint64_t fields = attr->sample_type;
     if (fields & PERF_SAMPLE_IDENTIFIER)
         record->event_id = take(words);
     if (fields & PERF_SAMPLE_IP)
@@ -103,11 +166,16 @@ static void take_sample(struct words *words, const struct perf_layout *layout,
     take_origin(words, fields, record);
     if (fields & PERF_SAMPLE_PERIOD)
         record->period = take(words);
+    if (fields & PERF_SAMPLE_READ)
+        take_readings(words, attr->read_format, &record->readings);
     if (fields & PERF_SAMPLE_CALLCHAIN)
         take_chain(words, record);
+    if (fields & PERF_SAMPLE_RAW)
+        skip_raw_data(words);
+    if (fields & PERF_SAMPLE_BRANCH_STACK)
+        skip_branches(words, attr->branch_sample_type);
     if (fields & PERF_SAMPLE_REGS_USER && (record->register_abi = take(words)))
-        record->registers =
-            take_many(words, (uint64_t)__builtin_popcountll(layout->user_register_mask));
+        record->registers = take_many(words, count_bits(attr->sample_regs_user));
     uint64_t size = fields & PERF_SAMPLE_STACK_USER ? take(words) : 0;
     if (size) {
         const uint8_t *stack = (const uint8_t *)take_many(words, size / WORD);
@@ -116,27 +184,52 @@ static void take_sample(struct words *words, const struct perf_layout *layout,
     }
 }
 
-static void take_mapping(struct words *words, struct perf_record *record)
+static void take_file_identity(struct words *words, uint16_t misc, struct perf_record *record)
+{
+    const uint64_t *identity = take_many(words, 4);
+    if (identity && misc & MISC_MMAP_BUILD_ID) {
+        const uint8_t *bytes = (const uint8_t *)identity;
+        record->build_id = (struct bytes){bytes + 4, MIN(bytes[0], MMAP_BUILD_ID_LIMIT)};
+    } else if (identity) {
+        record->mapping.inode = identity[1];
+        record->inode_generation = identity[2];
+    }
+}
+
+static void take_mapping(struct words *words, const struct perf_event_header *header,
+                         struct perf_record *record)
 {
     struct procfs_mapping *mapping = &record->mapping;
-    uint32_t protection, flags;
     take_pair(words, &record->pid, &record->tid);
     mapping->start = take(words);
     mapping->end = mapping->start + take(words);
     mapping->file_offset = take(words);
-    take(words);
-    mapping->inode = take(words);
-    take(words);
-    take_pair(words, &protection, &flags);
-    mapping->is_executable = protection & PROT_EXEC;
+    if (header->type == PERF_RECORD_MMAP2)
+        take_file_identity(words, header->misc, record);
+    mapping->is_executable = !(header->misc & PERF_RECORD_MISC_MMAP_DATA);
     mapping->path = take_string(words);
 }
 
-static void take_body(struct words *words, uint32_t type, struct perf_record *record)
+static void take_kernel_symbol(struct words *words, struct procfs_mapping *mapping)
 {
-    switch (type) {
+    uint32_t size, type_and_flags;
+    mapping->start = take(words);
+    take_pair(words, &size, &type_and_flags);
+    mapping->end = mapping->start + size;
+    mapping->is_executable = !(type_and_flags >> 16 & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
+    mapping->path = take_string(words);
+}
+
+static void take_body(struct words *words, const struct perf_event_header *header,
+                      struct perf_record *record)
+{
+    switch (header->type) {
+    case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
-        take_mapping(words, record);
+        take_mapping(words, header, record);
+        break;
+    case PERF_RECORD_KSYMBOL:
+        take_kernel_symbol(words, &record->mapping);
         break;
     case PERF_RECORD_COMM:
         take_pair(words, &record->pid, &record->tid);
@@ -159,7 +252,7 @@ static void take_body(struct words *words, uint32_t type, struct perf_record *re
     }
 }
 
-bool perf_records_parse(const struct perf_event_header *header, const struct perf_layout *layout,
+bool perf_records_parse(const struct perf_event_header *header, const struct perf_event_attr *attr,
                         struct perf_record *record)
 {
     *record = (struct perf_record){0};
@@ -167,11 +260,11 @@ bool perf_records_parse(const struct perf_event_header *header, const struct per
         return false;
     struct words words = {(const uint64_t *)(header + 1), header->size / WORD - 1};
     if (header->type == PERF_RECORD_SAMPLE) {
-        take_sample(&words, layout, record);
+        take_sample(&words, attr, record);
         return !words.ran_out;
     }
-    uint64_t fields = layout->sample_type & TRAILER_FIELDS;
-    size_t trailer_length = (size_t)__builtin_popcountll(fields);
+    uint64_t fields = attr->sample_id_all ? attr->sample_type & TRAILER_FIELDS : 0;
+    size_t trailer_length = count_bits(fields);
     if (trailer_length > words.left)
         return false;
     words.left -= trailer_length;
@@ -179,6 +272,6 @@ bool perf_records_parse(const struct perf_event_header *header, const struct per
     take_origin(&trailer, fields, record);
     if (fields & PERF_SAMPLE_IDENTIFIER)
         record->event_id = take(&trailer);
-    take_body(&words, header->type, record);
+    take_body(&words, header, record);
     return !words.ran_out;
 }

@@ -12,10 +12,12 @@
     (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |                \
      PERF_SAMPLE_STREAM_ID)
 
-/* What an event's attributes say about the layout of its records. */
-struct perf_layout {
-    uint64_t sample_type;
-    uint64_t user_register_mask;
+/* The counts that a sample carries, of its own event or of each in its group. */
+struct perf_readings {
+    const uint64_t *values;
+    size_t count;
+    size_t stride;
+    size_t id_distance; /* From a value to its event's id; 0 where there is none. */
 };
 
 struct perf_record {
@@ -29,6 +31,7 @@ struct perf_record {
     /* SAMPLE */
     uint64_t address;
     uint64_t period;
+    struct perf_readings readings;
     const uint64_t *kernel_chain;
     size_t kernel_chain_length;
     const uint64_t *user_chain;
@@ -40,14 +43,21 @@ struct perf_record {
     uint32_t parent_pid; /* FORK */
     uint32_t parent_tid;
     const char *name;              /* COMM */
-    struct procfs_mapping mapping; /* MMAP2 */
-    uint64_t lost;                 /* LOST and LOST_SAMPLES */
+    struct procfs_mapping mapping; /* MMAP, MMAP2, and KSYMBOL with its name for a path */
+    uint64_t inode_generation;     /* MMAP2 has either this and the inode, or a build id. */
+    struct bytes build_id;
+    uint64_t lost; /* LOST and LOST_SAMPLES */
 };
 
 /* These two are for events with the common fields, and no others before the period. */
 size_t perf_records_time_offset(const struct perf_event_header *header);
 uint64_t perf_records_event_id(const struct perf_event_header *header);
 
+/* For any event: where its records of this type and size have PERF_SAMPLE_TIME or PERF_SAMPLE_ID.
+ * 0 if they lack it. */
+size_t perf_records_field_offset(struct perf_event_header header,
+                                 const struct perf_event_attr *attr, uint64_t field);
+
 /* False for a record that is shorter than its fields. */
-bool perf_records_parse(const struct perf_event_header *header, const struct perf_layout *layout,
+bool perf_records_parse(const struct perf_event_header *header, const struct perf_event_attr *attr,
                         struct perf_record *record);

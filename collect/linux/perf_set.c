@@ -141,9 +141,7 @@ const struct perf_source *perf_set_read_record(struct perf_set *set,
         return NULL;
     const struct perf_source *source =
         &set->sources.items[set->descriptors.items[descriptor - 1].source];
-    const struct perf_event_attr *attr = &source->variant.attr;
-    if (!perf_records_parse(
-            header, &(struct perf_layout){attr->sample_type, attr->sample_regs_user}, record))
+    if (!perf_records_parse(header, &source->variant.attr, record))
         return NULL;
     record->cpu = set->rings.current->cpu;
     if (!set->may_overlap || header->type == PERF_RECORD_LOST)

@@ -92,6 +92,8 @@ static struct process *add_process(struct tasks *tasks, uint32_t pid, uint64_t t
 /* Just after an exec the arguments are not there yet, and later they may be another program's. */
 static void read_command(struct tasks *tasks, struct process *process)
 {
+    if (tasks->is_replay)
+        return;
     struct buffer command = {0};
     struct procfs_stat stat;
     procfs_read_command(procfs_live_thread(process->pid), &command);
@@ -110,7 +112,8 @@ struct process *tasks_adopt(struct tasks *tasks, uint32_t pid, uint64_t time_ns)
 {
     struct process *process = add_process(tasks, pid, time_ns);
     struct procfs_stat stat = {.name = "[exited]"};
-    procfs_read_stat(pid, 0, &stat);
+    if (!tasks->is_replay)
+        procfs_read_stat(pid, 0, &stat);
     snprintf(process->name, sizeof process->name, "%s", stat.name);
     process->start_ticks = stat.start_ticks;
     process->is_stopped = stat.state == 'T';
@@ -128,7 +131,7 @@ struct thread *tasks_require_thread(struct tasks *tasks, struct process *process
     if (thread && thread->process == process)
         return thread;
     struct procfs_stat stat;
-    bool is_alive = procfs_read_stat(process->pid, tid, &stat);
+    bool is_alive = !tasks->is_replay && procfs_read_stat(process->pid, tid, &stat);
     return add_thread(tasks, process, tid, is_alive ? stat.name : process->name, time_ns);
 }
 
@@ -197,6 +200,13 @@ void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name)
     snprintf(thread->name, sizeof thread->name, "%s", name);
     if (thread->id)
         record_thread(tasks, thread);
+}
+
+void tasks_rename_process(struct tasks *tasks, struct process *process, const char *name)
+{
+    snprintf(process->name, sizeof process->name, "%s", name);
+    if (process->id)
+        record_process(tasks, process);
 }
 
 /* Deaths */
@@ -301,6 +311,8 @@ void tasks_map_all(struct tasks *tasks, struct process *process, char *maps)
 
 void tasks_read_maps(struct tasks *tasks, struct process *process)
 {
+    if (tasks->is_replay)
+        return;
     struct buffer maps = {0};
     procfs_read(&maps, "/proc/%" PRIu32 "/maps", procfs_live_thread(process->pid));
     tasks_map_all(tasks, process, buffer_string(&maps));

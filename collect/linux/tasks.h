@@ -75,6 +75,7 @@ struct tasks {
     struct modules *modules;
     bool follows_children;
     bool announces_idle; /* False for a whole system, most of whose tasks never run. */
+    bool is_replay;      /* The tasks are those of a recording, so /proc knows nothing of them. */
     /* Told of each mapping of a module that is new to the process. May be NULL. */
     void (*on_map)(void *context, struct process *process, const struct mapping *mapping);
     void *context;
@@ -102,6 +103,7 @@ void tasks_fork(struct tasks *tasks, uint32_t parent_pid, uint32_t parent_tid, u
                 uint32_t tid, uint64_t time_ns);
 void tasks_exec(struct tasks *tasks, struct process *process, const char *name, uint64_t time_ns);
 void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name);
+void tasks_rename_process(struct tasks *tasks, struct process *process, const char *name);
 void tasks_end_thread(struct tasks *tasks, struct thread *thread, uint64_t time_ns);
 /* `wait_status` is as from waitpid, or NULL if it is not known. */
 void tasks_end_process(struct tasks *tasks, struct process *process, const int *wait_status,

@@ -89,6 +89,8 @@ void file_facts_read(struct file_facts *facts, struct module *module)
     if (given->fd < 0) {
         error_fill(problem, ERROR_GENERAL, "%s",
                    *given->problem ? given->problem : "its file cannot be opened");
+        error_fill_remedy(problem, "%s", given->remedy ? given->remedy : "");
+        facts->build_id = given->build_id;
     } else if (!binary_open(&facts->binary, given->fd)) {
         error_fill(problem, ERROR_GENERAL, "it is damaged, or is not an ELF file for x86 or Arm");
     } else {

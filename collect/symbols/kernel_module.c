@@ -21,7 +21,10 @@ static void emit_status(struct kernel_module *kernel)
 {
     struct module *module = &kernel->module;
     struct error problem = {0};
-    if (!kernel->table.symbols.count) {
+    if (module->given.is_replayed && *module->given.problem) {
+        error_fill(&problem, ERROR_GENERAL, "%s", module->given.problem);
+        error_fill_remedy(&problem, "%s", module->given.remedy ? module->given.remedy : "");
+    } else if (!kernel->table.symbols.count) {
         error_fill(&problem, ERROR_GENERAL,
                    "kernel functions have no names: /proc/kallsyms hides their addresses");
         error_fill_remedy(&problem, "Run as root, after: sudo sysctl kernel.kptr_restrict=1");
@@ -30,14 +33,17 @@ static void emit_status(struct kernel_module *kernel)
     catalog_emit(&module->naming->catalog,
                  RECORD(MODULE_STATUS, module_status, .module = module->given.id,
                         .symbols = *problem.cause ? SYMBOLS_NONE : SYMBOLS_FULL,
-                        .has_unwind_data = true, .problem = problem.cause,
-                        .remedy = problem.remedy));
+                        .build_id = module->given.build_id.text, .has_unwind_data = true,
+                        .problem = problem.cause, .remedy = problem.remedy));
 }
 
 static void read_symbols(struct kernel_module *kernel)
 {
+    const struct symbolizer_module *given = &kernel->module.given;
     symbol_table_free(&kernel->table);
-    if (procfs_read(&kernel->text, "/proc/kallsyms"))
+    if (given->is_replayed
+            ? given->fd >= 0 && procfs_read(&kernel->text, "/proc/self/fd/%d", given->fd)
+            : procfs_read(&kernel->text, "/proc/kallsyms"))
         kernel_symbols_parse(&kernel->table, buffer_string(&kernel->text));
     kernel->read_ns = os_monotonic_ns();
     if (!kernel->read_count++)
@@ -64,7 +70,8 @@ static void name_frames(struct module *module, size_t first)
     if (is_fresh)
         read_symbols(kernel);
     for (size_t i = first; i < module->named_count; i++)
-        if (!locate(kernel, &module->frames.items[i]) && kernel->table.symbols.count && !is_fresh) {
+        if (!locate(kernel, &module->frames.items[i]) && kernel->table.symbols.count && !is_fresh &&
+            !module->given.is_replayed) {
             array_push(&kernel->unnamed, module->frames.items[i]);
         }
 }

@@ -19,10 +19,11 @@
 void perf_map_init(struct perf_map *map, const struct symbolizer_module *module,
                    uint64_t run_unix_ns)
 {
-    *map = (struct perf_map){.fd = -1, .oldest_unix_ns = run_unix_ns};
+    *map = (struct perf_map){.fd = -1, .oldest_unix_ns = module->is_replayed ? 0 : run_unix_ns};
     struct procfs_stat stat;
     struct timespec uptime;
-    if (procfs_read_stat(module->pid, 0, &stat) && clock_gettime(CLOCK_BOOTTIME, &uptime) == 0) {
+    if (!module->is_replayed && procfs_read_stat(module->pid, 0, &stat) &&
+        clock_gettime(CLOCK_BOOTTIME, &uptime) == 0) {
         uint64_t booted_unix_ns =
             os_unix_time_ns() - (uint64_t)uptime.tv_sec * NS_PER_S - (uint64_t)uptime.tv_nsec;
         map->oldest_unix_ns =
@@ -49,6 +50,10 @@ static bool is_usable(struct perf_map *map, const struct symbolizer_module *modu
 
 static void open_map(struct perf_map *map, const struct symbolizer_module *module)
 {
+    if (module->is_replayed && *module->problem) {
+        error_fill(&map->refusal, ERROR_GENERAL, "%s", module->problem);
+        return;
+    }
     char path[40];
     snprintf(path, sizeof path, "/tmp/perf-%u.map",
              module->inner_pid ? module->inner_pid : module->pid);

@@ -29,7 +29,8 @@ static const struct {
 enum runtime runtimes_identify(uint32_t pid, const char *process_name)
 {
     struct buffer maps = {0};
-    procfs_read(&maps, "/proc/%u/maps", pid);
+    if (pid)
+        procfs_read(&maps, "/proc/%u/maps", pid);
     enum runtime found = RUNTIME_UNKNOWN;
     for (enum runtime runtime = RUNTIME_UNKNOWN + 1; runtime < RUNTIME_COUNT && !found; runtime++)
         if (runtimes[runtime].process &&

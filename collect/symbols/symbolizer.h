@@ -7,6 +7,7 @@
 #include "stream/records.h"
 
 #include "base/array.h"
+#include "symbols/elf_file.h"
 
 struct symbolizer;
 
@@ -25,6 +26,13 @@ struct symbolizer_module {
     uint32_t inner_pid; /* In the process's own PID namespace. */
     uint32_t uid;
     const char *process_name;
+
+    /* For a module of another tool's recording, whose processes and kernel may be long gone. A
+     * kernel's `fd` then holds its symbols, in the form of /proc/kallsyms. With a `problem`, no
+     * perf map is read. */
+    bool is_replayed;
+    const char *remedy;       /* For `problem`. A literal, or NULL. */
+    struct build_id build_id; /* As recorded. */
 };
 
 /* `wake` is called, on the symbolizer's thread, when there is something to take. NULL if no more

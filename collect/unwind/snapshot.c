@@ -39,14 +39,44 @@ uint64_t snapshot_perf_register_mask(void)
     return NATIVE_PROCESSOR->perf_mask;
 }
 
+static const struct processor *processor_of_abi(const struct processor *wide, uint64_t abi)
+{
+    return abi == PERF_SAMPLE_REGS_ABI_64   ? wide
+           : abi == PERF_SAMPLE_REGS_ABI_32 ? wide->narrow
+                                            : NULL;
+}
+
 bool snapshot_from_perf(struct snapshot *snapshot, uint64_t abi, const uint64_t *values)
 {
-    const struct processor *processor = abi == PERF_SAMPLE_REGS_ABI_64   ? NATIVE_PROCESSOR
-                                        : abi == PERF_SAMPLE_REGS_ABI_32 ? NATIVE_PROCESSOR->narrow
-                                                                         : NULL;
+    const struct processor *processor = processor_of_abi(NATIVE_PROCESSOR, abi);
     if (processor)
         set_registers(snapshot, processor, processor->perf, values, sizeof *values);
     return processor;
+}
+
+bool snapshot_from_recorded_perf(struct snapshot *snapshot, enum architecture machine, uint64_t abi,
+                                 uint64_t mask, const uint64_t *values)
+{
+    /* A 32-bit x86 kernel numbers its registers as a 64-bit one does. */
+    const struct processor *wide =
+        processor_of_architecture(machine == ARCHITECTURE_X86 ? ARCHITECTURE_X86_64 : machine);
+    const struct processor *processor = wide ? processor_of_abi(wide, abi) : NULL;
+    if (!processor)
+        return false;
+    uint64_t wanted[SNAPSHOT_REGISTER_COUNT];
+    size_t count = 0;
+    for (uint64_t left = wide->perf_mask; count < processor->perf.count; mask &= mask - 1) {
+        uint64_t bit = mask & -mask;
+        if (!bit)
+            return false;
+        if (bit == (left & -left)) {
+            wanted[count++] = *values;
+            left &= ~bit;
+        }
+        values++;
+    }
+    set_registers(snapshot, processor, processor->perf, wanted, sizeof *wanted);
+    return true;
 }
 
 bool snapshot_from_ptrace(struct snapshot *snapshot, struct bytes register_set)

@@ -32,6 +32,9 @@ uint64_t snapshot_perf_register_mask(void);
 /* These set the registers and leave the rest alone. `values` are in the order of the mask's bits.
  */
 bool snapshot_from_perf(struct snapshot *snapshot, uint64_t abi, const uint64_t *values);
+/* The same for any machine's perf_event, and any mask that has the registers that we ask for. */
+bool snapshot_from_recorded_perf(struct snapshot *snapshot, enum architecture machine, uint64_t abi,
+                                 uint64_t mask, const uint64_t *values);
 /* From PTRACE_GETREGSET with NT_PRSTATUS, whose size tells a 32-bit thread from a 64-bit one. */
 bool snapshot_from_ptrace(struct snapshot *snapshot, struct bytes register_set);
 /* From the two values that /proc/PID/task/TID/syscall gives for a sleeping thread. */

@@ -16,6 +16,9 @@ static const struct {
                          "directives there."},
     [STACK_TOO_DEEP] = {"they have more frames than the limit", ""},
     [STACK_NO_REGISTERS] = {"the sample came without the thread's registers", ""},
+    [STACK_BROKEN_CHAIN] = {"the chain of frame pointers breaks there",
+                            "Record with hotview or perf record --call-graph dwarf, or build %s "
+                            "with -fno-omit-frame-pointer."},
 };
 
 const char *trust_symbols_name(const struct module *module)

@@ -53,6 +53,7 @@ enum stack_end {
     STACK_BAD_FRAME, /* The unwind data led nowhere sound. */
     STACK_TOO_DEEP,
     STACK_NO_REGISTERS,
+    STACK_BROKEN_CHAIN, /* Only frame pointers were recorded, and they led nowhere. */
 };
 
 enum symbol_level {

@@ -35,12 +35,12 @@ void stream_put_header(struct buffer *out)
     out->size += 4;
 }
 
-static void put_block(struct buffer *out, const uint8_t *records, uint32_t size)
+static void put_block(struct buffer *out, const uint8_t *records, uint32_t size, bool compresses)
 {
     uLongf stored_size = compressBound(size);
     uint8_t *block = buffer_reserve(out, BLOCK_HEADER_SIZE + stored_size);
     uint8_t *payload = block + BLOCK_HEADER_SIZE;
-    if (size < SMALLEST_COMPRESSED ||
+    if (!compresses || size < SMALLEST_COMPRESSED ||
         compress2(payload, &stored_size, records, size, Z_BEST_SPEED) != Z_OK ||
         stored_size >= size) {
         memcpy(payload, records, size);
@@ -52,16 +52,26 @@ static void put_block(struct buffer *out, const uint8_t *records, uint32_t size)
     out->size += BLOCK_HEADER_SIZE + stored_size;
 }
 
-void stream_put_blocks(struct buffer *out, struct bytes records)
+static void put_blocks(struct buffer *out, struct bytes records, bool compresses)
 {
     while (records.size) {
         size_t size = records.size <= USUAL_BLOCK_SIZE ? records.size : 0;
         while (size < MIN(records.size, USUAL_BLOCK_SIZE))
             size += codec_record_size((struct bytes){records.data + size, records.size - size});
-        put_block(out, records.data, (uint32_t)size);
+        put_block(out, records.data, (uint32_t)size, compresses);
         records.data += size;
         records.size -= size;
     }
+}
+
+void stream_put_blocks(struct buffer *out, struct bytes records)
+{
+    put_blocks(out, records, true);
+}
+
+void stream_put_plain_blocks(struct buffer *out, struct bytes records)
+{
+    put_blocks(out, records, false);
 }
 
 static enum stream_result need_input(struct stream_reader *reader)

@@ -12,6 +12,8 @@
 void stream_put_header(struct buffer *out);
 /* Appends encoded records as one or more blocks. */
 void stream_put_blocks(struct buffer *out, struct bytes records);
+/* The same without compression, for blocks that never leave this process. */
+void stream_put_plain_blocks(struct buffer *out, struct bytes records);
 
 /* Starts zeroed. The owner appends to `input` as bytes arrive. */
 struct stream_reader {
