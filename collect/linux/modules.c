@@ -14,8 +14,8 @@
 
 uint32_t modules_add(struct modules *modules, struct symbolizer_module description)
 {
-    description.id = recorder_modules_add(modules->recorder, description.kind, description.name,
-                                          description.path);
+    description.id = recorder_add_module(modules->recorder, description.kind, description.name,
+                                         description.path);
     description.name = memory_copy_string(description.name);
     description.path = memory_copy_string(description.path);
     description.problem = memory_copy_string(description.problem);
@@ -184,7 +184,7 @@ bool modules_resolve(struct modules *modules, const struct mapper *mapper,
 uint32_t modules_kernel(struct modules *modules)
 {
     if (!modules->kernel)
-        modules->kernel = add_module(
+        modules->kernel = modules_add(
             modules, (struct symbolizer_module){
                          .kind = MODULE_KERNEL, .name = "[kernel]", .fd = -1, .root_fd = -1});
     return modules->kernel;
