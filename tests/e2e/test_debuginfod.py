@@ -71,7 +71,9 @@ def test_debug_info_is_downloaded_only_when_asked_and_then_kept(hv, server, stri
     assert server.requests == []
 
     hv.environment["DEBUGINFOD_URLS"] = f"{server.url}/empty {server.url}/"
-    assert hv.record("--debuginfod", "--", stripped, "0.2").functions()["innermost"]["self_pct"] > 60
+    assert (
+        hv.record("--debuginfod", "--", stripped, "0.2").functions()["innermost"]["self_pct"] > 60
+    )
     assert "innermost" in hv.record("--", stripped, "0.1").functions()
 
 
@@ -114,7 +116,11 @@ def test_samples_flow_during_a_download_and_it_can_be_cancelled(hv, server, stri
     result = hv.next_result()
     recorder = hv.start("record", "-o", result.path, "--debuginfod", "--", stripped, "0.3")
     wait_for(lambda: server.requests, "the request")
-    wait_for(lambda: hv.run("report", result.path, status=None).returncode == 0 and result.report()["sampled_s"] > 0.25, "samples")
+    wait_for(
+        lambda: hv.run("report", result.path, status=None).returncode == 0
+        and result.report()["sampled_s"] > 0.25,
+        "samples",
+    )
 
     def has_ended():
         recorder.send_signal(signal.SIGINT)

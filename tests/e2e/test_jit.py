@@ -40,8 +40,12 @@ def warnings_of(result):
 
 
 @pytest.mark.sanitized
-@pytest.mark.parametrize("way, mode", [("map", "timer"), ("map", "ptrace"), ("dump", "timer"), ("dump", "ptrace")])
-def test_functions_that_take_turns_at_one_address_get_their_own_shares(hv, record, generator, way, mode):
+@pytest.mark.parametrize(
+    "way, mode", [("map", "timer"), ("map", "ptrace"), ("dump", "timer"), ("dump", "ptrace")]
+)
+def test_functions_that_take_turns_at_one_address_get_their_own_shares(
+    hv, record, generator, way, mode
+):
     hv.require_mode(mode)
     steps = [way, "first tenant", "run", "0.45", way, "second", "nap", "0.2", "run", "0.15"]
     result = record(generator, *steps, mode=mode)
@@ -57,7 +61,9 @@ def test_a_map_written_at_exit_names_what_ran_before(record, generator):
 
 def test_a_map_that_is_written_anew_is_read_anew(record, generator):
     rewrite = 'printf "$ENTRY again\\n1 1 padding\\n" >$MAP'
-    result = record(generator, "map", "once", "run", "0.2", "shell", rewrite, "nap", "0.2", "run", "0.2")
+    result = record(
+        generator, "map", "once", "run", "0.2", "shell", rewrite, "nap", "0.2", "run", "0.2"
+    )
     assert shares(result, "once", "again") == pytest.approx([50, 50], abs=10)
 
 
@@ -72,7 +78,10 @@ def test_a_jitdump_gives_lines(record, generator):
     [
         "mkfifo $MAP",
         'echo "$ENTRY planted" >$MAP.new && touch -d yesterday $MAP.new && mv $MAP.new $MAP',
-        pytest.param('echo "$ENTRY planted" >$MAP.new && chown 65533 $MAP.new && mv $MAP.new $MAP', marks=needs_root),
+        pytest.param(
+            'echo "$ENTRY planted" >$MAP.new && chown 65533 $MAP.new && mv $MAP.new $MAP',
+            marks=needs_root,
+        ),
     ],
 )
 def test_a_map_that_is_not_the_processs_own_is_not_read(record, generator, trap):
@@ -86,7 +95,14 @@ def test_a_link_does_not_make_root_read_its_own_file_for_the_target(hv, record, 
     secret = hv.folder / "secret"
     secret.touch(0o622)
     secret.chmod(0o622)
-    result = record(*as_nobody(), generator, "shell", f'echo "$ENTRY secret" >{secret} && ln -s {secret} $MAP', "run", "0.2")
+    result = record(
+        *as_nobody(),
+        generator,
+        "shell",
+        f'echo "$ENTRY secret" >{secret} && ln -s {secret} $MAP',
+        "run",
+        "0.2",
+    )
     assert shares(result, UNNAMED)[0] > 80
 
 
@@ -94,14 +110,23 @@ def test_a_container_has_its_own_map_under_its_own_pid(hv, generator):
     container = ["unshare", "--mount", "--pid", "--fork", "--kill-child"]
     if subprocess.run([*container, "true"], capture_output=True).returncode:
         pytest.skip("namespaces cannot be made here")
-    script = 'exec 3<"$0" && mount -t tmpfs none /tmp && cat <&3 >/tmp/inside && chmod +x /tmp/inside'
+    script = (
+        'exec 3<"$0" && mount -t tmpfs none /tmp && cat <&3 >/tmp/inside && chmod +x /tmp/inside'
+    )
     script += " && exec /tmp/inside map contained run 0.4"
     result = hv.record("--", *container, "sh", "-c", script, generator)
     assert result.finished.stdout.split() == ["1"]
     assert result.share("run_slot", "contained") > 80
 
 
-@pytest.mark.parametrize("name, flag", [("java", "PreserveFramePointer"), ("dotnet", "DOTNET_PerfMapEnabled"), ("other", "perf-PID.map")])
+@pytest.mark.parametrize(
+    "name, flag",
+    [
+        ("java", "PreserveFramePointer"),
+        ("dotnet", "DOTNET_PerfMapEnabled"),
+        ("other", "perf-PID.map"),
+    ],
+)
 def test_unnamed_code_comes_with_the_flag_for_its_runtime(hv, record, generator, name, flag):
     (hv.folder / name).symlink_to(generator)
     assert flag in warnings_of(record(f"./{name}", "run", "0.1"))
@@ -148,6 +173,10 @@ def test_java(hv, record):
         }"""
     )
     subprocess.run([require("javac"), "Spin.java"], cwd=hv.folder, check=True)
-    flags = ["-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
+    flags = [
+        "-XX:+PreserveFramePointer",
+        "-XX:+UnlockDiagnosticVMOptions",
+        "-XX:+DumpPerfMapAtExit",
+    ]
     result = record(require("java"), *flags, "Spin")
     assert "Spin." in result.report("--view", "hotspots")["rows"][0]["function"]

@@ -43,7 +43,10 @@ def test_a_twice_inlined_line_and_its_function_get_their_share(hv, workloads, co
     assert result.share("main", "outer", "middle", "innermost") == pytest.approx(75, abs=4)
 
     hot = result.report("--view", "lines", "--function", "innermost")["rows"][0]
-    assert (hot["file"], hot["line"]) == (str(SOURCES / "inlined.h"), marked_line("inlined.h", "HOT"))
+    assert (hot["file"], hot["line"]) == (
+        str(SOURCES / "inlined.h"),
+        marked_line("inlined.h", "HOT"),
+    )
     assert hot["self_pct"] == pytest.approx(75, abs=4)
     calls = result.report("--view", "lines", "--function", "outer")["rows"]
     call = max(calls, key=lambda row: row["total_pct"])
@@ -54,7 +57,9 @@ def test_a_twice_inlined_line_and_its_function_get_their_share(hv, workloads, co
 def test_each_cpp_function_is_one_readable_row(hv, workloads, build):
     compiler, *flags = build.split()
     rows = hotspots(hv.record("--", workloads.build("names.cpp", *flags, compiler=compiler)))
-    hot = sorted(re.sub(r"(?<=weigh)\(.*", "", row["function"]) for row in rows if row["self_pct"] > 3)
+    hot = sorted(
+        re.sub(r"(?<=weigh)\(.*", "", row["function"]) for row in rows if row["self_pct"] > 3
+    )
     expected = ["cloned", "shop::Basket<long>::total", "shop::weigh", "shop::weigh", "spelling"]
     if flags:
         assert [name for name in hot if name in expected] == expected
@@ -118,7 +123,10 @@ def test_symbol_dir_names_a_saved_result(hv, workloads):
     named = ["--symbol-dir", hv.folder / "later"]
     assert self_pct(result, "innermost", *named) > 60
     assert not any("inlined" in warning for warning in result.report(*named)["warnings"])
-    assert any(stack[-3:] == ("outer", "middle", "innermost") for stack in result.stacks(*named, "--within", "middle"))
+    assert any(
+        stack[-3:] == ("outer", "middle", "innermost")
+        for stack in result.stacks(*named, "--within", "middle")
+    )
     hot = result.report(*named, "--view", "lines", "--function", "innermost")["rows"][0]
     assert hot["line"] == marked_line("inlined.h", "HOT")
 
@@ -129,7 +137,9 @@ def test_symbol_dir_names_a_saved_result(hv, workloads):
 
 def test_symbol_dir_names_a_saved_result_in_the_interface(hv, workloads, terminal):
     debug_path = hv.folder / "later/inlined.debug"
-    result = hv.record("--", split_off_debug_info(workloads.build("inlined.c"), hv.folder, debug_path), "0.2")
+    result = hv.record(
+        "--", split_off_debug_info(workloads.build("inlined.c"), hv.folder, debug_path), "0.2"
+    )
     terminal.open(hv.program, "view", result.path, "--symbol-dir", debug_path)
     terminal.wait_for(r"innermost")
 
@@ -137,7 +147,14 @@ def test_symbol_dir_names_a_saved_result_in_the_interface(hv, workloads, termina
 def test_a_library_overwritten_in_place_between_loads_keeps_both_sets_of_names(hv, workloads):
     shutil.copy(plugin(workloads, "alpha"), hv.folder)
     steps = ["load", "./plugin.so", "run", "0.2", "load", plugin(workloads, "other"), "run", "0.1"]
-    steps += ["shell", f"cat {plugin(workloads, 'omega')} >plugin.so", "load", "./plugin.so", "run", "0.1"]
+    steps += [
+        "shell",
+        f"cat {plugin(workloads, 'omega')} >plugin.so",
+        "load",
+        "./plugin.so",
+        "run",
+        "0.1",
+    ]
     result = hv.record("--", workloads.build("plugin_host.c"), *steps)
     shares = [self_pct(result, name) for name in ("alpha", "other", "omega")]
     assert shares == pytest.approx([50, 25, 25], abs=8)
@@ -146,17 +163,35 @@ def test_a_library_overwritten_in_place_between_loads_keeps_both_sets_of_names(h
 @pytest.mark.parametrize("mode", ["timer", "ptrace"])
 def test_libraries_that_take_turns_at_one_address_get_their_own_shares(hv, workloads, mode):
     hv.require_mode(mode)
-    steps = ["load", plugin(workloads, "alpha"), "run", "0.45", "load", plugin(workloads, "omega"), "run", "0.15"]
+    steps = [
+        "load",
+        plugin(workloads, "alpha"),
+        "run",
+        "0.45",
+        "load",
+        plugin(workloads, "omega"),
+        "run",
+        "0.15",
+    ]
     result = hv.record("--mode", mode, "--", workloads.build("plugin_host.c"), *steps)
     first, second = result.finished.stdout.split()
     assert first == second
     assert [self_pct(result, name) for name in ("alpha", "omega")] == pytest.approx([75, 25], abs=8)
 
 
-@pytest.mark.parametrize("rebuild", ["cp {} new.so && mv new.so plugin.so", "rm plugin.so && cp {} plugin.so"])
+@pytest.mark.parametrize(
+    "rebuild", ["cp {} new.so && mv new.so plugin.so", "rm plugin.so && cp {} plugin.so"]
+)
 def test_a_library_rebuilt_during_the_run_keeps_both_sets_of_names(hv, workloads, rebuild):
     shutil.copy(plugin(workloads, "alpha"), hv.folder)
-    steps = ["load", "./plugin.so", "run", "0.15", "shell", rebuild.format(plugin(workloads, "omega"))]
+    steps = [
+        "load",
+        "./plugin.so",
+        "run",
+        "0.15",
+        "shell",
+        rebuild.format(plugin(workloads, "omega")),
+    ]
     steps += ["run", "0.15", "load", "./plugin.so", "run", "0.15"]
     result = hv.record("--", workloads.build("plugin_host.c"), *steps)
     assert [self_pct(result, name) for name in ("alpha", "omega")] == pytest.approx([66, 33], abs=8)
@@ -206,7 +241,14 @@ def test_odd_names_and_paths_stay_text(hv, workloads):
     result = hv.record("--", workloads.build("plugin_host.c"), "load", library, "run", "0.2")
     hot = hotspots(result)[0]
     assert hot["function"].startswith('f; (x) "漢') and hot["module"].startswith("a b;) '漢")
-    shown = [hv.run("report", result.path, "--format", format).stdout for format in ("text", "csv", "json")]
-    for text in (*shown, result.finished.stderr, hv.run("export", result.path, "--format", "folded").stdout):
+    shown = [
+        hv.run("report", result.path, "--format", format).stdout
+        for format in ("text", "csv", "json")
+    ]
+    for text in (
+        *shown,
+        result.finished.stderr,
+        hv.run("export", result.path, "--format", "folded").stdout,
+    ):
         assert "漢" in text and "\x1b" not in text and "\udcff" not in text
     assert max(result.stacks().items(), key=lambda item: item[1])[0][-2] == "run"

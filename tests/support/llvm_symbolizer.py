@@ -19,7 +19,11 @@ def plain_word(name):
         return "operator"
     while (shorter := re.sub(r"<[^<>]*>|\([^()]*\)", "", name.replace("->", ""))) != name:
         name = shorter
-    name = re.sub(r"\{\{?closure[^}]*\}+|(?<=call_once)::\{.*|\{\{vtable.shim\}\}", lambda m: "closure" * ("closure" in m[0]), name)
+    name = re.sub(
+        r"\{\{?closure[^}]*\}+|(?<=call_once)::\{.*|\{\{vtable.shim\}\}",
+        lambda m: "closure" * ("closure" in m[0]),
+        name,
+    )
     return name.rstrip(":").split("::")[-1].strip()
 
 
@@ -42,12 +46,24 @@ def disagreements(program, count, debug_file=None):
         return same_name and ours.line == theirs["Line"] and (same_file or not ours.line)
 
     command = ["llvm-symbolizer", "--output-style=JSON", "--functions=short", f"--obj={described}"]
-    lines = output(*command, input="".join(f"{address:#x}\n" for address in addresses), env={"PATH": os.environ["PATH"]})
+    lines = output(
+        *command,
+        input="".join(f"{address:#x}\n" for address in addresses),
+        env={"PATH": os.environ["PATH"]},
+    )
     found = []
-    for address, ours, line in zip(addresses, symbolize(program, addresses).chains, lines.splitlines(), strict=True):
+    for address, ours, line in zip(
+        addresses, symbolize(program, addresses).chains, lines.splitlines(), strict=True
+    ):
         theirs = without_own_parts(json.loads(line)["Symbol"], len(ours))
         if len(ours) != len(theirs) or not all(map(agrees, ours, theirs)):
-            found.append((hex(address), ours, [(t["FunctionName"], t["FileName"], t["Line"]) for t in theirs]))
+            found.append(
+                (
+                    hex(address),
+                    ours,
+                    [(t["FunctionName"], t["FileName"], t["Line"]) for t in theirs],
+                )
+            )
     return found
 
 

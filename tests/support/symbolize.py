@@ -21,7 +21,9 @@ def output(*command, **options):
 def code_symbols(program):
     lines = output("llvm-nm", "--defined-only", "--print-size", program).splitlines()
     rows = (line.split(" ", 3) for line in lines)
-    return [Symbol(int(a, 16), int(size, 16), name) for a, size, kind, name in rows if kind in "tTwW"]
+    return [
+        Symbol(int(a, 16), int(size, 16), name) for a, size, kind, name in rows if kind in "tTwW"
+    ]
 
 
 def address_of(program, name):
@@ -53,7 +55,10 @@ class Answers:
 
     def places(self, chain):
         triples = zip(chain[::3], chain[1::3], chain[2::3])
-        return [Place(self.functions[id]["name"], self.files.get(file), line, id) for id, file, line in triples]
+        return [
+            Place(self.functions[id]["name"], self.files.get(file), line, id)
+            for id, file, line in triples
+        ]
 
 
 def symbolize(program, addresses, *symbol_dirs, then=(), env=None):
@@ -75,5 +80,7 @@ def split_off_debug_info(program, folder, debug_path, link=False):
     stripped = folder / program.name
     debug_path.parent.mkdir(parents=True, exist_ok=True)
     output("objcopy", "--only-keep-debug", program, debug_path)
-    output("objcopy", "--strip-all", *[f"--add-gnu-debuglink={debug_path}"] * link, program, stripped)
+    output(
+        "objcopy", "--strip-all", *[f"--add-gnu-debuglink={debug_path}"] * link, program, stripped
+    )
     return stripped
