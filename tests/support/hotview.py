@@ -12,7 +12,7 @@ import pytest
 
 PROJECT = Path(__file__).resolve().parents[2]
 BUILD = PROJECT / os.environ.get("HOTVIEW_BUILD", "build")
-DEADLINE_S = 90
+DEADLINE_S = int(os.environ.get("HOTVIEW_TEST_DEADLINE", 90))
 
 
 def wait_for(condition, what, deadline_s=DEADLINE_S):
