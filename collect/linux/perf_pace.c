@@ -5,7 +5,8 @@
 #include <sys/ioctl.h>
 
 #define FEWEST_EXITS 10
-#define SAMPLES_FOR_EACH_THREAD 4
+#define SHORT_LIFE_NS (2 * NS_PER_MS)
+#define SAMPLES_FOR_EACH_THREAD 5
 #define SHORTEST_PERIOD_NS (100 * NS_PER_US)
 #define CALM_NS NS_PER_S
 #define AFFORDABLE_SWITCHES_PER_S 2000
@@ -18,57 +19,86 @@ static bool has_free_clock(const struct capture *capture)
            !options->whole_system;
 }
 
-static void set_period(struct perf_pace *pace, struct perf_set *set, uint64_t period_ns)
+static void enable(const struct perf_pace *pace, enum perf_role role, bool is_wanted)
 {
-    /* The kernel has turned a clock's frequency into a period. */
-    pace->period_ns = period_ns;
-    perf_set_control(set, PERF_ROLE_SAMPLES, PERF_EVENT_IOC_PERIOD, &period_ns);
+    perf_set_control(pace->set, role,
+                     pace->is_sampling && is_wanted ? PERF_EVENT_IOC_ENABLE
+                                                    : PERF_EVENT_IOC_DISABLE);
+}
+
+void perf_pace_apply(const struct perf_pace *pace)
+{
+    enable(pace, PERF_ROLE_SAMPLES, !pace->is_fast && !pace->awaits_exec);
+    enable(pace, PERF_ROLE_FAST_SAMPLES, pace->is_fast);
+    enable(pace, PERF_ROLE_SWITCHES, true);
+    enable(pace, PERF_ROLE_SWITCH_STACKS, !pace->spares_switch_stacks);
+}
+
+/* A second clock, because the first one's period cannot be changed: the kernel swaps events between
+ * threads, and ignores the request once the original has died with a short one. */
+static bool open_fast_clock(struct perf_pace *pace, uint64_t period_ns)
+{
+    struct perf_source source = pace->set->sources.items[0];
+    source.role = PERF_ROLE_FAST_SAMPLES;
+    source.variant.attr.freq = source.variant.attr.enable_on_exec = 0;
+    source.variant.attr.sample_period = pace->fast_period_ns = period_ns;
+    uint32_t index = perf_set_add_source(pace->set, source);
+    pace->set->may_overlap = true;
+    struct error unused;
+    /* The second round is for children that were born during the first. */
+    for (int round = 0; round < 2; round++) {
+        pace->sampler->drain(pace->sampler);
+        for (const struct process *process = pace->capture->tasks.processes; process;
+             process = process->hh.next)
+            if (!perf_set_open_process(pace->set, index, process->pid, &unused))
+                return false;
+    }
+    return true;
 }
 
 /* Each new thread starts a whole period from its first sample, so a shorter life is never seen. */
-static void adjust_period(struct perf_pace *pace, struct perf_set *set, struct capture *capture,
-                          uint64_t time_ns)
+static bool wants_fast_clock(struct perf_pace *pace, uint64_t time_ns)
 {
-    uint64_t usual_ns = NS_PER_S / DEFAULT_PERF_RATE_HZ;
-    uint64_t current_ns = pace->period_ns ? pace->period_ns : usual_ns;
+    const struct capture *capture = pace->capture;
     uint64_t exits = capture->tasks.exited_threads - pace->exited_threads;
     uint64_t cpu_ns = capture->setup->regions->reading.cpu_ns - pace->cpu_ns;
-    uint64_t life_ns = exits >= FEWEST_EXITS ? cpu_ns / exits : UINT64_MAX;
-    if (life_ns < 2 * usual_ns) {
-        pace->churn_ns = time_ns;
-        uint64_t wanted_ns = MAX(life_ns / SAMPLES_FOR_EACH_THREAD, SHORTEST_PERIOD_NS);
-        if (wanted_ns > current_ns / 4 * 3)
-            return;
-        set_period(pace, set, wanted_ns);
+    if (exits < FEWEST_EXITS || cpu_ns / exits > SHORT_LIFE_NS || pace->lacks_fast_clock)
+        return pace->is_fast && time_ns < pace->churn_ns + CALM_NS;
+    pace->churn_ns = time_ns;
+    if (pace->fast_period_ns)
+        return true;
+    uint64_t life_ns = cpu_ns / exits;
+    pace->lacks_fast_clock =
+        !open_fast_clock(pace, MAX(life_ns / SAMPLES_FOR_EACH_THREAD, SHORTEST_PERIOD_NS));
+    if (!pace->lacks_fast_clock)
         outlet_inform(capture->setup->outlet, "pace", "To keep one rate, name it: -F 997",
                       "the rate was raised to %s Hz while threads lived for only about %s",
-                      units_count(NS_PER_S / wanted_ns).text, units_duration(life_ns).text);
-    } else if (current_ns != usual_ns && time_ns > pace->churn_ns + CALM_NS) {
-        set_period(pace, set, usual_ns);
-    }
+                      units_count(NS_PER_S / pace->fast_period_ns).text,
+                      units_duration(life_ns).text);
+    return !pace->lacks_fast_clock;
 }
 
-static void adjust_switch_stacks(struct perf_pace *pace, struct perf_set *set, uint64_t elapsed_ns)
+static bool has_too_many_switches(const struct perf_pace *pace, uint64_t time_ns)
 {
-    uint64_t per_s = pace->switch_records / 2 * NS_PER_S / MAX(elapsed_ns, 1);
-    bool spares = per_s > AFFORDABLE_SWITCHES_PER_S / (pace->spares_switch_stacks ? 2 : 1);
-    if (spares != pace->spares_switch_stacks)
-        perf_set_control(set, PERF_ROLE_SWITCH_STACKS,
-                         spares ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, NULL);
-    pace->spares_switch_stacks = spares;
+    uint64_t per_s = pace->switch_records / 2 * NS_PER_S / MAX(time_ns - pace->time_ns, 1);
+    return per_s > AFFORDABLE_SWITCHES_PER_S / (pace->spares_switch_stacks ? 2 : 1);
 }
 
-void perf_pace_adjust(struct perf_pace *pace, struct perf_set *set, struct capture *capture,
-                      bool is_sampling)
+void perf_pace_adjust(struct perf_pace *pace)
 {
-    const struct regions *regions = capture->setup->regions;
+    const struct regions *regions = pace->capture->setup->regions;
     uint64_t time_ns = regions->reading_time_ns;
-    if (is_sampling && has_free_clock(capture))
-        adjust_period(pace, set, capture, time_ns);
-    if (is_sampling)
-        adjust_switch_stacks(pace, set, time_ns - pace->time_ns);
+    if (pace->is_sampling) {
+        bool is_fast = has_free_clock(pace->capture) && wants_fast_clock(pace, time_ns);
+        bool spares = has_too_many_switches(pace, time_ns);
+        bool changes = is_fast != pace->is_fast || spares != pace->spares_switch_stacks;
+        pace->is_fast = is_fast;
+        pace->spares_switch_stacks = spares;
+        if (changes)
+            perf_pace_apply(pace);
+    }
     pace->time_ns = time_ns;
     pace->cpu_ns = regions->reading.cpu_ns;
-    pace->exited_threads = capture->tasks.exited_threads;
+    pace->exited_threads = pace->capture->tasks.exited_threads;
     pace->switch_records = 0;
 }

@@ -9,10 +9,10 @@
 #include "linux/waits.h"
 
 #include <inttypes.h>
-#include <sys/ioctl.h>
 
 /* Reading thousands of descriptors may take one part in so many of the time. */
 #define READING_SHARE 200
+#define SILENCE_NS (50 * NS_PER_MS)
 
 struct perf_sampler {
     struct sampler sampler;
@@ -21,12 +21,11 @@ struct perf_sampler {
     struct perf_set set;
     struct perf_pace pace;
     int64_t clock_offset_ns;
-    bool awaits_exec;
-    bool is_sampling;
     bool lost_task_records;
     unsigned ticks;
     uint64_t lost_samples;
     uint64_t throttles;
+    bool has_fired[PERF_EVENT_LIMIT];
     uint64_t next_count_ns;
     uint64_t counted_cpu_ns;
 };
@@ -91,9 +90,7 @@ static void take_sample(struct perf_sampler *perf, const struct perf_source *sou
         return;
     }
     uint64_t weight = record->period ? record->period : source->variant.attr.sample_period;
-    /* When a clock's period is changed, only the copies made afterwards report the new one. */
-    if (perf->pace.period_ns && record->stream_id == record->event_id)
-        weight = perf->pace.period_ns;
+    perf->has_fired[source->event] = true;
     capture_sample(capture, thread, &captured,
                    (struct record_sample){.time_ns = record->time_ns,
                                           .cpu = record->cpu,
@@ -224,8 +221,8 @@ static void cover_missed_threads(struct perf_sampler *perf)
             if (!tasks_thread(tasks, *tid))
                 perf_set_open_thread(&perf->set, 0, *tid, &unused);
         if (perf->set.descriptors.count > before) {
-            perf->set.may_overlap = true;
-            perf->sampler.set_sampling(&perf->sampler, perf->is_sampling);
+            perf->set.may_overlap = perf->set.counts_twice = true;
+            perf_pace_apply(&perf->pace);
         }
     }
     array_free(&threads.ids);
@@ -250,7 +247,7 @@ static void tick(struct sampler *sampler)
     if (perf->lost_task_records)
         recover_from_lost_task_records(perf);
     record_throttles(perf);
-    perf_pace_adjust(&perf->pace, &perf->set, perf->capture, perf->is_sampling);
+    perf_pace_adjust(&perf->pace);
     uint64_t start_ns = os_monotonic_ns();
     if (start_ns < perf->next_count_ns)
         return;
@@ -261,7 +258,7 @@ static void tick(struct sampler *sampler)
 static bool read_cpu(struct sampler *sampler, uint64_t *cpu_ns)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
-    if (perf->set.may_overlap || !perf->capture->tasks.follows_children)
+    if (perf->set.counts_twice || !perf->capture->tasks.follows_children)
         return false;
     if (os_monotonic_ns() >= perf->next_count_ns || !perf->capture->tasks.processes)
         perf->counted_cpu_ns = perf_set_count(&perf->set, PERF_ROLE_TASKS, 0).value;
@@ -272,15 +269,9 @@ static bool read_cpu(struct sampler *sampler, uint64_t *cpu_ns)
 static void set_sampling(struct sampler *sampler, bool sampling)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
-    unsigned long request = sampling ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
-    /* The first time, the exec does it, which leaves our own code out. */
-    if (!perf->awaits_exec)
-        perf_set_control(&perf->set, PERF_ROLE_SAMPLES, request, NULL);
-    perf->awaits_exec = false;
-    perf->is_sampling = sampling;
-    perf_set_control(&perf->set, PERF_ROLE_SWITCHES, request, NULL);
-    perf_set_control(&perf->set, PERF_ROLE_SWITCH_STACKS,
-                     perf->pace.spares_switch_stacks ? PERF_EVENT_IOC_DISABLE : request, NULL);
+    perf->pace.is_sampling = sampling;
+    perf_pace_apply(&perf->pace);
+    perf->pace.awaits_exec = false;
 }
 
 static bool add_breakpoint(struct sampler *sampler, uint32_t pid, uint64_t runtime_address,
@@ -300,17 +291,33 @@ static void destroy(struct perf_sampler *perf)
     free(perf);
 }
 
+/* Some PMUs open events that they never count. */
+static void warn_of_silent_events(const struct perf_sampler *perf)
+{
+    const struct target_setup *setup = setup_of(perf);
+    for (size_t event = 0; setup->options->events && event < perf->plan.count; event++) {
+        const char *name = perf->plan.events[event].name;
+        if (!perf->has_fired[event] && setup->regions->collected.cpu_ns > SILENCE_NS)
+            outlet_warn(
+                setup->outlet, name, NULL,
+                "%s gave no sample: it is rare in this program, or this CPU does not count it",
+                name);
+    }
+}
+
 static void close_sampler(struct sampler *sampler)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
     /* A ring reports its loss only with the next record that fits, and there may have been none. */
-    uint64_t lost = perf_set_count(&perf->set, PERF_ROLE_SWITCH_STACKS, 0).lost;
+    uint64_t lost = perf_set_count(&perf->set, PERF_ROLE_SWITCH_STACKS, 0).lost +
+                    perf_set_count(&perf->set, PERF_ROLE_FAST_SAMPLES, 0).lost;
     for (uint32_t event = 0; event < perf->plan.count; event++)
         lost += perf_set_count(&perf->set, PERF_ROLE_SAMPLES, event).lost;
     if (lost > perf->lost_samples)
         record_loss(perf, setup_of(perf)->regions->state.time_ns, lost - perf->lost_samples);
     record_throttles(perf);
     record_scales(perf);
+    warn_of_silent_events(perf);
     destroy(perf);
 }
 
@@ -345,7 +352,8 @@ struct sampler *perf_sampler_open(struct capture *capture, bool awaits_exec, str
     perf->sampler =
         (struct sampler){drain, set_sampling, close_sampler, tick, read_cpu, add_breakpoint};
     perf->capture = capture;
-    perf->awaits_exec = awaits_exec;
+    perf->pace = (struct perf_pace){&perf->sampler, capture, &perf->set};
+    perf->pace.awaits_exec = awaits_exec;
     perf->clock_offset_ns = read_clock_offset();
     if (!perf_events_plan(setup->options, setup->mode, setup->with_kernel, &perf->plan, error) ||
         !perf_sources_add(&perf->set, &perf->plan, setup, awaits_exec, error) ||

@@ -105,7 +105,8 @@ bool perf_set_open_process(struct perf_set *set, uint32_t first_source, uint32_t
             ok = ok && perf_set_open_thread(set, first_source, *tid, error);
         if (set->descriptors.count == before)
             break;
-        set->may_overlap |= scan > 0 && first_source == 0;
+        set->counts_twice |= scan > 0 && first_source == 0;
+        set->may_overlap |= set->counts_twice;
     }
     array_free(&threads.ids);
     return ok;
@@ -153,12 +154,11 @@ const struct perf_source *perf_set_read_record(struct perf_set *set,
     return source;
 }
 
-void perf_set_control(struct perf_set *set, enum perf_role role, unsigned long request,
-                      void *argument)
+void perf_set_control(struct perf_set *set, enum perf_role role, unsigned long request)
 {
     array_each (descriptor, &set->descriptors)
         if (set->sources.items[descriptor->source].role == role)
-            ioctl(descriptor->fd, request, argument);
+            ioctl(descriptor->fd, request, 0);
 }
 
 struct perf_count perf_set_count(struct perf_set *set, enum perf_role role, uint32_t event)

@@ -11,7 +11,8 @@
 
 enum perf_role {
     PERF_ROLE_SAMPLES,
-    PERF_ROLE_TASKS, /* Mappings, names, births and exits. Counts CPU time too. */
+    PERF_ROLE_FAST_SAMPLES, /* The clock again, with a shorter period. */
+    PERF_ROLE_TASKS,        /* Mappings, names, births and exits. Counts CPU time too. */
     PERF_ROLE_SWITCHES,
     PERF_ROLE_SWITCH_STACKS,
     PERF_ROLE_BREAKPOINT,
@@ -41,6 +42,7 @@ struct perf_set {
     struct id_map opened;                      /* By source and thread. */
     /* A thread was born while events were being opened, so some may have two of a kind. */
     bool may_overlap;
+    bool counts_twice; /* That goes for the event that counts CPU time, too. */
     struct id_map witnesses;
 };
 
@@ -67,7 +69,6 @@ const struct perf_source *perf_set_read_record(struct perf_set *set,
                                                const struct perf_event_header *header,
                                                struct perf_record *record);
 /* An ioctl on every descriptor of the role. */
-void perf_set_control(struct perf_set *set, enum perf_role role, unsigned long request,
-                      void *argument);
+void perf_set_control(struct perf_set *set, enum perf_role role, unsigned long request);
 struct perf_count perf_set_count(struct perf_set *set, enum perf_role role, uint32_t event);
 void perf_set_free(struct perf_set *set);

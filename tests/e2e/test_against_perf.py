@@ -1,5 +1,6 @@
 """On programs that we did not write, the hot functions are those that perf finds in the same run."""
 
+import os
 import re
 import subprocess
 
@@ -22,14 +23,20 @@ def compare(hv, pid, module, drive):
     if hv.finish(hv.spawn(require("perf"), "stat", "-e", "cpu-clock:u", "true"), None).returncode:
         pytest.skip("perf does not work here")
     collection = Collection(hv, "--mode", "timer", "-F", "4000", "-p", pid)
-    perf = hv.spawn("perf", "record", "-N", "-e", "cpu-clock:u", "-F", "3989", "-p", pid)
-    wait_for(lambda: (data := hv.folder / "perf.data").exists() and data.stat().st_size, "perf")
+    for name in ("ctl", "ack"):
+        os.mkfifo(hv.folder / name)
+    sampling = ["-e", "cpu-clock:u", "-F", "3989", "--control", "fifo:ctl,ack", "-D", "-1"]
+    perf = hv.spawn("perf", "record", "-N", "-o", "perf.data", *sampling, "-p", pid)
+    with open(hv.folder / "ack", "rb") as answers:
+        (hv.folder / "ctl").write_text("enable\n")
+        answers.read(5)
     drive()
     hv.finish(perf, None)
     rows = collection.finish().report("--view", "hotspots", "--no-inlines")["rows"]
     ours = {row["function"]: row["self_s"] for row in rows if row["module"].startswith(module)}
 
-    report = hv.finish(hv.spawn("perf", "report", "--stdio", "-n", "--sort", "dso,sym")).stdout
+    listing = ["-i", "perf.data", "--stdio", "-n", "--sort", "dso,sym"]
+    report = hv.finish(hv.spawn("perf", "report", *listing)).stdout
     found = re.findall(rf"^ +[\d.]+% +(\d+) +{module}\S* +\[\.\] (\S+)", report, re.MULTILINE)
     total = sum(int(count) for count, _ in found)
     named = [(name, int(count)) for count, name in found if not name.startswith("0x")]

@@ -44,7 +44,7 @@ def test_children_execs_daemons_and_workers_are_followed(hv, lives, mode, case, 
     assert [rows[name]["total_s"] for name in functions] == [WORK_S] * len(functions)
     assert result.report()["cpu_s"] == pytest.approx(0.25 * len(functions), rel=0.2)
     if case == "exec":
-        assert "execed 'two words'" in str(result.report("--view", "threads")["rows"])
+        assert "execed 'two words'" in str(result.report("--view", "processes")["rows"])
 
 
 @both_modes
@@ -65,7 +65,7 @@ def test_make_with_hundreds_of_children_is_accounted_for(hv, lives, mode):
     report = result.report()
     assert 0.6 <= report["cpu_s"] <= sum(after[:2]) - sum(before[:2]) + 0.3
     assert result.functions()["in_brief_child"]["total_s"] > 0.3
-    assert "brief job" in str(result.report("--view", "threads")["rows"])
+    assert "brief job" in str(result.report("--view", "processes")["rows"])
 
 
 @both_modes

@@ -1,6 +1,7 @@
 """Whatever happens to the profiler, the target runs on as it would have."""
 
 import collections
+import ctypes
 import os
 import random
 import signal
@@ -125,7 +126,7 @@ def test_ignored_signals_neither_interrupt_a_traced_sleeper_nor_hold_off_its_tim
     goal = witness.counts().timeouts + 3
 
     def has_timed_out():
-        os.kill(sleeper, signal.SIGWINCH)
+        ctypes.CDLL(None).tgkill(witness.pid, sleeper, signal.SIGWINCH)
         return witness.counts().timeouts >= goal
 
     wait_for(has_timed_out, "three timeouts")
