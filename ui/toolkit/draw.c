@@ -94,15 +94,20 @@ static const char *break_line(const char **text, int width)
     return end;
 }
 
+void draw_wrapped_row(struct area line, int style, const char **text)
+{
+    const char *start = *text;
+    draw_span(&line, style, start, break_line(text, line.width));
+}
+
 void draw_wrapped(struct area *page, int style, const char *text)
 {
     while (*text && page->height) {
         struct area line = area_take_top(page, 1);
-        const char *start = text;
         if (page->height)
-            draw_span(&line, style, start, break_line(&text, line.width));
+            draw_wrapped_row(line, style, &text);
         else
-            draw_text(&line, style, start);
+            draw_text(&line, style, text);
     }
 }
 

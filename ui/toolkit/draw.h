@@ -16,6 +16,8 @@ void draw_repeated(struct area area, int style, const char *glyph);
 
 /* Breaks lines between words and at line feeds. The last row that fits ends in an ellipsis. */
 void draw_wrapped(struct area *page, int style, const char *text);
+/* One row of the same. Moves `text` to the start of the next. */
+void draw_wrapped_row(struct area line, int style, const char **text);
 int draw_wrapped_height(const char *text, int width);
 /* In the middle of a view that has nothing to show. `advice` may be empty. */
 void draw_placeholder(struct area area, const char *text, const char *advice);

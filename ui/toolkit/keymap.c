@@ -35,6 +35,12 @@ static const struct binding bindings[ACTION_COUNT] = {
     [ACTION_GROUP] = {KEYS_VIEW, {'b'}, "Group", "group by module, thread, …"},
     [ACTION_SOURCE] = {KEYS_VIEW, {'a'}, "Source", "source and assembly"},
     [ACTION_HOTTEST] = {KEYS_VIEW, {'H'}, "Hottest", "go to the hottest"},
+    [ACTION_NEXT_MATCH] = {KEYS_VIEW, {'n'}, "Next", "go to the next match"},
+    [ACTION_INVERT] = {KEYS_VIEW, {'v'}, "Invert", "start from hot functions"},
+    [ACTION_OWN_LINE] = {KEYS_VIEW, {'u'}, "Your line", "up to your own line"},
+    [ACTION_INTERLEAVE] = {KEYS_VIEW, {'s'}, "Lines", "source amid the assembly"},
+    [ACTION_EDIT] = {KEYS_VIEW, {'e'}, "Edit", "open $EDITOR at the line"},
+    [ACTION_FIND_SOURCE] = {KEYS_VIEW, {'D'}, "Find source", "say where the source is"},
     [ACTION_TYPE] = {KEYS_VIEW, {INPUT_CONTROL(']')}, "Stop typing", "stop typing to it"},
 
     [ACTION_ZOOM_THREAD] = {KEYS_ZOOM, {'t'}, "Thread", "zoom to a thread, a process"},

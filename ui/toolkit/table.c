@@ -16,6 +16,12 @@ uint64_t table_child_tag(uint64_t parent_tag, uint64_t key)
     return (mixed ^ mixed >> 32) * 0xbf58476d1ce4e5b9;
 }
 
+void table_set_columns(struct table *table, const struct table_column *columns, size_t count)
+{
+    array_splice(&table->columns, 0, table->columns.count, count);
+    memcpy(table->columns.items, columns, count * sizeof *columns);
+}
+
 bool table_add(struct table *table, struct table_row row)
 {
     uint32_t choice = id_map_get(&table->opened, row.tag);

@@ -53,6 +53,7 @@ struct table {
     struct area title_line, body; /* As last drawn. */
 };
 
+void table_set_columns(struct table *table, const struct table_column *columns, size_t count);
 /* Replaces the rows through add_rows(). With `keep_order`, rows that were there keep their order,
  * and new ones come after them. */
 void table_refill(struct table *table, bool keep_order);

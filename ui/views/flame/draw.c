@@ -1,0 +1,183 @@
+#include "views/flame/flame.h"
+
+#include "base/text.h"
+#include "cells.h"
+
+#define LEAST_LABEL 3
+#define HEIGHT_FOR_LEGEND 8
+
+/* A module has one hue, in two shades that tell neighbours apart. Numbers of draw_fill_paper(). */
+static const uint8_t own_hues[][2] = {{0, 4}, {8, 2}, {3, 9}, {7, 10}};
+static const uint8_t system_hues[][2] = {{1, 11}, {5, 5}};
+static const uint8_t kernel_hue[2] = {6, 6};
+
+static const uint8_t *hue_of(const struct profile *profile, uint32_t module, size_t *ranks)
+{
+    enum module_kind kind = profile->modules.items[module].kind;
+    if (kind == MODULE_KERNEL)
+        return kernel_hue;
+    if (!module || kind == MODULE_TRUNCATED || kind == MODULE_UNKNOWN)
+        return NULL;
+    if (profile_module_is_system(profile, module))
+        return system_hues[ranks[0]++ % COUNT_OF(system_hues)];
+    return own_hues[ranks[1]++ % COUNT_OF(own_hues)];
+}
+
+struct colouring {
+    const uint8_t *hue; /* NULL for code that is not known. */
+    bool is_shown;
+};
+
+/* Hues go round in the order of the modules' ids, so that a zoom changes no colour. */
+static struct colouring *choose_colours(const struct profile *profile)
+{
+    struct colouring *colours = memory_allocate(profile->modules.count, sizeof *colours);
+    size_t ranks[2] = {0};
+    for (uint32_t module = 0; module < profile->modules.count; module++)
+        colours[module].hue = hue_of(profile, module, ranks);
+    return colours;
+}
+
+static int paper_of(struct colouring colouring, bool is_odd)
+{
+    return colouring.hue ? draw_fill_paper(colouring.hue[is_odd]) : PAPER_MUTED;
+}
+
+struct area flame_block_area(const struct flame_view *view, const struct flame_block *block)
+{
+    int row = block->depth - view->first_depth;
+    return area_part(view->graph, block->x, view->is_inverted ? row : view->graph.height - 1 - row,
+                     block->width, 1);
+}
+
+static void draw_label(const struct flame_view *view, const struct flame_block *block, int style,
+                       struct area line)
+{
+    const struct session *session = view->view.session;
+    const struct measure *measure = selection_measure(session->selection);
+    uint64_t total = view->tree.nodes.items[block->node].total;
+    if (!block->depth)
+        draw_format(&line, style, "all, %s", measure_text(measure, total).text);
+    else if (line.width >= LEAST_LABEL)
+        draw_text(&line, style, names_label(session->names, block->function, line.width));
+    if (block->depth && line.width > 6)
+        draw_right_format(&line, style, "%.0f%% ", measure_percent(measure, total));
+}
+
+static void draw_block(const struct flame_view *view, const struct flame_block *block, int paper)
+{
+    struct area line = flame_block_area(view, block);
+    if (block->is_crumbs) {
+        draw_repeated(line, INK_DIM, "░");
+        return;
+    }
+    bool is_plain = !line.canvas->has_colours;
+    draw_repeated(line, paper, is_plain && line.width <= LEAST_LABEL ? "·" : " ");
+    draw_text(&line, paper, is_plain || line.canvas->ascii ? "│" : "▏");
+    draw_label(view, block, paper, line);
+    if (is_plain && line.width)
+        draw_right(&line, paper, "│");
+}
+
+static void draw_blocks(const struct flame_view *view, size_t cursor, struct colouring *colours)
+{
+    const struct profile *profile = view->view.session->profile;
+    for (size_t i = 0; i < view->layout.blocks.count; i++) {
+        const struct flame_block *block = &view->layout.blocks.items[i];
+        if (!flame_block_area(view, block).height)
+            continue;
+        struct colouring *colouring = &colours[profile->functions.items[block->function].module];
+        int paper = paper_of(*colouring, block->is_odd);
+        colouring->is_shown = true;
+        if (i == cursor)
+            paper = PAPER_SELECTED | STYLE_BOLD;
+        else if (function_search_has(&view->search, block->function))
+            paper = PAPER_MATCH;
+        else if (block->depth < view->layout.zoom_depth || !block->depth)
+            paper = PAPER_INACTIVE;
+        else if (view->search.is_on)
+            paper = PAPER_MUTED;
+        draw_block(view, block, paper);
+    }
+}
+
+static void draw_selection(const struct flame_view *view, const struct flame_block *block,
+                           struct area line)
+{
+    const struct session *session = view->view.session;
+    const struct measure *measure = selection_measure(session->selection);
+    const struct tree_node *node = &view->tree.nodes.items[block->node];
+    if (block->depth && !view->is_inverted && line.width > 60) {
+        draw_right_format(&line, INK_PLAIN, "%.1f%%", measure_percent(measure, node->self));
+        draw_right(&line, INK_DIM, "  self ");
+    }
+    draw_right_format(&line, STYLE_BOLD, "  %s  %.1f%%", measure_text(measure, node->total).text,
+                      measure_percent(measure, node->total));
+    if (!block->depth) {
+        draw_text(&line, INK_DIM,
+                  view->is_inverted ? "Inverted: hot functions, with their callers below"
+                                    : "Each function stands on its caller");
+        return;
+    }
+    cells_function(session, &line, block->function, "");
+    if (area_take_left(&line, 2).width && line.width > 8)
+        cells_module(session, &line, session->profile->functions.items[block->function].module);
+}
+
+static void draw_legend(const struct flame_view *view, const struct colouring *colours,
+                        struct area line)
+{
+    const struct profile *profile = view->view.session->profile;
+    const struct measure *measure = selection_measure(view->view.session->selection);
+    int hidden =
+        array_last(&view->layout.blocks)->depth + 1 - view->first_depth - view->graph.height;
+    if (hidden > 0)
+        draw_right_format(&line, INK_DIM, "  %s %d more", view->is_inverted ? "↓" : "↑", hidden);
+    if (view->search.is_on) {
+        draw_text(&line, PAPER_MATCH, "  ");
+        draw_format(&line, INK_PLAIN, " %s, %.1f%%, is in what matches",
+                    measure_text(measure, view->found_weight).text,
+                    measure_percent(measure, view->found_weight));
+        return;
+    }
+    for (uint32_t module = 1; line.canvas->has_colours && module < profile->modules.count;
+         module++) {
+        const char *name = profile->modules.items[module].name;
+        if (colours[module].is_shown && text_width(name) + 3 <= line.width) {
+            draw_text(&line, paper_of(colours[module], false), "  ");
+            draw_format(&line, INK_DIM, " %s", name);
+            area_take_left(&line, 2);
+        }
+    }
+}
+
+/* The cursor keeps a few rows of what it calls in sight. */
+static void scroll_to(struct flame_view *view, int depth)
+{
+    int rows = view->graph.height;
+    int depths = array_last(&view->layout.blocks)->depth + 1;
+    view->first_depth = MAX(view->first_depth, depth + 1 + rows / 4 - rows);
+    view->first_depth = MAX(0, MIN(view->first_depth, MIN(depth - (rows > 2), depths - rows)));
+}
+
+void flame_draw(struct view *base, struct area area)
+{
+    struct flame_view *view = (struct flame_view *)base;
+    if (!view->tree.nodes.items[TREE_ROOT].total) {
+        cells_explain_emptiness(base, area);
+        return;
+    }
+    area = area_inset(area, 1, 0);
+    struct area legend = area_take_bottom(&area, area.height >= HEIGHT_FOR_LEGEND);
+    struct area details = area_take_bottom(&area, area.height > 2);
+    view->graph = area;
+    if (view->layout.width != area.width)
+        flame_layout_build(&view->layout, &view->tree, &view->zoom, area.width);
+    size_t cursor = flame_layout_find(&view->layout, &view->cursor);
+    scroll_to(view, view->layout.blocks.items[cursor].depth);
+    struct colouring *colours = choose_colours(base->session->profile);
+    draw_blocks(view, cursor, colours);
+    draw_selection(view, &view->layout.blocks.items[cursor], details);
+    draw_legend(view, colours, legend);
+    free(colours);
+}

@@ -1,0 +1,28 @@
+/* What the flame graph's files share. Main thread. */
+#pragma once
+
+#include "views/flame/layout.h"
+#include "views/function_search.h"
+
+struct flame_view {
+    struct view view;
+    struct tree tree;
+    struct flame_layout layout;
+    struct filter laid_out_for;
+    struct function_search search;
+    uint64_t found_weight;
+    bool is_inverted;
+
+    /* Chains of functions from the root, which outlast any layout. */
+    struct ids cursor;
+    struct ids zoom;
+    ARRAY(size_t) outer_zooms; /* The lengths that `zoom` had before. */
+    size_t zoomed_at;          /* The number of the session's zooms then. */
+
+    int first_depth;   /* On the screen. */
+    struct area graph; /* As last drawn. */
+};
+
+void flame_draw(struct view *base, struct area area);
+/* Empty if the block is not on the screen. */
+struct area flame_block_area(const struct flame_view *view, const struct flame_block *block);

@@ -1,0 +1,16 @@
+/* The functions that have what was typed after `/` in their name, or are in the module of that
+ * name. A zeroed search has found none. Main thread. */
+#pragma once
+
+#include "session.h"
+
+struct function_search {
+    bool is_on; /* Something was typed. */
+    struct ids found;
+    struct id_map is_found;
+};
+
+/* At each refresh. */
+void function_search_run(struct function_search *search, const struct view *view);
+bool function_search_has(const struct function_search *search, uint32_t function);
+void function_search_free(struct function_search *search);
