@@ -98,6 +98,13 @@ def test_threads_that_live_less_than_a_period_are_sampled(hv, lives, mode):
     assert report["sampled_s"] < report["cpu_s"] * 1.1
 
 
+@both_modes
+def test_work_between_sleeps_is_not_charged_to_the_sleep(hv, lives, mode):
+    hv.require_mode(mode)
+    rows = hv.record("--mode", mode, "--", lives, "bursts").functions("--within", "main")
+    assert rows["in_burst"]["total_pct"] > 85
+
+
 def test_unsampled_kernel_time_is_stated_with_its_remedy(hv, lives):
     hv.require_mode("timer")
     result = hv.record("--mode", "timer", "--", lives, "kernel", under=as_nobody())

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -152,6 +153,31 @@ static void many_threads(void)
     in_parent();
 }
 
+KEPT static void in_burst(void)
+{
+    BURN(0.001);
+}
+
+static void *crowd(void *unused)
+{
+    BURN(1000);
+    return unused;
+}
+
+/* On one CPU with a busy thread, so that it often waits for its turn after a sleep. */
+static void bursts(void)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    start_thread(crowd);
+    while (thread_cpu_s() < 2 * WORK_S) {
+        in_burst();
+        usleep(1000);
+    }
+}
+
 static void in_kernel(void)
 {
     static char bytes[1 << 20];
@@ -193,6 +219,7 @@ int main(int argc, char **argv)
         {"short-threads", short_threads},
         {"births", births},
         {"many-threads", many_threads},
+        {"bursts", bursts},
         {"kernel", in_kernel},
         {"exec-loop", exec_loop},
     };

@@ -23,6 +23,9 @@ bool copying_read_registers(const struct tracee *tracee, struct register_set *re
     struct iovec vector = {registers->words, sizeof registers->words};
     bool ok = ptrace(PTRACE_GETREGSET, tracee->tid, NT_PRSTATUS, &vector) == 0;
     registers->size = vector.iov_len;
+    struct snapshot snapshot = {0};
+    ok = ok && snapshot_from_ptrace(&snapshot, (struct bytes){vector.iov_base, vector.iov_len});
+    registers->where = (struct position){snapshot.stack_pointer, snapshot.instruction_pointer};
     return ok;
 }
 
@@ -120,23 +123,21 @@ struct stack_copy copying_read_stack(struct tracer *tracer, struct tracee *trace
 {
     struct traced_process *process = tracee->process;
     struct stack_copy copy = {os_monotonic_ns()};
-    struct snapshot snapshot = {0};
-    snapshot_from_ptrace(&snapshot,
-                         (struct bytes){(const uint8_t *)registers->words, registers->size});
-    const struct region *code = find_region(process, snapshot.instruction_pointer);
-    if (!code || !code->is_executable || !find_region(process, snapshot.stack_pointer))
+    struct position where = registers->where;
+    const struct region *code = find_region(process, where.instruction_pointer);
+    if (!code || !code->is_executable || !find_region(process, where.stack_pointer))
         copying_read_maps(tracer, tracee);
-    const struct region *stack = find_region(process, snapshot.stack_pointer);
+    const struct region *stack = find_region(process, where.stack_pointer);
     tracer->stacks.size = 0;
     if (!stack || !tracer->setup.copies_stacks)
         return copy;
-    copy.size = copy_stack(tracer, tracee, stack, snapshot.stack_pointer);
+    copy.size = copy_stack(tracer, tracee, stack, where.stack_pointer);
     if (!tracee->stack_end)
         tracee->stack_end = tracee->tid == process->pid ? process->main_stack_end
                             : stack->is_stack           ? stack->end
                                                         : 0;
     if (stack->end != tracee->stack_end)
-        copy_second_stack(tracer, tracee, stack, snapshot.stack_pointer, &copy);
+        copy_second_stack(tracer, tracee, stack, where.stack_pointer, &copy);
     return copy;
 }
 

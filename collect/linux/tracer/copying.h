@@ -8,6 +8,7 @@
 struct register_set {
     uint64_t words[40];
     size_t size;
+    struct position where;
 };
 
 struct stack_copy {

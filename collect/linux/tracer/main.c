@@ -1,6 +1,7 @@
 /* The tracer process: its loop, and its choice of whom to interrupt. */
 #include "base/os.h"
 #include "base/units.h"
+#include "linux/cpu_usage.h"
 #include "linux/system_calls.h"
 #include "linux/tracer/stops.h"
 
@@ -56,13 +57,17 @@ static void look_at(struct tracee *tracee, uint64_t now_ns)
     process->may_have_changed |= tracee->stat.fault_count != before.fault_count ||
                                  tracee->stat.mapped_size != before.mapped_size;
     struct system_call call;
+    struct thread_usage usage;
     if (tracee->stat.state == 'R') {
         tracee->active_ns = now_ns;
+        if (tracee->sleep_site_count && cpu_usage_read_thread(process->pid, tracee->tid, &usage))
+            tracee->run_count = usage.run_count;
         if (!may_be_transferring(tracee, &before, now_ns))
             tracee->is_interrupted = ptrace(PTRACE_INTERRUPT, tracee->tid, 0, 0) == 0;
-    } else if (tracee->stat.state == 'S' && system_calls_read(process->pid, tracee->tid, &call) &&
-               system_calls_is_long_transfer(&call)) {
-        tracee->transfer_ns = now_ns;
+    } else if (tracee->stat.state == 'S' && system_calls_read(process->pid, tracee->tid, &call)) {
+        tracees_note_sleep(tracee, (struct position){call.stack_pointer, call.instruction_pointer});
+        if (system_calls_is_long_transfer(&call))
+            tracee->transfer_ns = now_ns;
     }
 }
 

@@ -129,14 +129,20 @@ static void answer_plain_stop(struct tracer *tracer, struct tracee *tracee, int 
     bool mends = was_interrupted ? !number || is_ignored(tracee->tid, number)
                                  : number && is_ignored(tracee->tid, number);
     bool samples = was_interrupted && tracer->is_sampling;
-    bool has_registers = (mends || samples) && copying_read_registers(tracee, &registers);
-    struct stack_copy copy;
+    /* A new thread's first stop is where it then waits for its first turn. */
+    bool is_newborn = !tracee->has_stopped && !was_interrupted;
+    tracee->has_stopped = true;
+    bool has_registers =
+        (mends || samples || is_newborn) && copying_read_registers(tracee, &registers);
+    if (has_registers && is_newborn)
+        tracees_note_sleep(tracee, registers.where);
     if (has_registers && mends)
         mending_mend_call(tracer, tracee, &registers, !number);
-    if (has_registers && samples)
-        copy = copying_read_stack(tracer, tracee, &registers);
+    samples = samples && has_registers && !tracees_was_only_woken(tracee, registers.where);
+    struct stack_copy copy =
+        samples ? copying_read_stack(tracer, tracee, &registers) : (struct stack_copy){0};
     ptrace(PTRACE_CONT, tracee->tid, 0, (long)number);
-    if (has_registers && samples)
+    if (samples)
         copying_send_sample(tracer, tracee, &registers, &copy);
 }
 

@@ -39,6 +39,31 @@ void tracees_remove(struct tracer *tracer, struct tracee *tracee)
     free(process);
 }
 
+static bool has_slept_at(const struct tracee *tracee, struct position where)
+{
+    /* A call that is to be restarted may have been wound back by an instruction. */
+    for (size_t i = 0; i < MIN(tracee->sleep_site_count, SLEEP_SITE_COUNT); i++)
+        if (tracee->sleep_sites[i].stack_pointer == where.stack_pointer &&
+            tracee->sleep_sites[i].instruction_pointer - where.instruction_pointer <= 4)
+            return true;
+    return false;
+}
+
+void tracees_note_sleep(struct tracee *tracee, struct position site)
+{
+    if (!has_slept_at(tracee, site))
+        tracee->sleep_sites[tracee->sleep_site_count++ % SLEEP_SITE_COUNT] = site;
+}
+
+bool tracees_was_only_woken(const struct tracee *tracee, struct position where)
+{
+    /* One that was on a CPU has stopped without needing another turn. */
+    struct thread_usage usage;
+    return has_slept_at(tracee, where) &&
+           cpu_usage_read_thread(tracee->process->pid, tracee->tid, &usage) &&
+           usage.run_count != tracee->run_count;
+}
+
 void tracees_count_cpu(const struct tracer *tracer, struct tracee *tracee)
 {
     struct thread_usage usage;

@@ -26,11 +26,19 @@ struct traced_process {
     UT_hash_handle hh;
 };
 
+#define SLEEP_SITE_COUNT 8
+
+struct position {
+    uint64_t stack_pointer;
+    uint64_t instruction_pointer;
+};
+
 struct tracee {
     uint32_t tid;
     struct traced_process *process;
     struct procfs_stat stat; /* At the latest look. */
     bool is_interrupted;
+    bool has_stopped;
     bool is_sampled;
     uint64_t active_ns;   /* When it was last seen running. */
     uint64_t counted_ns;  /* Its CPU time when that was last read. */
@@ -38,6 +46,9 @@ struct tracee {
     uint64_t stack_end;   /* Of the stack that it usually runs on; 0 if not known. */
     uint64_t transfer_ns; /* When it was last seen in a long transfer; 0 for never. */
     uint64_t sleep_count;
+    struct position sleep_sites[SLEEP_SITE_COUNT]; /* The latest places where it was asleep. */
+    size_t sleep_site_count;
+    uint64_t run_count; /* Its turns on a CPU, when it was interrupted. */
     uint64_t first_repeat_ns;
     uint64_t last_repeat_ns;
     UT_hash_handle hh;
@@ -59,6 +70,10 @@ struct tracee *tracees_find(struct tracer *tracer, uint32_t tid);
 struct tracee *tracees_add(struct tracer *tracer, uint32_t pid, uint32_t tid);
 /* The last one takes its process with it. */
 void tracees_remove(struct tracer *tracer, struct tracee *tracee);
+void tracees_note_sleep(struct tracee *tracee, struct position site);
+/* At a stop that we asked for. A thread that has been woken counts as running while it waits for a
+ * CPU, but a sample of it would charge its work to the call that it slept in. */
+bool tracees_was_only_woken(const struct tracee *tracee, struct position where);
 /* Adds the CPU time used since the last call to `unspent_ns`, if sampling is on. */
 void tracees_count_cpu(const struct tracer *tracer, struct tracee *tracee);
 
