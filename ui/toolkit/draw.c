@@ -196,7 +196,7 @@ struct area draw_box(struct area area, int style, const char *title)
     draw_repeated(area, INK_PLAIN, " ");
     struct area top = area_take_top(&area, 1);
     draw_edge(top, style, "╭", "╮");
-    draw_title(top, (style == INK_DIM ? INK_PLAIN : style) | STYLE_BOLD, title);
+    draw_title(area_inset(top, 1, 0), (style == INK_DIM ? INK_PLAIN : style) | STYLE_BOLD, title);
     draw_edge(area_take_bottom(&area, 1), style, "╰", "╯");
     draw_repeated(area_take_left(&area, 1), style, "│");
     draw_repeated(area_take_right(&area, 1), style, "│");

@@ -124,8 +124,9 @@ void table_refill(struct table *table, bool keep_order)
         restore_order(table, &job);
     id_map_free(&job.old_places);
 
+    /* The row keeps its line on the screen, unless that would scroll the first rows away. */
     if (follows && find_tag(table, tag, &table->cursor))
-        table->top = table->cursor - MIN(line, table->cursor);
+        table->top = table->top ? table->cursor - MIN(line, table->cursor) : 0;
     else if (table->cursor >= table->rows.count)
         table->cursor = table->rows.count ? table->rows.count - 1 : 0;
 }

@@ -3,8 +3,6 @@
 
 #include "toolkit/draw.h"
 
-#include <ctype.h>
-
 #define FACT_LABEL_WIDTH 22
 
 static const struct record *find(const struct pane *pane, enum record_type type, enum mode mode,
@@ -41,7 +39,7 @@ static int draw_refusal(struct area *page, int style, const char *subject, const
                         const char *remedy)
 {
     char *text = memory_format("%s%s%s.", subject, *subject ? ": " : "", cause);
-    text[0] = (char)toupper((unsigned char)text[0]);
+
     int rows =
         draw_wrapped_height(text, page->width - 2) + draw_wrapped_height(remedy, page->width - 2);
     struct area block = area_take_top(page, rows);
@@ -70,7 +68,13 @@ static void draw_choice(const struct pane *pane, enum mode mode, struct area lin
 
 int pane_draw_verdict(const struct pane *pane, struct area page, bool in_full)
 {
-    static const enum mode explained[] = {MODE_HARDWARE, MODE_TIMER, MODE_PTRACE, MODE_AUTO};
+    static const struct {
+        enum mode mode;
+        const char *name;
+    } explained[] = {{MODE_HARDWARE, "Hardware"},
+                     {MODE_TIMER, "Timer"},
+                     {MODE_PTRACE, "ptrace"},
+                     {MODE_AUTO, "Kernel time"}};
     const struct run *run = pane->view.session->run;
     const struct record *failure = find(pane, RECORD_FAILURE, MODE_AUTO, "");
     const struct error *error = pane->is_wrong ? &pane->mistake
@@ -85,11 +89,10 @@ int pane_draw_verdict(const struct pane *pane, struct area page, bool in_full)
     draw_choice(pane, selected, area_take_top(&page, 1));
     int rows = 1;
     for (size_t i = 0; i < COUNT_OF(explained) && (in_full || rows == 1); i++) {
-        const struct record_verdict *verdict = pane_verdict(pane, explained[i]);
+        const struct record_verdict *verdict = pane_verdict(pane, explained[i].mode);
         if (verdict && !verdict->available && *verdict->cause)
-            rows +=
-                draw_refusal(&page, INK_WARNING, explained[i] ? mode_name(explained[i]) : "kernel",
-                             verdict->cause, verdict->remedy);
+            rows += draw_refusal(&page, INK_WARNING, explained[i].name, verdict->cause,
+                                 verdict->remedy);
     }
     return rows;
 }
