@@ -103,7 +103,7 @@ void form_draw_label(const struct form *form, size_t index, struct area *line, c
 {
     int style = form->controls[index].is_wrong ? INK_BAD | STYLE_BOLD
                 : form->focus == index         ? INK_ACCENT | STYLE_BOLD
-                                               : INK_DIM;
+                                               : INK_PLAIN;
     draw_format(line, style, "%s ", label);
 }
 

@@ -45,8 +45,8 @@ static const struct binding bindings[ACTION_COUNT] = {
 
     [ACTION_ZOOM_THREAD] = {KEYS_ZOOM, {'t'}, "Thread", "zoom to a thread, a process"},
     [ACTION_ZOOM_PROCESS] = {KEYS_ZOOM, {'P'}, "Process", NULL},
-    [ACTION_ZOOM_MODULE] = {KEYS_ZOOM, {'d'}, "Module", "zoom to a module"},
-    [ACTION_ZOOM_FUNCTION] = {KEYS_ZOOM, {'f'}, "Within", "zoom to within a function"},
+    [ACTION_ZOOM_MODULE] = {KEYS_ZOOM, {'d'}, "Module", "zoom to a module, function"},
+    [ACTION_ZOOM_FUNCTION] = {KEYS_ZOOM, {'f'}, "Within", NULL},
     [ACTION_INLINES] = {KEYS_ZOOM, {'I'}, "Inlines", "inlined functions on, off"},
     [ACTION_WINDOW] = {KEYS_ZOOM, {'L'}, "Window", "only the last few seconds"},
     [ACTION_EVENT] = {KEYS_ZOOM, {'V'}, "Event", "count another event"},

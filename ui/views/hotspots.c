@@ -12,9 +12,9 @@
 #define WIDTH_FOR_TOTAL_TIME 110
 #define LEAST_NAME 18
 #define LEAST_BAR 8
+#define LEAST_MODULE 11
 #define LONGEST_MODULE 24
 #define CALLER_DEPTH_LIMIT 1000
-#define MEASURED_ROWS 60
 
 enum column {
     COLUMN_SELF,
@@ -225,11 +225,11 @@ static void draw_cell(void *owner, const struct table_row *row, int column, stru
     }
 }
 
-static void measure_rows(struct hotspots_view *view)
+static void measure_rows(struct hotspots_view *view, size_t shown)
 {
     const struct profile *profile = view->view.session->profile;
     const struct table *table = &view->table;
-    for (size_t i = table->top; i < MIN(table->rows.count, table->top + MEASURED_ROWS); i++) {
+    for (size_t i = table->top; i < MIN(table->rows.count, table->top + shown); i++) {
         const struct table_row *row = &table->rows.items[i];
         struct subject subject = subject_of(view, row);
         struct buffer label = {0};
@@ -287,7 +287,8 @@ static void choose_columns(struct hotspots_view *view, int width)
                                      COLUMN_TOTAL, "Total",
                                      is_wide ? CELLS_WEIGHT_WIDTH : CELLS_SHARE_WIDTH, 0, 1, true});
     used += add_event_columns(view);
-    int module_width = MIN(MAX(view->module_width, 7), is_wide ? LONGEST_MODULE : 13) + 1;
+    int spare = MAX(width - 2 - used - view->name_width - 3, LEAST_MODULE);
+    int module_width = MIN(MAX(view->module_width, 7), MIN(spare, LONGEST_MODULE)) + 1;
     if (view->has_modules)
         used +=
             add_column(view, (struct table_column){COLUMN_MODULE, " Module", module_width, 0, 3});
@@ -314,7 +315,7 @@ static void draw(struct view *base, struct area area)
     if (area.width >= WIDTH_FOR_PANE && selected(base).grouping == GROUP_FUNCTION)
         function_pane_draw(&view->pane, base->session, selected(base).id,
                            area_take_right(&area, area.width * 7 / 20));
-    measure_rows(view);
+    measure_rows(view, (size_t)area.height);
     choose_columns(view, area.width);
     table_draw(&view->table, area, true);
 }

@@ -190,6 +190,8 @@ static void draw_region(struct pane *pane, struct area page)
 static void draw_how(struct pane *pane, struct area page, bool in_full)
 {
     struct form *form = &pane->form;
+    struct area rule = {page.canvas, page.x, page.y - 1, page.width, page.height > 0};
+    pane_draw_choice(pane, area_part(rule, 6, 0, rule.width, 1));
     struct area line = area_take_top(&page, 1);
     form_draw_label(form, PANE_ANALYSIS, &line, "Analysis");
     form_draw_choice(form, PANE_ANALYSIS, &line, INK_PLAIN, "Hotspots");
@@ -199,7 +201,7 @@ static void draw_how(struct pane *pane, struct area page, bool in_full)
                       mode == MODE_HARDWARE ? "cycles" : "CPU time");
     draw_modes(pane, area_take_top(&page, 1));
     struct area verdict = area_take_top(&page, page.height - (HOW_CONTROL_ROWS - 2));
-    pane_draw_verdict(pane, area_inset(verdict, 1, 0), in_full);
+    pane_draw_verdict(pane, verdict, in_full);
 
     char rate[32];
     snprintf(rate, sizeof rate, "%u Hz", options_rate_hz(&(struct options){0}, mode));
@@ -260,7 +262,7 @@ static void draw_side(struct pane *pane, struct area area)
  * not jump while they move through it. */
 static int choose_how_rows(const struct pane *pane, struct area inside, bool in_full)
 {
-    int needed = pane_draw_verdict(pane, area_part(inside, 1, 0, inside.width - 2, 0), in_full);
+    int needed = pane_draw_verdict(pane, area_take_top(&inside, 0), in_full);
     bool is_refused = pane->view.session->run->failed || pane_selected_mode(pane) == MODE_AUTO;
     int rows =
         HOW_CONTROL_ROWS + (in_full || is_refused ? MAX(needed, VERDICT_ROWS) : VERDICT_ROWS);

@@ -69,6 +69,8 @@ enum mode pane_selected_mode(const struct pane *pane);
 /* With `in_full`, every mode that cannot work and not only the best. Returns the rows that it
  * needs. */
 int pane_draw_verdict(const struct pane *pane, struct area page, bool in_full);
+/* The mode that will be used, against the right edge. */
+void pane_draw_choice(const struct pane *pane, struct area line);
 void pane_draw_machine(const struct pane *pane, struct area page);
 
 /* In layout.c. */

@@ -30,9 +30,14 @@ static const struct record_listed_process *process_at(const struct process_list 
     return &list->run->processes.records.items[index].listed_process;
 }
 
+/* Without the program's folder, which would push its name out of a narrow column. */
 static const char *command_of(const struct record_listed_process *process)
 {
-    return *process->command ? process->command : process->name;
+    const char *command = *process->command ? process->command : process->name;
+    const char *name = command;
+    for (const char *at = command; *command == '/' && *at && *at != ' '; at++)
+        name = *at == '/' ? at + 1 : name;
+    return name;
 }
 
 static struct quantity pid_text(const struct record_listed_process *process)

@@ -51,7 +51,7 @@ static int draw_refusal(struct area *page, int style, const char *subject, const
     return rows;
 }
 
-static void draw_choice(const struct pane *pane, enum mode mode, struct area line)
+void pane_draw_choice(const struct pane *pane, struct area line)
 {
     static const char *const descriptions[MODE_COUNT] = {
         [MODE_HARDWARE] = "Hardware event sampling",
@@ -59,11 +59,12 @@ static void draw_choice(const struct pane *pane, enum mode mode, struct area lin
         [MODE_PTRACE] = "User-mode sampling through ptrace",
         [MODE_SUSPEND] = "User-mode sampling by suspending threads",
     };
+    enum mode mode = pane_selected_mode(pane);
     const struct record_verdict *kernel = pane_verdict(pane, MODE_AUTO);
     bool has_kernel = kernel && kernel->available && mode != MODE_PTRACE;
-    draw_text(&line, INK_GOOD | STYLE_BOLD, "✓ ");
-    draw_format(&line, INK_GOOD, "%s, %s time in the kernel.", descriptions[mode],
-                has_kernel ? "with" : "without");
+    if (mode != MODE_AUTO && !find(pane, RECORD_FAILURE, MODE_AUTO, ""))
+        draw_right_format(&line, INK_GOOD | STYLE_BOLD, " ✓ %s, %s kernel time ",
+                          descriptions[mode], has_kernel ? "with" : "without");
 }
 
 int pane_draw_verdict(const struct pane *pane, struct area page, bool in_full)
@@ -83,12 +84,8 @@ int pane_draw_verdict(const struct pane *pane, struct area page, bool in_full)
     if (error || failure)
         return draw_refusal(&page, INK_BAD, "", error ? error->cause : failure->failure.cause,
                             error ? error->remedy : failure->failure.remedy);
-    enum mode selected = pane_selected_mode(pane);
-    if (selected == MODE_AUTO)
-        return 0;
-    draw_choice(pane, selected, area_take_top(&page, 1));
-    int rows = 1;
-    for (size_t i = 0; i < COUNT_OF(explained) && (in_full || rows == 1); i++) {
+    int rows = 0;
+    for (size_t i = 0; i < COUNT_OF(explained) && (in_full || !rows); i++) {
         const struct record_verdict *verdict = pane_verdict(pane, explained[i].mode);
         if (verdict && !verdict->available && *verdict->cause)
             rows += draw_refusal(&page, INK_WARNING, explained[i].name, verdict->cause,
