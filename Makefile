@@ -11,7 +11,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -iquote src -iquote collect -iquote ui
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 LIBRARIES := -lncursesw -ltinfo -ldw -lelf -lunwind-$(MACHINE) -lunwind -liberty -lcapstone \
-	-llzma -lz -lm -pthread
+	-llzma -lzstd -lz -lm -pthread
 
 # collect/itt/ is a library of its own, loaded by launched programs; the engine carries a copy.
 # Only `make static` links *_static.c.

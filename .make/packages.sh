@@ -7,7 +7,8 @@ set -eu
 # header:package
 libraries='curses.h:libncurses-dev libunwind.h:libunwind-dev elfutils/libdw.h:libdw-dev
     libelf.h:libelf-dev libiberty/demangle.h:libiberty-dev capstone/capstone.h:libcapstone-dev
-    zlib.h:zlib1g-dev lzma.h:liblzma-dev uthash.h:uthash-dev xxhash.h:libxxhash-dev'
+    zlib.h:zlib1g-dev lzma.h:liblzma-dev uthash.h:uthash-dev xxhash.h:libxxhash-dev
+    zstd.h:libzstd-dev'
 
 # A group that is not listed here is a list of package names.
 group() {

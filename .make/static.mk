@@ -2,8 +2,6 @@
 # what --host sends to a server. `make static-arm64` cross-builds one for aarch64 servers.
 
 STATIC_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(shell find src collect ui -name '*_static.c'))
-# elfutils needs zstd where it was built with it.
-STATIC_LIBRARIES = $(LIBRARIES) $(filter /%,$(shell $(CC) $(LDFLAGS) -print-file-name=libzstd.a))
 
 .PHONY: static static-arm64
 static: $(BUILD)/static/hotview
@@ -13,7 +11,7 @@ $(BUILD)/static/hotview: $(OBJECTS) $(STATIC_OBJECTS)
 	@mkdir -p $(@D)
 	@echo "  LD $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -static -Wl,--eh-frame-hdr,--strip-debug,--wrap=getpwuid_r -o $@ $^ \
-		$(STATIC_LIBRARIES) $(LDLIBS)
+		$(LIBRARIES) $(LDLIBS)
 
 static-arm64:
 	@.make/packages.sh install gcc-aarch64-linux-gnu libc6-dev-arm64-cross

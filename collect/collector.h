@@ -26,6 +26,21 @@ void collector_destroy(struct collector *collector);
 void collector_name_saved(struct bytes saved, uint32_t function_count,
                           const struct strings *symbol_dirs, struct buffer *out);
 
+/* A perf.data file, read on the calling thread as the record stream of a finished run. */
+struct import;
+
+#define IMPORT_START_SIZE 8
+bool collector_import_recognises(struct bytes start);
+/* `start` has been read from the file already, and the file may be closed afterwards. The recorded
+ * programs are also looked for in `symbol_dirs`, which may be NULL. */
+struct import *collector_import_open(FILE *file, struct bytes start, const char *name,
+                                     const struct strings *symbol_dirs, struct error *error);
+/* Appends the next bytes of the stream. False at its end, when `damage` gets a cause if the file
+ * was not whole. */
+bool collector_import_receive(struct import *import, struct buffer *out, uint32_t timeout_ms,
+                              struct error *damage);
+void collector_import_close(struct import *import);
+
 /* Sends one of `hotview ctl`'s verbs to the engine, in any process, that is writing the result at
  * `path`, and waits until it has taken effect. `name` is a mark's. Appends the run's status. */
 bool collector_control(const char *path, const char *verb, const char *name, struct buffer *status,

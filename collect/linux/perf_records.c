@@ -52,7 +52,7 @@ static const char *take_string(struct words *words)
 
 size_t perf_records_time_offset(const struct perf_event_header *header)
 {
-    return header->type == PERF_RECORD_SAMPLE ? 4 * WORD : header->size - 3 * WORD;
+    return header->type == PERF_RECORD_SAMPLE ? 4 * WORD : header->size - 2 * WORD;
 }
 
 uint64_t perf_records_event_id(const struct perf_event_header *header)
@@ -101,7 +101,7 @@ static void take_origin(struct words *words, uint64_t fields, struct perf_record
     if (fields & PERF_SAMPLE_ID)
         record->event_id = take(words);
     if (fields & PERF_SAMPLE_STREAM_ID)
-        record->stream_id = take(words);
+        take(words);
     if (fields & PERF_SAMPLE_CPU)
         take_pair(words, &record->cpu, &reserved);
 }

@@ -9,8 +9,7 @@
 
 /* Every event of ours has these, so that any record's time and source are in a fixed place. */
 #define PERF_RECORDS_COMMON_FIELDS                                                                 \
-    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |                \
-     PERF_SAMPLE_STREAM_ID)
+    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 
 /* The counts that a sample carries, of its own event or of each in its group. */
 struct perf_readings {
@@ -21,8 +20,7 @@ struct perf_readings {
 };
 
 struct perf_record {
-    uint64_t event_id;  /* Of the event that was opened. */
-    uint64_t stream_id; /* Of the copy that a thread inherited, or the same. */
+    uint64_t event_id; /* Of the event that was opened, not of a copy that a thread inherited. */
     uint64_t time_ns;
     uint32_t pid; /* In FORK, EXIT, COMM and MMAP2, the task that the record is about. */
     uint32_t tid;

@@ -9,7 +9,7 @@ bool report_input_open(struct report_input *input, const struct strings *paths,
     if (paths->count > 1)
         return error_usage(error, "name one result, not %s and %s", paths->items[0],
                            paths->items[1]);
-    input->run = run_load_file(paths->count ? paths->items[0] : NULL, error);
+    input->run = run_load_file(paths->count ? paths->items[0] : NULL, &options->symbol_dirs, error);
     if (!input->run)
         return false;
     struct profile *profile = input->run->profile;

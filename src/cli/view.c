@@ -19,7 +19,8 @@ static bool show(const struct strings *paths, const struct filter_options *filte
 {
     const char *path = paths->count ? paths->items[0] : NULL;
     bool is_filtered = has_filters(filter_options);
-    struct run *run = is_filtered ? run_load_file(path, error) : run_open_file(path, error);
+    struct run *run = is_filtered ? run_load_file(path, &filter_options->symbol_dirs, error)
+                                  : run_open_file(path, error);
     struct filter filter = {0};
     bool shown = run && (!is_filtered ||
                          (symbol_dirs_apply(run->profile, &filter_options->symbol_dirs, error) &&

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/strings.h"
 
 struct feed {
     /* Appends bytes, waiting up to `timeout_ms` for some. False at the end of the stream. */
@@ -10,8 +11,14 @@ struct feed {
     /* Takes encoded commands. NULL for a feed that has no engine behind it. */
     void (*send)(struct feed *feed, struct bytes commands);
     void (*close)(struct feed *feed);
+    struct error damage; /* At the end of the stream: why it is incomplete, if the feed knows. */
 };
 
 /* An engine in this process. */
 struct feed *feed_open_local(void);
-struct feed *feed_open_file(const char *path, struct error *error);
+/* A result or a perf.data file; "-" is standard input. `symbol_dirs` may be NULL. */
+struct feed *feed_open_file(const char *path, const struct strings *symbol_dirs,
+                            struct error *error);
+/* `start` has been read from the file already. The caller closes the file. */
+struct feed *feed_open_perf_data(FILE *file, struct bytes start, const char *name,
+                                 const struct strings *symbol_dirs, struct error *error);

@@ -21,13 +21,27 @@ struct run *run_open_local(void)
     return open_feed(feed_open_local());
 }
 
-static struct run *open_newest(struct error *error)
+static struct run *open_path(const char *path, const struct strings *symbol_dirs,
+                             struct error *error)
+{
+    struct feed *feed = feed_open_file(path, symbol_dirs, error);
+    if (!feed)
+        return NULL;
+    struct run *run = open_feed(feed);
+    run->path = memory_copy_string(path);
+    return run;
+}
+
+static struct run *open_newest(const struct strings *symbol_dirs, struct error *error)
 {
     struct saved_results results = {0};
     results_list(&results);
     struct run *run = NULL;
+    struct os_file_status status;
     if (results.files.count) {
-        run = run_open_file(results.files.items[0].path, error);
+        run = open_path(results.files.items[0].path, symbol_dirs, error);
+    } else if (os_file_status("perf.data", &status)) {
+        run = open_path("perf.data", symbol_dirs, error);
     } else {
         error_fill(error, ERROR_GENERAL, "there is no result (*.hv) in this folder");
         error_fill_remedy(error, "Name a file, or make one with: hotview record -- COMMAND");
@@ -38,19 +52,12 @@ static struct run *open_newest(struct error *error)
 
 struct run *run_open_file(const char *path, struct error *error)
 {
-    if (!path)
-        return open_newest(error);
-    struct feed *feed = feed_open_file(path, error);
-    if (!feed)
-        return NULL;
-    struct run *run = open_feed(feed);
-    run->path = memory_copy_string(path);
-    return run;
+    return path ? open_path(path, NULL, error) : open_newest(NULL, error);
 }
 
-struct run *run_load_file(const char *path, struct error *error)
+struct run *run_load_file(const char *path, const struct strings *symbol_dirs, struct error *error)
 {
-    struct run *run = run_open_file(path, error);
+    struct run *run = path ? open_path(path, symbol_dirs, error) : open_newest(symbol_dirs, error);
     while (run && run->feed)
         run_pump(run, 0, UINT32_MAX);
     if (run && !run->started) {
@@ -184,7 +191,7 @@ bool run_pump(struct run *run, uint32_t timeout_ms, uint32_t budget_ms)
         if (result == STREAM_NEEDS_INPUT) {
             size_t before = run->reader.input.size;
             if (!run->feed->receive(run->feed, &run->reader.input, count ? 0 : timeout_ms)) {
-                end_stream(run, NULL);
+                end_stream(run, *run->feed->damage.cause ? &run->feed->damage : NULL);
                 return true;
             }
             if (run->reader.input.size == before)

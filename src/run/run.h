@@ -43,10 +43,12 @@ struct run {
 
 /* A run on this machine, not yet started. */
 struct run *run_open_local(void);
-/* A saved result, not yet read. NULL `path` means the newest in the current folder. */
+/* A saved result or a perf.data file, not yet read. NULL `path` means the newest result in the
+ * current folder, or else its perf.data. */
 struct run *run_open_file(const char *path, struct error *error);
-/* The same, read to its end. Fails unless at least the start of a result could be read. */
-struct run *run_load_file(const char *path, struct error *error);
+/* The same, read to its end. Fails unless at least the start of a result could be read. The
+ * programs of a perf.data file are also looked for in `symbol_dirs`. */
+struct run *run_load_file(const char *path, const struct strings *symbol_dirs, struct error *error);
 /* Finishes a live result first, and ends a launched program that still runs. */
 void run_close(struct run *run);
 

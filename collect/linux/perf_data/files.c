@@ -1,0 +1,200 @@
+#include "linux/perf_data/files.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "linux/mapped_file.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/fs.h>
+#include <sys/auxv.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define VDSO_SIZE_LIMIT 65536
+
+static const char fetch_remedy[] =
+    "Copy the recorded build here and name its folder with --symbol-dir, or run perf archive on "
+    "the machine that recorded and unpack that into ~/.debug.";
+static const char build_id_remedy[] =
+    "Read it on the machine that recorded it, or record with perf record --buildid-mmap.";
+
+struct build_id files_build_id(const struct recording *recording, const struct perf_record *record)
+{
+    return record->build_id.size ? build_id_from_bytes(record->build_id)
+                                 : recording_build_id(recording, record->mapping.path);
+}
+
+/* Closes any other file, and a debug file too: its segments no longer tell where the code lay. */
+static int keep_if_build(int fd, const struct build_id *wanted)
+{
+    Elf *elf = fd < 0 ? NULL : elf_file_open(fd);
+    struct build_id found = elf ? elf_file_build_id(elf) : (struct build_id){0};
+    bool is_same =
+        recording_same_build(wanted, &found) &&
+        (elf_file_section(elf, ".text", NULL) || !elf_file_section(elf, ".symtab", NULL));
+    elf_end(elf);
+    if (!is_same)
+        file_close(&fd);
+    return fd;
+}
+
+static int open_in_symbol_dirs(struct recorded_files *files, const struct symbolizer_module *module)
+{
+    const struct strings *folders = &files->search.folders;
+    int fd = -1;
+    /* A folder may hold the files themselves, or a copy of the other machine's root. */
+    for (size_t i = 0; fd < 0 && i < 2 * folders->count; i++) {
+        char *path =
+            memory_format("%s/%s", folders->items[i / 2], i % 2 ? module->path : module->name);
+        fd = keep_if_build(target_file_open(OWN_VIEW, path), &module->build_id);
+        free(path);
+    }
+    if (fd >= 0 || !folders->count)
+        return fd;
+    struct debug_file found = debug_search_find(
+        &files->search, &(struct debug_query){OWN_VIEW, module->path, module->build_id});
+    fd = keep_if_build(file_copy_descriptor(found.fd), &module->build_id);
+    debug_file_free(&found);
+    return fd;
+}
+
+/* Each of these two takes `local`, what this machine has in the module's place. */
+static void find_by_build_id(struct recorded_files *files, struct symbolizer_module *module,
+                             int local)
+{
+    const struct build_id *id = &module->build_id;
+    if (local >= 0)
+        module->problem = "the file here is of another build than the one that was recorded";
+    module->remedy = fetch_remedy;
+    module->fd = keep_if_build(local, id);
+    if (module->fd < 0)
+        module->fd =
+            keep_if_build(recording_open_cached(id, *module->path == '[' ? "vdso" : "elf"), id);
+    if (module->fd < 0)
+        module->fd = open_in_symbol_dirs(files, module);
+}
+
+static bool is_unchanged(const struct recording *recording, const struct perf_record *record,
+                         int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0 ||
+        (uint64_t)status.st_ctim.tv_sec * NS_PER_S + (uint64_t)status.st_ctim.tv_nsec >
+            recording->input.modified_unix_ns)
+        return false;
+    if (!record->mapping.inode)
+        return recording->is_from_this_system;
+    /* A rebuilt program often gets its predecessor's inode, but with a new generation. */
+    long generation = 0;
+    if (record->inode_generation && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0 &&
+        (uint32_t)generation != (uint32_t)record->inode_generation)
+        return false;
+    return !recording->is_from_other_host &&
+           (uint32_t)status.st_ino == (uint32_t)record->mapping.inode;
+}
+
+static void find_without_build_id(const struct recording *recording,
+                                  const struct perf_record *record,
+                                  struct symbolizer_module *module, int local)
+{
+    module->remedy = build_id_remedy;
+    if (local < 0)
+        return;
+    module->fd = local;
+    module->problem = "no build id was recorded, and the file here is newer or may be another one";
+    if (*module->path == '[' ? !recording->is_from_this_system
+                             : !is_unchanged(recording, record, local))
+        file_close(&module->fd);
+}
+
+static int open_own_vdso(const struct procfs_mapping *recorded)
+{
+    uint64_t start = getauxval(AT_SYSINFO_EHDR);
+    struct procfs_mapping own = {start,
+                                 start + MIN(recorded->end - recorded->start, VDSO_SIZE_LIMIT)};
+    return recorded->start > UINT32_MAX ? mapped_file_copy_vdso((uint32_t)getpid(), &own) : -1;
+}
+
+static uint32_t add_file(struct recorded_files *files, const struct perf_record *record,
+                         struct build_id id)
+{
+    char *path = mapped_file_plain_path(record->mapping.path);
+    struct symbolizer_module module = {.kind = MODULE_FILE,
+                                       .name = text_base_name(path),
+                                       .path = path,
+                                       .fd = -1,
+                                       .root_fd = -1,
+                                       .problem = "its file is not on this machine",
+                                       .is_replayed = true,
+                                       .build_id = id};
+    struct target_view view = {-1, files->recording->input.owner_uid};
+    int local = strcmp(path, "[vdso]") == 0 ? open_own_vdso(&record->mapping) : -1;
+    if (*path == '/' && (local = target_file_open(view, path)) < 0 && errno != ENOENT)
+        module.problem = errno == EMFILE ? "the limit on open files was reached"
+                                         : "its file here may not be read";
+    if (*id.text)
+        find_by_build_id(files, &module, local);
+    else
+        find_without_build_id(files->recording, record, &module, local);
+    if (module.fd >= 0)
+        module.problem = NULL;
+    uint32_t added = modules_add(files->modules, module);
+    free(path);
+    return added;
+}
+
+static uint32_t file_module(struct recorded_files *files, const struct perf_record *record)
+{
+    struct build_id id = files_build_id(files->recording, record);
+    uint32_t *slot = modules_slot(
+        files->modules, memory_format("%s %" PRIu64 " %s", id.text,
+                                      *id.text ? 0 : record->mapping.inode, record->mapping.path));
+    if (!*slot)
+        *slot = add_file(files, record, id);
+    return *slot;
+}
+
+static uint32_t anonymous_module(struct recorded_files *files, struct process *process)
+{
+    if (!process->anonymous_module)
+        process->anonymous_module = modules_add(
+            files->modules, (struct symbolizer_module){
+                                .kind = MODULE_ANONYMOUS,
+                                .name = "[jit]",
+                                .fd = -1,
+                                .root_fd = -1,
+                                .problem = files->recording->is_from_other_host
+                                               ? "its perf map is on the machine that recorded it"
+                                               : NULL,
+                                .inner_pid = process->pid,
+                                .uid = geteuid(),
+                                .process_name = process->name,
+                                .is_replayed = true,
+                            });
+    return process->anonymous_module;
+}
+
+static bool is_anonymous(const char *path)
+{
+    return !*path || text_starts_with(path, "//anon") || text_starts_with(path, "[anon") ||
+           text_starts_with(path, "[heap") || text_starts_with(path, "[stack") ||
+           modules_is_shared_memory(path);
+}
+
+void files_map(struct recorded_files *files, struct process *process,
+               const struct perf_record *record)
+{
+    const struct procfs_mapping *mapped = &record->mapping;
+    if (!mapped->is_executable || mapped->end <= mapped->start || modules_is_jitdump(mapped->path))
+        return;
+    struct mapping mapping = {mapped->start, mapped->end, mapped->start};
+    if (is_anonymous(mapped->path) && !record->build_id.size) {
+        mapping.module = anonymous_module(files, process);
+    } else {
+        mapping.module = file_module(files, record);
+        mapping.offset = *mapped->path == '[' ? 0 : mapped->file_offset;
+    }
+    mapping.table = files->modules->by_id.items[mapping.module].table;
+    address_space_map(&process->space, &mapping);
+}

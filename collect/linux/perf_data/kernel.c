@@ -1,0 +1,234 @@
+#include "linux/perf_data/kernel.h"
+
+#include "base/text.h"
+#include "linux/perf_data/files.h"
+#include "symbols/target_file.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* A module's code starts on a page, and no kernel has smaller ones. */
+#define PAGE_MASK (~(uint64_t)4095)
+
+static const char archive_remedy[] = "Read it on the machine that recorded it, or run perf archive "
+                                     "there and unpack that into ~/.debug.";
+
+/* Mappings */
+
+/* /lib/modules/6.1/snd-pcm.ko.xz is [snd_pcm] in the list of symbols. */
+static char *module_name(const char *path)
+{
+    const char *base = text_base_name(path), *suffix = strstr(base, ".ko");
+    char *name =
+        suffix ? memory_format("[%.*s]", (int)(suffix - base), base) : memory_copy_string(base);
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    return name;
+}
+
+static void add_part(struct recorded_kernel *kernel, struct kernel_part part, uint64_t end)
+{
+    address_space_map(&kernel->space,
+                      &(struct mapping){part.start, end > part.start ? end : UINT64_MAX, 0,
+                                        (uint32_t)kernel->parts.count});
+    array_push(&kernel->parts, part);
+}
+
+static void add_image(struct recorded_kernel *kernel, uint64_t start, uint64_t end)
+{
+    add_part(kernel,
+             (struct kernel_part){PART_IMAGE, memory_copy_string("[kernel]"),
+                                  memory_copy_string(""), kernel->build_id, start},
+             end);
+}
+
+void kernel_map(struct recorded_kernel *kernel, uint32_t type, const struct perf_record *record)
+{
+    const struct procfs_mapping *mapped = &record->mapping;
+    const char *path = mapped->path;
+    if (type == PERF_RECORD_KSYMBOL) {
+        if (mapped->is_executable && mapped->end > mapped->start && mapped->start)
+            add_part(kernel,
+                     (struct kernel_part){PART_GENERATED, memory_copy_string(path),
+                                          memory_copy_string(""), .start = mapped->start},
+                     mapped->end);
+    } else if (text_starts_with(path, RECORDED_KERNEL_NAME)) {
+        memory_replace_string(&kernel->landmark, path + strlen(RECORDED_KERNEL_NAME));
+        kernel->landmark_address = mapped->file_offset;
+        kernel->build_id = record->build_id.size
+                               ? build_id_from_bytes(record->build_id)
+                               : recording_build_id(kernel->recording, RECORDED_KERNEL_NAME);
+        add_image(kernel, mapped->start, mapped->end);
+    } else if (mapped->start) {
+        add_part(kernel,
+                 (struct kernel_part){PART_MODULE, module_name(path), memory_copy_string(path),
+                                      files_build_id(kernel->recording, record), mapped->start},
+                 mapped->end);
+    }
+}
+
+/* Symbols */
+
+static struct build_id build_id_in_notes(struct bytes notes)
+{
+    for (struct cursor cursor = {notes}; cursor.left.size;) {
+        uint64_t name_size = cursor_number(&cursor, 4), size = cursor_number(&cursor, 4);
+        uint64_t type = cursor_number(&cursor, 4);
+        struct bytes name = cursor_take(&cursor, (name_size + 3) / 4 * 4);
+        struct bytes contents = cursor_take(&cursor, (size + 3) / 4 * 4);
+        if (type == NT_GNU_BUILD_ID && name.size == 4 && memcmp(name.data, "GNU", 4) == 0)
+            return build_id_from_bytes((struct bytes){contents.data, MIN(size, contents.size)});
+    }
+    return (struct build_id){0};
+}
+
+/* NULL `module` for the image. */
+static bool is_running_build(const struct build_id *recorded, const char *module)
+{
+    struct buffer notes = {0};
+    if (module)
+        procfs_read(&notes, "/sys/module/%.*s/notes/.note.gnu.build-id",
+                    (int)strcspn(module + 1, "]"), module + 1);
+    else
+        procfs_read(&notes, "/sys/kernel/notes");
+    struct build_id running = build_id_in_notes(buffer_bytes(&notes));
+    buffer_free(&notes);
+    return recording_same_build(recorded, &running);
+}
+
+/* The landmark's address in the symbols. 0 if it is absent, or hidden from us. */
+static uint64_t find_landmark(struct recorded_kernel *kernel)
+{
+    const char *text = buffer_string(&kernel->symbols);
+    char *wanted = memory_format(" %s\n", kernel->landmark);
+    const char *line = strstr(text, wanted);
+    free(wanted);
+    while (line && line > text && line[-1] != '\n')
+        line--;
+    return line ? strtoull(line, NULL, 16) : 0;
+}
+
+static void search_symbols(struct recorded_kernel *kernel)
+{
+    kernel->has_searched = true;
+    if (!kernel->landmark_address) {
+        kernel->problem = "perf was not allowed to see where the kernel's code lay";
+        kernel->remedy = "Record as root, after: sudo sysctl kernel.kptr_restrict=1";
+        return;
+    }
+    bool has_id = *kernel->build_id.text;
+    bool may_be_running =
+        has_id ? is_running_build(&kernel->build_id, NULL) : !kernel->recording->is_from_other_host;
+    uint64_t listed = may_be_running && procfs_read(&kernel->symbols, "/proc/kallsyms")
+                          ? find_landmark(kernel)
+                          : 0;
+    kernel->is_running = listed;
+    int cached = listed ? -1 : recording_open_cached(&kernel->build_id, "kallsyms");
+    if (cached >= 0 && procfs_read(&kernel->symbols, "/proc/self/fd/%d", cached))
+        listed = find_landmark(kernel);
+    file_close(&cached);
+    kernel->image_shift = listed - kernel->landmark_address;
+    kernel->remedy = archive_remedy;
+    if (!has_id && (!kernel->recording->is_from_this_system || (listed && kernel->image_shift))) {
+        kernel->problem = "no build id was recorded, and the running kernel may be another one";
+    } else if (!listed && may_be_running) {
+        kernel->problem = "/proc/kallsyms hides the addresses of kernel functions";
+        kernel->remedy = "Read it as root, after: sudo sysctl kernel.kptr_restrict=1";
+    } else if (!listed) {
+        kernel->problem =
+            "the recorded kernel is not the running one, and ~/.debug lacks its symbols";
+    }
+}
+
+/* Appends the lines that end with the owner, or with NULL those that have none. Returns the lowest
+ * address of code among them. */
+static uint64_t select_lines(const char *text, const char *owner, struct buffer *out)
+{
+    uint64_t lowest = UINT64_MAX;
+    for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
+        const char *tab = memchr(text, '\t', (size_t)(end - text));
+        if (owner ? !tab || !text_starts_with(tab + 1, owner) : tab != NULL)
+            continue;
+        buffer_append(out, text, (size_t)(end + 1 - text));
+        char *after;
+        uint64_t address = strtoull(text, &after, 16);
+        if (text_starts_with(after, " t ") || text_starts_with(after, " T "))
+            lowest = MIN(lowest, address);
+    }
+    return lowest;
+}
+
+/* The part's own symbols. Returns why there are none, or NULL. */
+static const char *list_symbols(struct recorded_kernel *kernel, struct kernel_part *part,
+                                struct buffer *out)
+{
+    if (part->kind == PART_GENERATED) {
+        buffer_format(out, "%" PRIx64 " T %s\n", part->start, part->name);
+        return NULL;
+    }
+    if (!kernel->has_searched)
+        search_symbols(kernel);
+    if (kernel->problem)
+        return kernel->problem;
+    bool is_image = part->kind == PART_IMAGE;
+    uint64_t lowest =
+        select_lines(buffer_string(&kernel->symbols), is_image ? NULL : part->name, out);
+    uint64_t shift = is_image ? kernel->image_shift : (lowest & PAGE_MASK) - part->start;
+    /* A module can be rebuilt and loaded again under the same kernel. */
+    bool is_same = is_image || (*part->name == '[' && kernel->is_running && *part->build_id.text
+                                    ? is_running_build(&part->build_id, part->name)
+                                    : !shift);
+    if (lowest == UINT64_MAX || !is_same)
+        return "the recorded build of this kernel module is not loaded here";
+    part->shift = shift;
+    return NULL;
+}
+
+static void add_module(struct recorded_kernel *kernel, struct kernel_part *part)
+{
+    struct buffer symbols = {0};
+    const char *problem = list_symbols(kernel, part, &symbols);
+    int fd = problem ? -1 : memfd_create("hotview-symbols", MFD_CLOEXEC);
+    if (!problem && write(fd, symbols.data, symbols.size) != (ssize_t)symbols.size) {
+        problem = "there was no memory or descriptor for its symbols";
+        file_close(&fd);
+    }
+    buffer_free(&symbols);
+    part->module = modules_add(kernel->modules, (struct symbolizer_module){
+                                                    .kind = MODULE_KERNEL,
+                                                    .name = part->name,
+                                                    .path = part->path,
+                                                    .fd = fd,
+                                                    .root_fd = -1,
+                                                    .problem = problem,
+                                                    .is_replayed = true,
+                                                    .remedy = kernel->remedy,
+                                                    .build_id = part->build_id,
+                                                });
+}
+
+struct place kernel_place(struct recorded_kernel *kernel, uint64_t address)
+{
+    if (!kernel->parts.count)
+        add_image(kernel, 0, UINT64_MAX);
+    const struct mapping *mapping = address_space_find(&kernel->space, address);
+    if (!mapping)
+        return (struct place){0};
+    struct kernel_part *part = &kernel->parts.items[mapping->module];
+    if (!part->module)
+        add_module(kernel, part);
+    return (struct place){part->module, address + part->shift};
+}
+
+void kernel_free(struct recorded_kernel *kernel)
+{
+    array_each (part, &kernel->parts) {
+        free(part->name);
+        free(part->path);
+    }
+    array_free(&kernel->parts);
+    address_space_free(&kernel->space);
+    free(kernel->landmark);
+    buffer_free(&kernel->symbols);
+}

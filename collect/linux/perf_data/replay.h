@@ -1,0 +1,44 @@
+/* Acts on a recording's records, in the order of time, as the live sampler acts on its own: they
+ * become tasks, mappings, samples and losses. One thread. */
+#pragma once
+
+#include "linux/capture.h"
+#include "linux/perf_data/files.h"
+#include "linux/perf_data/kernel.h"
+
+struct ended_process {
+    uint32_t pid;
+    uint64_t time_ns;
+};
+
+struct replay {
+    struct recording *recording;
+    struct outlet *outlet;
+    struct capture capture;
+    struct recorded_files files;
+    struct recorded_kernel kernel;
+    ARRAY(struct ended_process) ended;
+
+    bool has_started;
+    uint64_t start_ns; /* Of the first sample, on the recording's clock. */
+    uint64_t now_ns;   /* Since then. */
+
+    /* The latest count of each counter that samples carry. */
+    struct id_map counters;
+    struct id_map thread_counters;
+    ARRAY(uint64_t) counts;
+
+    uint64_t lost_in_rings;
+    uint64_t lost_in_totals;
+    uint64_t unreadable_records;
+    uint64_t unshown_samples;
+};
+
+/* It must not move afterwards. */
+void replay_init(struct replay *replay, struct recording *recording,
+                 const struct target_setup *setup);
+void replay_record(struct replay *replay, const struct perf_event_header *header,
+                   struct recorded_event *event);
+/* After the last record. */
+void replay_finish(struct replay *replay);
+void replay_free(struct replay *replay);
