@@ -12,11 +12,13 @@
 bool binary_open(struct binary *binary, int fd)
 {
     module_file_open(&binary->file, fd);
-    if (!binary->file.processor)
-        return false;
-    go_table_open(&binary->go, &binary->file);
-    binary->elf =
-        elf_nextscn(binary->file.elf, NULL) ? binary->file.elf : section_stand_in(binary->file.elf);
+    Elf *whole = binary->file.elf;
+    if (binary->file.processor)
+        binary->elf = elf_nextscn(whole, NULL) ? whole : section_stand_in(whole);
+    if (binary->elf)
+        go_table_open(&binary->go, &binary->file);
+    else
+        binary_close(binary);
     return binary->elf;
 }
 

@@ -29,7 +29,7 @@ struct code_range {
     const struct symbol *symbol; /* NULL when it has no name. */
 };
 
-/* False if the file is not ELF. It is to be closed all the same. */
+/* False, leaving the binary zeroed, if the file is not ELF for a processor that we know. */
 bool binary_open(struct binary *binary, int fd);
 /* Reads the symbols anew, with those of a separate debug file unless `debug_fd` is -1. */
 void binary_read_symbols(struct binary *binary, int debug_fd);

@@ -2,7 +2,7 @@
 
 #include "symbols/dwarf_file.h"
 #include "symbols/dwarf_names.h"
-#include "symbols/range_index.h"
+#include "symbols/line_table.h"
 
 #include <dwarf.h>
 
@@ -30,6 +30,7 @@ struct unit {
     Dwarf_Die entry;
     Dwarf_Die tree; /* The same, or its counterpart in a split file. */
     enum unit_state state;
+    struct line_table lines;
     ARRAY(struct subprogram) subprograms;
     struct range_index index;
 };
@@ -70,8 +71,10 @@ static void free_subprograms(struct unit *unit)
 
 void debug_info_destroy(struct debug_info *info)
 {
-    array_each (unit, &info->units)
+    array_each (unit, &info->units) {
         free_subprograms(unit);
+        line_table_free(&unit->lines);
+    }
     array_free(&info->units);
     range_index_free(&info->index);
     dwarf_names_free(&info->names);
@@ -83,13 +86,13 @@ void debug_info_destroy(struct debug_info *info)
     free(info);
 }
 
-/* False if the entry has no code. Linkers move the code that they discard to address 0 or 1. */
+/* False if the entry has no code. */
 static bool add_ranges(struct range_index *index, Dwarf_Die *entry, size_t value)
 {
     size_t before = index->ranges.count;
     Dwarf_Addr base, start, end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;)
-        if (start > 1)
+        if (start > DISCARDED_ADDRESS)
             range_index_add(index, start, end, (uint32_t)value);
     return index->ranges.count > before;
 }
@@ -186,14 +189,25 @@ static uint32_t find_scope(struct subprogram *subprogram, uint64_t address)
     return range ? range->value : 0;
 }
 
+static void read_lines(struct debug_info *info, struct unit *unit)
+{
+    struct bytes lines = dwarf_file_lines(info->dwarf);
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+    if (dwarf_formudata(dwarf_attr(&unit->entry, DW_AT_stmt_list, &attribute), &offset) == 0 &&
+        offset < lines.size)
+        line_table_read(&unit->lines, (struct bytes){lines.data + offset, lines.size - offset});
+}
+
 static struct source_place find_line(struct debug_info *info, struct unit *unit, uint64_t address)
 {
-    Dwarf_Line *row = dwarf_getsrc_die(&unit->entry, address);
-    int line;
-    if (dwarf_lineno(row, &line) != 0)
+    if (unit->state == UNIT_UNREAD)
+        read_lines(info, unit);
+    const struct line_row *row = line_table_find(&unit->lines, address);
+    if (!row)
         return (struct source_place){0};
-    const char *file = dwarf_names_path(&info->names, &unit->entry, dwarf_linesrc(row, NULL, NULL));
-    return (struct source_place){NULL, file, (uint32_t)line};
+    return (struct source_place){NULL, dwarf_names_path(&info->names, &unit->entry, row->file),
+                                 row->line};
 }
 
 void debug_info_find(struct debug_info *info, uint64_t address, struct source_place_list *list)

@@ -70,6 +70,13 @@ void dwarf_file_close(Dwarf *dwarf)
     elf_end(elf);
 }
 
+struct bytes dwarf_file_lines(Dwarf *dwarf)
+{
+    Elf *elf = dwarf_getelf(dwarf);
+    Elf_Scn *section = elf_file_section(elf, ".debug_line", NULL);
+    return elf_file_contents(section ? section : elf_file_section(elf, ".zdebug_line", NULL));
+}
+
 /* Takes the path. Harmless means absent, or the very file that we would open for the target. */
 static bool is_harmless(char *path, struct target_view view)
 {

@@ -52,8 +52,12 @@ static const char *compile_folder(Dwarf_Die *unit)
     return folder ? folder : "";
 }
 
-const char *dwarf_names_path(struct dwarf_names *names, Dwarf_Die *unit, const char *spelling)
+const char *dwarf_names_path(struct dwarf_names *names, Dwarf_Die *unit, uint32_t number)
 {
+    Dwarf_Files *files;
+    const char *spelling = dwarf_getsrcfiles(unit, &files, NULL) == 0
+                               ? dwarf_filesrc(files, number, NULL, NULL)
+                               : NULL;
     if (!spelling || strcmp(spelling, "???") == 0)
         return NULL;
     uint32_t *id = id_map_slot(&names->path_by_spelling, (uintptr_t)spelling);
@@ -75,12 +79,9 @@ const char *dwarf_names_path(struct dwarf_names *names, Dwarf_Die *unit, const c
 const char *dwarf_names_file(struct dwarf_names *names, Dwarf_Attribute *attribute)
 {
     Dwarf_Die unit;
-    Dwarf_Files *files;
-    if (!attribute || !dwarf_cu_die(attribute->cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
-        dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+    if (!attribute || !dwarf_cu_die(attribute->cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
         return NULL;
-    return dwarf_names_path(names, &unit,
-                            dwarf_filesrc(files, dwarf_names_number(attribute), NULL, NULL));
+    return dwarf_names_path(names, &unit, dwarf_names_number(attribute));
 }
 
 static void follow(Dwarf_Die *entry, unsigned reference)

@@ -19,9 +19,9 @@ struct dwarf_names {
 
 /* For a subprogram or an inlined copy of one. NULL if it has no name. */
 const struct source_function *dwarf_names_function(struct dwarf_names *names, Dwarf_Die *entry);
-/* The whole path of a file, as the line table of `unit` spells it. NULL for NULL. */
-const char *dwarf_names_path(struct dwarf_names *names, Dwarf_Die *unit, const char *spelling);
-/* The same for the file that an attribute refers to by number. */
+/* The whole path of a file, by its number in the unit. NULL if there is no such file. */
+const char *dwarf_names_path(struct dwarf_names *names, Dwarf_Die *unit, uint32_t number);
+/* The same for the file that an attribute refers to. */
 const char *dwarf_names_file(struct dwarf_names *names, Dwarf_Attribute *attribute);
 /* 0 for NULL. */
 uint32_t dwarf_names_number(Dwarf_Attribute *attribute);

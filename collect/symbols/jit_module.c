@@ -108,7 +108,7 @@ static void read_dump(struct jit_module *jit)
 static void read_news(struct jit_module *jit, bool is_last)
 {
     size_t known = jit->code.functions.count;
-    perf_map_read(&jit->map, &jit->module.given, is_last || jit->unnamed_count, &jit->code);
+    perf_map_read(&jit->map, &jit->module.given, jit->unnamed_count, is_last, &jit->code);
     if (jit->has_dump)
         read_dump(jit);
     jit->read_ns = os_monotonic_ns();

@@ -76,9 +76,9 @@ static bool has_same_tail(const struct perf_map *map)
 }
 
 void perf_map_read(struct perf_map *map, const struct symbolizer_module *module, bool reopen,
-                   struct jit_code *code)
+                   bool is_last, struct jit_code *code)
 {
-    if (map->fd < 0 || reopen)
+    if (map->fd < 0 || reopen || is_last)
         open_map(map, module);
     if (map->fd < 0)
         return;
@@ -91,7 +91,9 @@ void perf_map_read(struct perf_map *map, const struct symbolizer_module *module,
     struct buffer text = {0};
     while (map->offset < MIN(size, MAP_SIZE_LIMIT)) {
         size_t wanted = MIN(size - map->offset, READ_SIZE);
-        ssize_t got = pread(map->fd, buffer_reserve(&text, wanted), wanted, (off_t)map->offset);
+        ssize_t got = pread(map->fd, buffer_reserve(&text, wanted + 1), wanted, (off_t)map->offset);
+        if (is_last && got > 0 && got < READ_SIZE)
+            text.data[got++] = '\n';
         size_t used = got > 0 ? jit_code_read_map(code, (struct bytes){text.data, (size_t)got}) : 0;
         if (!used && got < READ_SIZE)
             break;

@@ -16,7 +16,8 @@ struct perf_map {
 /* `run_unix_ns` is when the run began. */
 void perf_map_init(struct perf_map *map, const struct symbolizer_module *module,
                    uint64_t run_unix_ns);
-/* Adds what is new. With `reopen`, also looks for another file under the name. */
+/* Adds what is new. With `reopen`, also looks for another file under the name. A line without
+ * its end is taken only by the last read, as it may be half written. */
 void perf_map_read(struct perf_map *map, const struct symbolizer_module *module, bool reopen,
-                   struct jit_code *code);
+                   bool is_last, struct jit_code *code);
 void perf_map_free(struct perf_map *map);

@@ -161,11 +161,30 @@ def test_every_frame_of_a_damaged_file_gets_an_answer(hv, workloads):
         assert len(Answers(damaged, [*commands, "code 1", "code 9"]).chains) == len(commands)
 
 
+@pytest.mark.sanitized
+def test_a_file_for_an_unknown_processor_is_one_unnamed_row(hv, program):
+    contents = bytearray(program.read_bytes())
+    contents[18] = 0xFF  # e_machine
+    (hv.folder / "alien").write_bytes(contents)
+    answers = Answers(hv.folder / "alien", frame_commands(program, [hot_address(program)]))
+    assert answers.names == ["alien+0x0"] and "damaged" in answers.status["problem"]
+
+
 def test_debug_info_that_covers_little_is_pointed_out(hv):
     output("gcc", "-g", "-c", SOURCES / "namesake_other.c", "-o", hv.folder / "described.o")
     output("gcc", SOURCES / "inlined.c", hv.folder / "described.o", "-o", hv.folder / "mixed")
     start = hot_address(hv.folder / "mixed")
     assert "leaves out" in symbolize(hv.folder / "mixed", range(start, start + 9)).status["problem"]
+
+
+def test_the_lines_of_discarded_code_do_not_leak_into_real_code(hv):
+    unused = "volatile int v;\nvoid unused(void) {\n" + "v = v * 3 + 1;\n" * 1000 + "}\n"
+    (hv.folder / "both.c").write_text(f'#include "{SOURCES}/inlined.c"\n{unused}')
+    flags = ["-O1", "-g", "-ffunction-sections", "-Wl,--gc-sections"]
+    output("gcc", *flags, "both.c", "-o", "both", cwd=hv.folder)
+    start = hot_address(hv.folder / "both")
+    chains = symbolize(hv.folder / "both", range(start, start + 64)).chains
+    assert {chain[0][:3] for chain in chains} == {HOT_CHAIN[0]}
 
 
 def test_cancelling_keeps_the_functions_and_says_so(program):

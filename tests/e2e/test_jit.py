@@ -59,6 +59,11 @@ def test_a_map_written_at_exit_names_what_ran_before(record, generator):
     assert "no names" not in warnings_of(result)
 
 
+def test_the_last_line_of_a_map_needs_no_end(record, generator):
+    result = record(generator, "shell", 'printf "$ENTRY unended" >$MAP', "run", "0.1")
+    assert shares(result, "unended")[0] > 80
+
+
 def test_a_map_that_is_written_anew_is_read_anew(record, generator):
     rewrite = 'printf "$ENTRY again\\n1 1 padding\\n" >$MAP'
     result = record(

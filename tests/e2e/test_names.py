@@ -135,6 +135,16 @@ def test_symbol_dir_names_a_saved_result(hv, workloads):
     assert "nowhere" in hv.run("report", result.path, "--symbol-dir", "nowhere", status=1).stderr
 
 
+def test_symbol_dir_adds_lines_to_functions_that_had_names(hv, workloads):
+    program = workloads.build("inlined.c")
+    output("objcopy", "--strip-debug", program, hv.folder / "lineless")
+    result = hv.record("--", "./lineless", "0.2")
+    named = ["--symbol-dir", program.parent]
+    assert [row["function"] for row in hotspots(result, *named)].count("plain") == 1
+    warm = result.report(*named, "--view", "lines", "--function", "plain")["rows"][0]
+    assert warm["line"] == marked_line("inlined.c", "WARM")
+
+
 def test_symbol_dir_names_a_saved_result_in_the_interface(hv, workloads, terminal):
     debug_path = hv.folder / "later/inlined.debug"
     result = hv.record(
