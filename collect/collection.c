@@ -138,7 +138,7 @@ static bool start(struct collection *collection, struct bytes packed, struct err
 }
 
 struct collection *collection_start(const struct record_request *request, struct loop *loop,
-                              struct outlet *outlet, struct error *error)
+                                    struct outlet *outlet, struct error *error)
 {
     struct collection *collection = memory_allocate(1, sizeof *collection);
     collection->regions.outlet = outlet;
@@ -207,7 +207,8 @@ static void mark(struct collection *collection, struct record_mark mark)
     outlet_put(collection->setup.outlet, &(struct record){.type = RECORD_MARK, .mark = mark});
 }
 
-static bool act(struct collection *collection, const struct control_request *request, struct error *error)
+static bool act(struct collection *collection, const struct control_request *request,
+                struct error *error)
 {
     if (!is_sampling(collection))
         return request->verb == CONTROL_STOP || request->verb == CONTROL_STATUS ||
@@ -266,6 +267,8 @@ void collection_obey(struct collection *collection, const struct record *command
         symbolizer_submit(symbolizer);
     } else if (command->type == COMMAND_MARK) {
         act_for_user(collection, (struct control_request){CONTROL_MARK, {.name = command->text}});
+    } else if (command->type == COMMAND_CONTROL && collection->control) {
+        control_relay(collection->control, command->text);
     } else if (command->type == COMMAND_INPUT) {
         target_send_input(collection->target, command->data);
     } else if (command->type == COMMAND_RESIZE) {
@@ -294,7 +297,7 @@ static uint64_t duration_deadline(const struct collection *collection, uint64_t 
     uint64_t limit_ns = collection->options.duration_ns;
     uint64_t left_ns = limit_ns - MIN(limit_ns, regions_collected_ns(&collection->regions, now_ns));
     return limit_ns && (!left_ns || regions_is_collecting(&collection->regions)) ? now_ns + left_ns
-                                                                              : UINT64_MAX;
+                                                                                 : UINT64_MAX;
 }
 
 static uint64_t sample(struct collection *collection, bool ticks)
@@ -327,7 +330,8 @@ static uint64_t sample(struct collection *collection, bool ticks)
 
 static void finish(struct collection *collection)
 {
-    outlet_put(collection->setup.outlet, &(struct record){.type = RECORD_END, .end = collection->end});
+    outlet_put(collection->setup.outlet,
+               &(struct record){.type = RECORD_END, .end = collection->end});
     outlet_end_run(collection->setup.outlet);
     control_close(collection->control);
     collection->control = NULL;

@@ -1,8 +1,9 @@
 #include "collector.h"
 
+#include "base/os.h"
+#include "collection.h"
 #include "probe.h"
 #include "processes.h"
-#include "collection.h"
 #include "stream/stream.h"
 
 #include <pthread.h>
@@ -91,13 +92,14 @@ static void finish_collection(struct collector *collector)
 static void *run(void *argument)
 {
     struct collector *collector = argument;
-    loop_block_signals();
+    os_block_signals();
     struct buffer commands = {0};
     while (queue_take(collector->commands, &commands, 0)) {
         struct bytes unread = buffer_bytes(&commands);
         for (struct record command; codec_decode(&unread, &command) == CODEC_RECORD;)
             obey(collector, &command);
-        uint64_t deadline_ns = collector->collection ? collection_turn(collector->collection) : UINT64_MAX;
+        uint64_t deadline_ns =
+            collector->collection ? collection_turn(collector->collection) : UINT64_MAX;
         outlet_flush_passing(&collector->outlet);
         /* After commands, the queue may have been closed under the same wake-up. */
         loop_wait(collector->loop, commands.size ? 0 : deadline_ns);
@@ -109,9 +111,10 @@ static void *run(void *argument)
     return NULL;
 }
 
-struct collector *collector_create(void)
+struct collector *collector_create(enum collector_kind kind)
 {
     struct collector *collector = memory_allocate(1, sizeof *collector);
+    collector->outlet.is_relayed = kind == COLLECTOR_RELAYED;
     collector->loop = loop_create();
     collector->commands = queue_create(loop_wake, collector->loop);
     collector->feed = collector->outlet.feed = queue_create(NULL, NULL);
@@ -139,11 +142,17 @@ bool collector_receive(struct collector *collector, struct buffer *out, uint32_t
     return queue_take(collector->feed, out, timeout_ms);
 }
 
-void collector_destroy(struct collector *collector)
+void collector_finish(struct collector *collector)
 {
     queue_close(collector->commands);
     if (!pthread_equal(collector->thread, pthread_self()))
         pthread_join(collector->thread, NULL);
+    collector->thread = pthread_self();
+}
+
+void collector_destroy(struct collector *collector)
+{
+    collector_finish(collector);
     outlet_free(&collector->outlet);
     id_map_free(&collector->lister.cpu_ms);
     queue_destroy(collector->commands);

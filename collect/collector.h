@@ -11,12 +11,20 @@
 
 struct collector;
 
-struct collector *collector_create(void);
+enum collector_kind {
+    COLLECTOR_LOCAL,
+    COLLECTOR_RELAYED, /* Its stream crosses a link, and is saved at the other end. */
+};
+
+struct collector *collector_create(enum collector_kind kind);
 /* Takes encoded commands. */
 void collector_send(struct collector *collector, struct bytes commands);
 /* Appends the next bytes of the stream, waiting up to `timeout_ms` for some. */
 bool collector_receive(struct collector *collector, struct buffer *out, uint32_t timeout_ms);
-/* Stops collecting, finishes the result, lets go of attached processes and ends a launched one. */
+/* Stops collecting, finishes the result, lets go of attached processes and ends a launched one.
+ * The rest of the stream can still be received. */
+void collector_finish(struct collector *collector);
+/* Finishes it first. */
 void collector_destroy(struct collector *collector);
 
 /* Names a saved result's code anew from the debug info in `symbol_dirs`, on the calling thread.
@@ -45,3 +53,12 @@ void collector_import_close(struct import *import);
  * `path`, and waits until it has taken effect. `name` is a mark's. Appends the run's status. */
 bool collector_control(const char *path, const char *verb, const char *name, struct buffer *status,
                        struct error *error);
+
+/* Takes `hotview ctl`'s calls about a result that a relayed engine is filling. NULL if it cannot
+ * be reached by them, which the other functions accept. One thread at a time. */
+struct collector_desk *collector_desk_open(FILE *result);
+/* The text of a CONTROL command to relay, or NULL. No other follows until it is answered. */
+const char *collector_desk_next(struct collector_desk *desk);
+/* Takes the text of the CONTROL_ANSWER. */
+void collector_desk_answer(struct collector_desk *desk, const char *answer);
+void collector_desk_close(struct collector_desk *desk, bool is_complete);

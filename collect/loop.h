@@ -14,5 +14,3 @@ void loop_wake(void *loop);
 void loop_wait(struct loop *loop, uint64_t deadline_ns);
 /* Also wakes whenever the descriptor can be read, until it is closed. */
 void loop_watch(struct loop *loop, int fd);
-/* Keeps signals meant for the program away from the calling thread and those that it starts. */
-void loop_block_signals(void);

@@ -4,6 +4,9 @@
 
 #include <stdarg.h>
 
+/* What may wait in memory for a link that is slower than the samples. */
+#define RELAY_BACKLOG_LIMIT (256 * 1024 * 1024)
+
 void outlet_put(struct outlet *outlet, const struct record *record)
 {
     codec_encode(record->type < RECORD_PROBE_BEGIN ? &outlet->lasting : &outlet->passing, record);
@@ -54,12 +57,7 @@ void outlet_withdraw(struct outlet *outlet, const char *key)
 
 bool outlet_create_file(struct outlet *outlet, const char *path, struct error *error)
 {
-    struct buffer header = {0};
-    stream_put_header(&header);
-    bool created = result_file_create(&outlet->file, path, error) &&
-                   result_file_write(&outlet->file, buffer_bytes(&header), error);
-    buffer_free(&header);
-    return created;
+    return outlet->is_relayed || result_file_create(&outlet->file, path, error);
 }
 
 bool outlet_begin_run(struct outlet *outlet, const struct record *run, struct error *error)
@@ -78,13 +76,23 @@ bool outlet_begin_run(struct outlet *outlet, const struct record *run, struct er
     return true;
 }
 
+static bool keep(struct outlet *outlet, struct bytes blocks, struct error *error)
+{
+    if (!outlet->is_relayed)
+        return result_file_write(&outlet->file, blocks, error);
+    if (queue_size(outlet->feed) < RELAY_BACKLOG_LIMIT)
+        return true;
+    error_fill(error, ERROR_GENERAL, "the link is too slow for the samples");
+    return error_remedy(error, "Take fewer: -F 99, or --no-stacks");
+}
+
 static void send_blocks(struct outlet *outlet, struct buffer *records, bool saves)
 {
     struct buffer blocks = {0};
     stream_put_blocks(&blocks, buffer_bytes(records));
     records->size = 0;
     struct error error;
-    if (saves && !result_file_write(&outlet->file, buffer_bytes(&blocks), &error)) {
+    if (saves && !keep(outlet, buffer_bytes(&blocks), &error)) {
         /* Ahead of the blocks, which may hold the end of the run. */
         outlet->has_failed = true;
         outlet_tell_failure(outlet, &error);

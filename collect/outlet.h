@@ -3,11 +3,12 @@
 #pragma once
 
 #include "base/queue.h"
-#include "result_file.h"
 #include "stream/records.h"
+#include "stream/result_file.h"
 
 struct outlet {
-    struct queue *feed; /* Borrowed. The rest starts at zero. */
+    struct queue *feed; /* Borrowed. */
+    bool is_relayed;    /* The front end keeps the file. The rest starts at zero. */
     struct result_file file;
     bool is_running;
     bool has_failed; /* The file can no longer be written; the front end has been told. */

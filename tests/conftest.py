@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.hotview import BUILD, Hotview
+from support.sshd import Sshd
 from support.terminal import Terminal
 from support.workloads import Workloads
 
@@ -44,5 +45,13 @@ def hv(workloads):
 def terminal(hv):
     """A tmux server of the test's own."""
     opened = Terminal(hv)
+    yield opened
+    opened.close()
+
+
+@pytest.fixture
+def sshd(hv):
+    """A server that has no hotview."""
+    opened = Sshd(hv)
     yield opened
     opened.close()

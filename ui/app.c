@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "chrome.h"
+#include "run/link.h"
 #include "toolkit/script.h"
 #include "toolkit/term.h"
 
@@ -19,6 +20,7 @@
 struct app {
     struct session *session;
     struct options options;
+    struct link *link; /* NULL while the engine is on this machine. */
     struct canvas canvas;
     FILE *script;
     bool can_configure; /* A refused start leads to the pane, rather than out. */
@@ -26,6 +28,7 @@ struct app {
     bool is_behind; /* The last pump left records unread. */
     bool is_out_of_order;
     bool was_told_to_stop;
+    unsigned stop_requests; /* Those that have been acted on. */
     uint64_t updated_ns;
     uint64_t update_cost_ns;
     uint64_t key_ns;
@@ -52,17 +55,40 @@ static void begin_session(struct app *app, struct run *run)
     app->updated_ns = 0;
 }
 
+/* ssh has the terminal meanwhile, to ask for a password or about a host's key. */
+static bool reach_engine(struct app *app, struct error *error)
+{
+    bool connects = link_is_needed(app->link, &app->options);
+    if (connects)
+        term_lend();
+    bool is_reached = link_reach(&app->link, &app->options, error);
+    if (connects)
+        term_take_back();
+    app->stop_requests = connects ? os_stop_request_count() : app->stop_requests;
+    return is_reached;
+}
+
+static void refuse(struct app *app, const struct error *error)
+{
+    app->session->run->failed = true;
+    app->session->run->failure = *error;
+}
+
 static void begin_live(struct app *app, bool start)
 {
     /* The engine before must be gone, so that its target is free. */
     if (app->session)
         end_session(app);
     app->session = NULL;
-    begin_session(app, run_open_local());
-    app->can_configure |= !start;
-    if (start)
+    struct error error;
+    bool is_reached = reach_engine(app, &error);
+    begin_session(app, run_open_live(app->link));
+    app->can_configure |= !start && is_reached;
+    if (!is_reached)
+        refuse(app, &error);
+    if (start && is_reached)
         session_request(app->session, COMMAND_START, NULL);
-    else
+    else if (app->can_configure)
         view_show(app->session, &view_configure, (struct subject){0});
 }
 
@@ -71,10 +97,13 @@ static void open_result(struct app *app)
     struct error error;
     struct run *run = run_open_file(app->session->sequel_path, &error);
     app->session->sequel = SEQUEL_NONE;
-    if (run)
-        begin_session(app, run);
-    else
+    if (!run) {
         session_say(app->session, INK_BAD, "%s", error.cause);
+        return;
+    }
+    begin_session(app, run);
+    link_close(app->link);
+    app->link = NULL;
 }
 
 /* False when it is time to leave. */
@@ -104,8 +133,8 @@ static bool survive_refusal(struct app *app, struct error *error)
     if (!app->can_configure)
         return false;
     begin_live(app, false);
-    app->session->run->failed = true;
-    app->session->run->failure = *error;
+    if (!app->session->run->failed)
+        refuse(app, error);
     return true;
 }
 
@@ -230,7 +259,6 @@ static void handle(struct app *app, struct input input)
 
 static bool loop(struct app *app, struct error *error)
 {
-    unsigned stop_requests = 0;
     while (follow_sequel(app)) {
         uint64_t now_ns = os_monotonic_ns();
         if (now_ns >= next_update_ns(app))
@@ -246,8 +274,8 @@ static bool loop(struct app *app, struct error *error)
             continue;
 
         struct input input = read_input(app, os_monotonic_ns());
-        if (input.key == INPUT_CLOSED || os_stop_request_count() != stop_requests) {
-            stop_requests = os_stop_request_count();
+        if (input.key == INPUT_CLOSED || os_stop_request_count() != app->stop_requests) {
+            app->stop_requests = os_stop_request_count();
             app->was_told_to_stop = true;
             session_end(app->session, SEQUEL_QUIT);
         } else if (input.key) {
@@ -263,6 +291,7 @@ static bool run_to_end(struct app *app, struct error *error)
     bool succeeded = loop(app, error);
     term_close();
     end_session(app);
+    link_close(app->link);
     array_each (path, &app->saved_paths) {
         struct buffer word = {0};
         strings_quote(&word, *path);

@@ -12,10 +12,11 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#define MESSAGE_LIMIT 1024
 #define CALLER_LIMIT 256
 /* A target that calls without end must not keep the samples from being read. */
 #define REQUESTS_AT_ONCE 200
+/* Instead of a descriptor: the request came from a front end on another machine. */
+#define RELAYED (-2)
 
 struct caller {
     int fd;
@@ -33,7 +34,8 @@ struct control {
     int itt_fd;
     int answer_fd; /* Of the current request; -1 when that came through the FIFO. */
     unsigned served;
-    char message[MESSAGE_LIMIT + 1];
+    bool has_relayed; /* In `message`. */
+    char message[CONTROL_MESSAGE_LIMIT + 1];
 };
 
 static const struct verb {
@@ -91,18 +93,12 @@ struct control *control_open(const struct target_setup *setup, struct strings *e
         return NULL;
     }
     struct stat status;
-    if (fstat(fileno(setup->outlet->file.stream), &status) == 0 && S_ISREG(status.st_mode) &&
-        !listen_at(control, control_socket_name_for(&status).text, true))
+    if (!setup->outlet->is_relayed && fstat(fileno(setup->outlet->file.stream), &status) == 0 &&
+        S_ISREG(status.st_mode) && !listen_at(control, control_socket_name_for(&status).text, true))
         outlet_inform(setup->outlet, "control", NULL, "hotview ctl cannot reach this run: %s",
                       strerror(errno));
     listen_for_target(control, environment);
     return control;
-}
-
-static void send_answer(int fd, const char *answer)
-{
-    send(fd, answer, strlen(answer), MSG_NOSIGNAL | MSG_DONTWAIT);
-    close(fd);
 }
 
 static void accept_callers(struct control *control, struct target *target)
@@ -112,7 +108,7 @@ static void accept_callers(struct control *control, struct target *target)
         while (control->callers.count < CALLER_LIMIT &&
                (fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0) {
             struct ucred peer = control_socket_peer(fd);
-            bool is_trusted = peer.uid == 0 || peer.uid == geteuid();
+            bool is_trusted = control_socket_is_user(peer);
             /* The record of a child's birth may not have been read yet. */
             if (!is_trusted && !listener->is_user) {
                 target_drain(target);
@@ -122,7 +118,7 @@ static void accept_callers(struct control *control, struct target *target)
                 array_push(&control->callers, (struct caller){fd, listener->is_user});
                 loop_watch(control->setup->loop, fd);
             } else {
-                send_answer(fd, "-only the user who started it, or root, can control that run");
+                control_socket_answer(fd, CONTROL_NOT_THE_USER);
             }
         }
     }
@@ -151,7 +147,7 @@ static bool next_from_callers(struct control *control, struct control_request *r
 {
     for (size_t i = 0; i < control->callers.count;) {
         struct caller caller = control->callers.items[i];
-        ssize_t size = recv(caller.fd, control->message, MESSAGE_LIMIT, 0);
+        ssize_t size = recv(caller.fd, control->message, CONTROL_MESSAGE_LIMIT, 0);
         if (size < 0 && errno == EAGAIN) {
             i++;
             continue;
@@ -166,9 +162,31 @@ static bool next_from_callers(struct control *control, struct control_request *r
     return false;
 }
 
+void control_relay(struct control *control, const char *message)
+{
+    snprintf(control->message, sizeof control->message, "%s", message);
+    control->has_relayed = true;
+}
+
+static void send_answer(struct control *control, const char *answer)
+{
+    if (control->answer_fd == RELAYED)
+        outlet_tell(control->setup->outlet,
+                    &(struct record){.type = RECORD_CONTROL_ANSWER, .text = answer});
+    else
+        control_socket_answer(control->answer_fd, answer);
+}
+
 bool control_next(struct control *control, struct target *target, struct control_request *request)
 {
     *request = (struct control_request){0};
+    if (control->has_relayed) {
+        control->has_relayed = false;
+        control->answer_fd = RELAYED;
+        if (parse(control, true, request))
+            return true;
+        send_answer(control, "-there is no such command");
+    }
     control->answer_fd = -1;
     if (control_fifo_next(&control->fifo, &request->verb))
         return true;
@@ -196,8 +214,10 @@ void control_answer(struct control *control, const struct control_request *reque
                     const struct error *error)
 {
     struct buffer answer = {0};
-    if (control->answer_fd < 0) {
+    if (control->answer_fd == -1) {
         control_fifo_acknowledge(&control->fifo);
+    } else if (request->verb == CONTROL_STOP && control->answer_fd == RELAYED) {
+        send_answer(control, "");
     } else if (request->verb == CONTROL_STOP) {
         array_push(&control->awaiting_end, control->answer_fd);
     } else {
@@ -205,7 +225,7 @@ void control_answer(struct control *control, const struct control_request *reque
             buffer_format(&answer, "-%s\n%s", error->cause, error->remedy);
         else
             describe(control, &answer);
-        send_answer(control->answer_fd, buffer_string(&answer));
+        send_answer(control, buffer_string(&answer));
     }
     buffer_free(&answer);
 }
@@ -234,7 +254,7 @@ void control_close(struct control *control)
         return;
     close_callers(control, false);
     array_each (fd, &control->awaiting_end)
-        send_answer(*fd, "+finished");
+        control_socket_answer(*fd, "+finished");
     control_fifo_close(&control->fifo);
     if (control->itt_fd >= 0)
         close(control->itt_fd);

@@ -3,6 +3,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -50,4 +51,15 @@ struct ucred control_socket_peer(int fd)
     struct ucred peer = {.uid = (uid_t)-1};
     getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
     return peer;
+}
+
+bool control_socket_is_user(struct ucred peer)
+{
+    return peer.uid == 0 || peer.uid == geteuid();
+}
+
+void control_socket_answer(int fd, const char *answer)
+{
+    send(fd, answer, strlen(answer), MSG_NOSIGNAL | MSG_DONTWAIT);
+    close(fd);
 }

@@ -4,7 +4,6 @@
 #include "base/os.h"
 #include "base/units.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -52,15 +51,4 @@ void loop_wait(struct loop *loop, uint64_t deadline_ns)
 void loop_watch(struct loop *loop, int fd)
 {
     epoll_ctl(loop->epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN});
-}
-
-void loop_block_signals(void)
-{
-    /* A fault must still reach the handlers that restore the terminal or survive a cut file. */
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-    sigset_t signals;
-    sigfillset(&signals);
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        sigdelset(&signals, faults[i]);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }

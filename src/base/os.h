@@ -30,6 +30,8 @@ int os_terminal_columns(FILE *stream);
  * program, and a closed pipe only fails the write. Main thread. */
 void os_catch_stop_requests(void);
 unsigned os_stop_request_count(void);
+/* Keeps signals meant for the program away from the calling thread and those that it starts. */
+void os_block_signals(void);
 
 struct os_file_status {
     uint64_t size;

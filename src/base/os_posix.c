@@ -120,6 +120,17 @@ unsigned os_stop_request_count(void)
     return stop_requests;
 }
 
+void os_block_signals(void)
+{
+    /* A fault must still reach the handlers that restore the terminal or survive a cut file. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    sigset_t signals;
+    sigfillset(&signals);
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigdelset(&signals, faults[i]);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
 bool os_file_status(const char *path, struct os_file_status *status)
 {
     struct stat info;

@@ -1,7 +1,9 @@
 /* `hotview doctor`: asks the engine to probe, and prints its answer. */
 #include "base/json.h"
+#include "base/os.h"
 #include "cli/cli.h"
 #include "cli/doctor_text.h"
+#include "run/link.h"
 
 #define WAIT_MS 100
 
@@ -26,6 +28,7 @@ static const struct option_spec doctor_options[] = {
      "also check that these can be sampled", NULL},
     {"symbol-dir", 0, OPTION_LIST, AT(options.symbol_dirs), "DIR", "also look for debug info here",
      NULL},
+    OPTIONS_FOR_REMOTE,
     {"format", 0, OPTION_CHOICE, AT(format), "FORMAT", "text or json", formats},
     {0},
 };
@@ -97,8 +100,11 @@ static bool read_diagnosis(const struct run_answer *answer, struct diagnosis *di
 static int examine(struct run *run, const struct doctor_settings *settings)
 {
     run_request(run, COMMAND_PROBE, &settings->options, (struct record_request){0});
-    while (!run->probe.generation && run_is_live(run))
+    while (!run->probe.generation && run_is_live(run)) {
+        if (os_stop_request_count())
+            return STATUS_FAILURE;
         run_pump(run, WAIT_MS, WAIT_MS);
+    }
 
     struct diagnosis diagnosis;
     bool has_verdicts = read_diagnosis(&run->probe, &diagnosis);
@@ -120,6 +126,19 @@ static int examine(struct run *run, const struct doctor_settings *settings)
     return diagnosis.selected ? status : STATUS_FAILURE;
 }
 
+static int reach_and_examine(const struct doctor_settings *settings)
+{
+    struct link *link = NULL;
+    struct error error;
+    if (!link_reach(&link, &settings->options, &error))
+        return cli_fail(&error, STATUS_FAILURE);
+    struct run *run = run_open_live(link);
+    int status = examine(run, settings);
+    run_close(run);
+    link_close(link);
+    return status;
+}
+
 static int run_doctor(int argc, char **argv)
 {
     struct doctor_settings settings = {0};
@@ -134,9 +153,7 @@ static int run_doctor(int argc, char **argv)
                               operands.items[0]);
             status = cli_fail(&error, STATUS_USAGE);
         } else {
-            struct run *run = run_open_local();
-            status = examine(run, &settings);
-            run_close(run);
+            status = reach_and_examine(&settings);
         }
     }
     strings_free(&operands);
@@ -146,9 +163,10 @@ static int run_doctor(int argc, char **argv)
 
 const struct subcommand subcommand_doctor = {
     .name = "doctor",
-    .synopsis = "[-p PID] [--format text|json]",
+    .synopsis = "[-p PID] [--host [USER@]HOST] [--format text|json]",
     .summary = "say which sampling modes work here, and how to get the others",
-    .details = "It changes no setting and uses no network. The exit status is 1 if no mode works.",
+    .details = "It changes no setting, and uses no network but for --host.\n"
+               "The exit status is 1 if no mode works.",
     .tables = {doctor_options},
     .run = run_doctor,
 };

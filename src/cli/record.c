@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "cli/progress.h"
 #include "cli/summary.h"
+#include "run/link.h"
 #include "run/run.h"
 
 #define WAIT_MS 50
@@ -27,7 +28,11 @@ static void follow(struct run *run)
 int record_collect(const struct options *options)
 {
     os_catch_stop_requests();
-    struct run *run = run_open_local();
+    struct link *link = NULL;
+    struct error error;
+    if (!link_reach(&link, options, &error))
+        return cli_fail(&error, STATUS_CANNOT_COLLECT);
+    struct run *run = run_open_live(link);
     run_request(run, COMMAND_START, options, (struct record_request){0});
     follow(run);
     int status = (int)run->profile->end.status;
@@ -40,6 +45,7 @@ int record_collect(const struct options *options)
     if (run->failed)
         status = cli_fail(&run->failure, STATUS_CANNOT_COLLECT);
     run_close(run);
+    link_close(link);
     return status;
 }
 

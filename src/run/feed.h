@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/strings.h"
 
+struct link;
+
 struct feed {
     /* Appends bytes, waiting up to `timeout_ms` for some. False at the end of the stream. */
     bool (*receive)(struct feed *feed, struct buffer *out, uint32_t timeout_ms);
@@ -16,6 +18,8 @@ struct feed {
 
 /* An engine in this process. */
 struct feed *feed_open_local(void);
+/* An engine at the far end of the link, which must outlast the feed. */
+struct feed *feed_open_ssh(struct link *link);
 /* A result or a perf.data file; "-" is standard input. `symbol_dirs` may be NULL. */
 struct feed *feed_open_file(const char *path, const struct strings *symbol_dirs,
                             struct error *error);

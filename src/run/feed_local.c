@@ -33,6 +33,7 @@ static void local_close(struct feed *feed)
 struct feed *feed_open_local(void)
 {
     struct local_feed *local = memory_allocate(1, sizeof *local);
-    *local = (struct local_feed){{local_receive, local_send, local_close}, collector_create()};
+    *local = (struct local_feed){{local_receive, local_send, local_close},
+                                 collector_create(COLLECTOR_LOCAL)};
     return &local->feed;
 }

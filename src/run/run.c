@@ -16,9 +16,11 @@ static struct run *open_feed(struct feed *feed)
     return run;
 }
 
-struct run *run_open_local(void)
+struct run *run_open_live(struct link *link)
 {
-    return open_feed(feed_open_local());
+    struct run *run = open_feed(link ? feed_open_ssh(link) : feed_open_local());
+    run->link = link;
+    return run;
 }
 
 static struct run *open_path(const char *path, const struct strings *symbol_dirs,
@@ -163,7 +165,7 @@ static bool apply_to_run(struct run *run, const struct record *record)
 static void end_stream(struct run *run, const struct error *damage)
 {
     bool torn = run->reader.input.size > run->reader.input_used;
-    if (!run->started) {
+    if (!run->started && !run->failed) {
         const char *cause =
             run->reader.offset || torn ? "it ends before its first record" : "it is empty";
         run->failed = true;
@@ -171,7 +173,7 @@ static void end_stream(struct run *run, const struct error *damage)
                    run->path ? run->path : "the stream", damage ? damage->cause : cause);
         error_fill_remedy(&run->failure, "%s",
                           damage && *damage->remedy ? damage->remedy : "Record it again.");
-    } else if (damage || torn || !run->finished) {
+    } else if (run->started && (damage || torn || !run->finished)) {
         profile_mark_incomplete(run->profile,
                                 damage ? damage->cause : "its recording was cut short");
     }

@@ -21,10 +21,11 @@ struct run_answer {
 
 struct run {
     struct profile *profile;
-    char *path;    /* The result file; NULL until it is known. */
-    bool started;  /* The profile has its RUN record. */
-    bool finished; /* Nothing more will be added to the result. */
-    bool failed;   /* Before `started`: the start was refused. After: collection broke off. */
+    const struct link *link; /* NULL unless it is on another machine. */
+    char *path;              /* The result file; NULL until it is known. */
+    bool started;            /* The profile has its RUN record. */
+    bool finished;           /* Nothing more will be added to the result. */
+    bool failed; /* Before `started`: the start was refused. After: collection broke off. */
     struct error failure;
 
     struct run_answer probe;     /* FACT, VERDICT, and FAILURE when the options cannot work. */
@@ -41,8 +42,8 @@ struct run {
     bool in_probe;
 };
 
-/* A run on this machine, not yet started. */
-struct run *run_open_local(void);
+/* A run not yet started: over the link, which must outlast it, or with NULL on this machine. */
+struct run *run_open_live(struct link *link);
 /* A saved result or a perf.data file, not yet read. NULL `path` means the newest result in the
  * current folder, or else its perf.data. */
 struct run *run_open_file(const char *path, struct error *error);

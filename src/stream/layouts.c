@@ -84,6 +84,15 @@ static const struct field layouts[RECORD_TYPE_LIMIT][MOST_FIELDS] = {
     [COMMAND_MARK] = {F(text)},
     [COMMAND_INPUT] = {F(data)},
     [COMMAND_FETCH_CODE] = {F(fetch_code.frame)},
+    [RECORD_RENEWED] = {NO_FIELDS},
+    [RECORD_HEARTBEAT] = {NO_FIELDS},
+    [RECORD_STDOUT] = {F(data)},
+    [RECORD_STDERR] = {F(data)},
+    [RECORD_STDIN_TAKEN] = {NO_FIELDS},
+    [RECORD_CONTROL_ANSWER] = {F(text)},
+    [COMMAND_RENEW] = {NO_FIELDS},
+    [COMMAND_STDIN] = {F(data)},
+    [COMMAND_CONTROL] = {F(text)},
 };
 
 const struct field *layout_of(uint64_t type)

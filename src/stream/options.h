@@ -37,9 +37,34 @@ struct options {
     struct strings symbol_dirs;
     bool debuginfod;
     bool check_unwinding;
+
+    /* How the front end reaches the engine, which has no use for them. */
+    char *host;
+    char *ssh;
+    char *agent;
+    bool sudo;
 };
 
 extern const struct option_spec options_table[];
+
+/* The entries for those four, in a table whose settings begin with a struct options. */
+#define OPTIONS_FOR_REMOTE                                                                         \
+    {"host",        0,                                                                             \
+     OPTION_TEXT,   offsetof(struct options, host),                                                \
+     "[USER@]HOST", "do it on this server, over ssh",                                              \
+     NULL},                                                                                        \
+        {"ssh",       0,                                                                           \
+         OPTION_TEXT, offsetof(struct options, ssh),                                               \
+         "COMMAND",   "instead of ssh: 'ssh -i KEY -J JUMP'",                                      \
+         NULL},                                                                                    \
+        {"agent",     0,                                                                           \
+         OPTION_TEXT, offsetof(struct options, agent),                                             \
+         "FILE",      "the static hotview to send to the server",                                  \
+         NULL},                                                                                    \
+    {                                                                                              \
+        "sudo", 0, OPTION_FLAG, offsetof(struct options, sudo), NULL,                              \
+            "be root on the server, through sudo -n", NULL                                         \
+    }
 
 enum target_kind options_target_kind(const struct options *options);
 bool options_has_target(const struct options *options);

@@ -49,6 +49,14 @@ enum record_type {
     RECORD_SAVING,
     RECORD_COMPLETIONS,
 
+    /* Over ssh only. They go no further than the feed. */
+    RECORD_RENEWED = 88,
+    RECORD_HEARTBEAT, /* In both directions. */
+    RECORD_STDOUT,    /* data, from a launched program that has no terminal */
+    RECORD_STDERR,
+    RECORD_STDIN_TAKEN,
+    RECORD_CONTROL_ANSWER, /* text; empty for a stop, whose answer is the END */
+
     /* Commands to the engine. */
     COMMAND_PROBE = 96, /* request; answered by facts and verdicts, between PROBE_BEGIN and _END */
     COMMAND_LIST_PROCESSES, /* answered by LISTED_PROCESS records and LIST_END */
@@ -64,6 +72,11 @@ enum record_type {
     COMMAND_COMPLETE,       /* request; answered by COMPLETIONS */
     COMMAND_FETCH_CODE,     /* fetch_code; answered by INSTRUCTION records */
     COMMAND_CANCEL_SYMBOLS, /* Gives up on downloads and debug info that are still outstanding. */
+
+    /* Over ssh only. */
+    COMMAND_RENEW = 124, /* Replaces the engine with a new one; answered by RENEWED. */
+    COMMAND_STDIN,       /* data; answered by STDIN_TAKEN. Empty data ends the input. */
+    COMMAND_CONTROL,     /* text, from `hotview ctl`; answered by CONTROL_ANSWER */
 
     RECORD_TYPE_LIMIT,
 };

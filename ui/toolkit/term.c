@@ -257,6 +257,16 @@ struct input term_read(int timeout_ms)
                                                 : (int)code};
 }
 
+void term_lend(void)
+{
+    endwin();
+}
+
+void term_take_back(void)
+{
+    refresh();
+}
+
 void term_suspend(void)
 {
     endwin();

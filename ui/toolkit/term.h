@@ -20,6 +20,10 @@ void term_resize(int columns, int rows);
 /* The key is INPUT_NONE when the time ran out, and the action is left to the caller. */
 struct input term_read(int timeout_ms);
 
+/* In between, the terminal is as it was found. */
+void term_lend(void);
+void term_take_back(void);
+
 /* Each gives the terminal away, and returns when it has it back. */
 void term_suspend(void);
 /* False if the command could not be run, or failed. */

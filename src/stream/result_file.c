@@ -1,7 +1,8 @@
-#include "result_file.h"
+#include "stream/result_file.h"
 
 #include "base/array.h"
 #include "base/os.h"
+#include "stream/stream.h"
 
 #include <errno.h>
 
@@ -50,12 +51,15 @@ bool result_file_create(struct result_file *file, const char *path, struct error
         create_numbered(file, path, path ? 1 : next_number());
     int reason = errno;
     file->path = memory_copy_string(path ? path : file->created_path);
-    if (file->stream)
-        return true;
+    struct buffer header = {0};
+    stream_put_header(&header);
     errno = reason;
-    cannot_write(file, error);
-    result_file_close(file);
-    return false;
+    bool is_created = file->stream ? result_file_write(file, buffer_bytes(&header), error)
+                                   : cannot_write(file, error);
+    buffer_free(&header);
+    if (!is_created)
+        result_file_close(file);
+    return is_created;
 }
 
 bool result_file_commit(struct result_file *file, struct error *error)
