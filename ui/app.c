@@ -13,6 +13,7 @@
 #define ENGINE_PERIOD_NS (100 * NS_PER_MS)
 #define ANSWER_PERIOD_NS (25 * NS_PER_MS)
 #define IDLE_WAIT_NS NS_PER_S
+#define LONGEST_HOLD_NS (6 * NS_PER_S)
 #define PUMP_BUDGET_MS 100
 /* Updates take at most one part in this of the time, however large the profile. */
 #define UPDATE_DUTY 10
@@ -32,6 +33,7 @@ struct app {
     uint64_t updated_ns;
     uint64_t update_cost_ns;
     uint64_t key_ns;
+    uint64_t ordered_ns;
     struct strings saved_paths;
 };
 
@@ -172,7 +174,11 @@ static void update(struct app *app)
     uint64_t start_cpu_ns = os_thread_cpu_ns();
     if (generation != session->profile->generation || !session->run->feed) {
         session_update(session);
-        app->is_out_of_order = !session->is_saved && start_ns < app->key_ns + TABLE_HOLD_NS;
+        /* The order of the first samples is chance, and no order is kept for long. */
+        app->is_out_of_order =
+            !session->is_saved && session->status.elapsed_ns > TABLE_HOLD_NS &&
+            start_ns < MIN(app->key_ns + TABLE_HOLD_NS, app->ordered_ns + LONGEST_HOLD_NS);
+        app->ordered_ns = app->is_out_of_order ? app->ordered_ns : start_ns;
         view_mark_all_stale(session, app->is_out_of_order);
     }
     if (session->run->started)

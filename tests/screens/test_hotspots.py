@@ -10,7 +10,7 @@ from support.made_result import CYCLES, INSTRUCTIONS, MS, OCCURRENCES, MadeResul
 def names(dump):
     """The first column of the table."""
     title = next(y for y, line in enumerate(dump.lines) if re.search(r"(Self|Time)▾? ", line + " "))
-    rows = (re.match(r" +(?:[▸▾] )?(.+?) +([\d.]+[a-zA-Z]* +)?[<\d.]+%", line) for line in dump.lines[title + 1 :])
+    rows = (re.match(r"[ ›]+(?:[▸▾] )?(.+?) +([\d.]+[a-zA-Z]* +)?[<\d.]+%", line) for line in dump.lines[title + 1 :])
     return [row[1] for row in rows if row]
 
 

@@ -69,6 +69,16 @@ def test_the_cursor_stays_on_its_function_while_others_overtake_it(screen, stage
     assert "start_up" in view.wait_for("run_query(.*\n)+.*start_up").selected
 
 
+def test_rows_follow_the_data_while_the_cursor_has_not_been_moved(screen, stages):
+    view = screen("-p", stages.pid)
+    view.wait_for("▸ start_up")
+    move_on(stages)
+    # Ctrl-L is a key that moves nothing.
+    dump = wait_for(lambda: "run_query" in (dump := view.press("Ctrl-L")) and dump, "the next stage")
+    shares = [float(share) for share in re.findall(r"▸ \S+ +\S+s +([\d.]+)%", dump.text)]
+    assert len(shares) > 1 and shares == sorted(shares, reverse=True)
+
+
 def test_c_stops_and_continues_the_target(screen, stages):
     view = screen("-p", stages.pid)
     view.wait_for("COLLECTING")

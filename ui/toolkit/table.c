@@ -114,7 +114,7 @@ void table_refill(struct table *table, bool keep_order)
     bool follows = table->follows_tag && table_selected(table);
     uint64_t tag = follows ? table_selected(table)->tag : 0;
     size_t line = table->cursor - MIN(table->top, table->cursor);
-    struct reordering job = {.old_count = keep_order ? table->rows.count : 0};
+    struct reordering job = {.old_count = keep_order && follows ? table->rows.count : 0};
     for (size_t i = 0; i < job.old_count; i++)
         *id_map_slot(&job.old_places, table->rows.items[i].tag) = (uint32_t)i + 1;
 

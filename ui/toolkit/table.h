@@ -8,7 +8,7 @@
 #include "toolkit/input.h"
 
 /* After a key, live rows keep their order for this long. */
-#define TABLE_HOLD_NS UINT64_C(3000000000)
+#define TABLE_HOLD_NS UINT64_C(1500000000)
 
 struct table_column {
     int id; /* The owner's. */
@@ -54,8 +54,8 @@ struct table {
 };
 
 void table_set_columns(struct table *table, const struct table_column *columns, size_t count);
-/* Replaces the rows through add_rows(). With `keep_order`, rows that were there keep their order,
- * and new ones come after them. */
+/* Replaces the rows through add_rows(). With `keep_order`, once the user has chosen a row, those
+ * that were there keep their order, and new ones come after them. */
 void table_refill(struct table *table, bool keep_order);
 /* True if the row is open, and its children are to be added next. */
 bool table_add(struct table *table, struct table_row row);

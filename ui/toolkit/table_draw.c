@@ -39,7 +39,7 @@ static struct layout lay_out(const struct table *table, int width)
 
 struct area table_column_area(const struct table *table, struct area line, size_t index)
 {
-    /* The last column is the scroll bar's. */
+    /* The first column is the cursor's, and the last the scroll bar's. */
     line = area_inset(line, 1, 0);
     struct layout layout = lay_out(table, line.width);
     struct area cell = {0};
@@ -114,7 +114,8 @@ void table_draw(struct table *table, struct area area, bool has_focus)
         draw_column(table, i, shown);
     struct area bar = area_take_right(&area, shown < table->rows.count);
     draw_scrollbar(bar, table->top, shown, table->rows.count);
-    if (shown)
-        area_paint(area_row(area, (int)(table->cursor - table->top)),
-                   has_focus ? PAPER_SELECTED : PAPER_INACTIVE);
+    struct area line = area_row(area, shown ? (int)(table->cursor - table->top) : -1);
+    struct area margin = area_part(line, 0, 0, 1, 1);
+    draw_text(&margin, INK_ACCENT | STYLE_BOLD, has_focus ? "›" : "");
+    area_paint(line, has_focus ? PAPER_SELECTED : PAPER_INACTIVE);
 }

@@ -1,13 +1,15 @@
-/* Beside a table on a wide screen: the selected function's whole name, hottest lines and heaviest
- * stack. A zeroed pane is ready. Main thread. */
+/* Beside a table on a wide screen: the selected function's whole name, hottest lines, callers,
+ * callees and heaviest stack. A zeroed pane is ready. Main thread. */
 #pragma once
 
 #include "profile/lines.h"
+#include "profile/tree.h"
 #include "session.h"
 
 struct function_pane {
     uint32_t function; /* That the rest is about; 0 for none. */
     struct lines lines;
+    struct tree callers, callees;
     uint32_t stack;
     uint64_t stack_weight;
 };

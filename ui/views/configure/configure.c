@@ -73,6 +73,8 @@ static void refresh(struct view *view)
         view_pop(view->session);
         return;
     }
+    /* Whoever has gone on to the settings has made their choice. */
+    pane->processes.table.follows_tag |= pane->form.focus > PANE_PROCESSES;
     process_list_refresh(&pane->processes);
     if (!pane->is_starting) {
         pane_write_options(pane);
@@ -182,6 +184,12 @@ static bool handle(struct view *view, const struct input *input)
     view->is_stale = true;
     if (handle_completion(pane, input))
         return true;
+    if (input->key == INPUT_CLICK && pane->controls[PANE_WHAT].value != WHAT_SAVED &&
+        table_handle(&pane->result_table, input)) {
+        pane->controls[PANE_WHAT].value = WHAT_SAVED;
+        pane->form.focus = PANE_RESULTS;
+        return true;
+    }
     enum table_result result = handle_lists(pane, input);
     if (result == TABLE_ACTIVATED || (!result && input->action == ACTION_OPEN))
         start(pane);

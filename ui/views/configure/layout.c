@@ -12,6 +12,8 @@
 #define HOW_CONTROL_ROWS 5
 #define VERDICT_ROWS 3
 #define LEAST_WHAT_ROWS 4
+#define TALL_HEIGHT 36
+#define HOW_GAPS 3 /* Blank rows, on a tall screen. */
 #define FILTER_WIDTH 14
 
 enum {
@@ -187,6 +189,11 @@ static void draw_region(struct pane *pane, struct area page)
     draw_text_control(pane, PANE_PAUSE_AT, &page, "Pause at", 0, "function");
 }
 
+static int gap_rows(struct area area)
+{
+    return area.canvas->height >= TALL_HEIGHT;
+}
+
 static void draw_how(struct pane *pane, struct area page, bool in_full)
 {
     struct form *form = &pane->form;
@@ -199,8 +206,10 @@ static void draw_how(struct pane *pane, struct area page, bool in_full)
     enum mode mode = pane_selected_mode(pane);
     draw_text_control(pane, PANE_EVENTS, &line, "Events", 0,
                       mode == MODE_HARDWARE ? "cycles" : "CPU time");
+    area_take_top(&page, gap_rows(page));
     draw_modes(pane, area_take_top(&page, 1));
-    struct area verdict = area_take_top(&page, page.height - (HOW_CONTROL_ROWS - 2));
+    struct area verdict =
+        area_take_top(&page, page.height - (HOW_CONTROL_ROWS - 2) - gap_rows(page));
     pane_draw_verdict(pane, verdict, in_full);
 
     char rate[32];
@@ -211,6 +220,7 @@ static void draw_how(struct pane *pane, struct area page, bool in_full)
     form_draw_check(form, PANE_STACKS, &line, "Stacks");
     form_draw_check(form, PANE_CHILDREN, &line, "Children");
     draw_text_control(pane, PANE_OUTPUT, &line, "To", 0, "new file");
+    area_take_top(&page, gap_rows(page));
     draw_region(pane, page);
 }
 
@@ -266,6 +276,7 @@ static int choose_how_rows(const struct pane *pane, struct area inside, bool in_
     bool is_refused = pane->view.session->run->failed || pane_selected_mode(pane) == MODE_AUTO;
     int rows =
         HOW_CONTROL_ROWS + (in_full || is_refused ? MAX(needed, VERDICT_ROWS) : VERDICT_ROWS);
+    rows += HOW_GAPS * gap_rows(inside);
     int kept = pane->form.focus >= PANE_ANALYSIS && inside.height < 14 ? 1 : LEAST_WHAT_ROWS;
     return MAX(0, MIN(rows, inside.height - 2 - kept));
 }
@@ -277,19 +288,22 @@ void pane_draw(struct view *view, struct area area)
     struct area title = area_take_top(&area, area.height > 12);
     draw_text(&title, PAPER_SELECTED | STYLE_BOLD, " hotview ");
     draw_text(&title, STYLE_BOLD, pane->is_starting ? " Starting…" : " Configure");
-    draw_right_format(&title, INK_DIM, "%s ",
-                      pane_fact(pane, "host") ? pane_fact(pane, "host") : "");
-    draw_command_line(pane, area_take_bottom(&area, 1));
+    pane->result_table.body = (struct area){0};
     if (area.width >= WIDTH_FOR_MACHINE)
         draw_side(pane,
                   area_take_right(&area, MAX(area.width - FORM_WIDTH_LIMIT, area.width * 2 / 5)));
+    bool has_list = pane->controls[PANE_WHAT].value == TARGET_ATTACH ||
+                    pane->controls[PANE_WHAT].value == WHAT_SAVED;
+    if (!has_list)
+        area = area_take_top(&area, TALL_HEIGHT - 6);
+    draw_command_line(pane, area_take_bottom(&area, 1));
 
     form_begin_frame(&pane->form);
     struct area inside = draw_box(area, INK_DIM, "WHERE");
     draw_where(pane, area_take_top(&inside, 1));
     bool in_how = pane->form.focus >= PANE_ANALYSIS;
     bool has_how = pane->controls[PANE_WHAT].value != WHAT_SAVED;
-    bool in_full = pane->form.focus == PANE_MODE || inside.height >= 32;
+    bool in_full = pane->form.focus == PANE_MODE || gap_rows(inside);
     int how_rows = has_how ? choose_how_rows(pane, inside, in_full) : -1;
     draw_what(pane, take_section(&inside, inside.height - 2 - how_rows, "WHAT", !in_how));
     if (has_how)

@@ -200,6 +200,7 @@ static bool edit_filter(struct process_list *list, const struct input *input)
     }
     table_reset(&list->table);
     table_refill(&list->table, false);
+    list->table.follows_tag = list->is_typing && list->generation > 1;
     return true;
 }
 
