@@ -10,6 +10,7 @@ from support.hotview import as_nobody
 from support.workloads import require
 
 UNNAMED = "[unnamed JIT code]"
+YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs two users")
 
 
@@ -76,6 +77,19 @@ def test_a_jitdump_gives_lines(record, generator):
     result = record(generator, "dump", "hot", "run", "0.2")
     row = result.report("--view", "lines", "--function", "hot")["rows"][0]
     assert (row["file"], row["line"]) == ("script.txt", 7)
+
+
+@pytest.mark.parametrize("way", ["dump", "map"])
+def test_the_machine_code_of_a_running_jit_is_kept(hv, generator, way):
+    target = hv.spawn(generator, way, "hot", "run", "60")
+    map_path = Path(f"/tmp/perf-{target.stdout.readline().strip()}.map")
+    if os.geteuid() != 0 and YAMA.exists() and int(YAMA.read_text()):
+        map_path.unlink(missing_ok=True)
+        pytest.skip("Yama closes the target's memory to this user")
+    result = hv.record("-d", "0.3", "-p", target.pid)
+    map_path.unlink(missing_ok=True)
+    code = result.report("--view", "assembly", "--function", "hot")["rows"]
+    assert len(code) == 6 and sum(row["self_pct"] for row in code) > 80
 
 
 @pytest.mark.parametrize(

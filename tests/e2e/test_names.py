@@ -129,6 +129,8 @@ def test_symbol_dir_names_a_saved_result(hv, workloads):
     )
     hot = result.report(*named, "--view", "lines", "--function", "innermost")["rows"][0]
     assert hot["line"] == marked_line("inlined.h", "HOT")
+    code = result.report(*named, "--view", "assembly", "--function", "outer")["rows"]
+    assert [row["line"] for row in code].count(marked_line("inlined.h", "HOT")) >= 64
 
     shutil.copy(workloads.build("split.c"), hv.folder / "later/inlined.debug")
     assert any("build id differs" in warning for warning in result.report(*named)["warnings"])
