@@ -20,7 +20,7 @@ group() {
     test)
         echo libcmocka-dev libjansson-dev python3 python3-pytest python3-pytest-xdist tmux g++ \
             clang lld mold llvm dwz binutils xz-utils openssl sqlite3 redis-server redis-tools \
-            util-linux procps
+            util-linux procps curl libc6-dbg
         # Ubuntu ties perf to the running kernel; the tests that compare with it then skip.
         if grep -q '^ID=debian' /etc/os-release; then echo linux-perf; fi
         ;;
