@@ -1,6 +1,5 @@
 #include "base/json.h"
 
-#include "base/os.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -15,7 +14,7 @@ static void write_string(FILE *out, const char *text)
     fputc('"', out);
     while (*text) {
         uint32_t code;
-        size_t length = os_decode_character(text, strnlen(text, 4), &code);
+        size_t length = text_decode(text, &code);
         if (!length)
             fprintf(out, "\\u%04x", TEXT_REPLACEMENT);
         else if (code == '"' || code == '\\')

@@ -10,8 +10,6 @@
 void os_init(void);
 /* Whether the user's own locale is UTF-8, and so whether the terminal can show more than ASCII. */
 bool os_locale_is_utf8(void);
-/* The character at `text` and its length in bytes; 0 where the bytes are not one. */
-size_t os_decode_character(const char *text, size_t size, uint32_t *character);
 /* Terminal columns; negative for a character that cannot be printed. */
 int os_character_width(uint32_t character);
 

@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <langinfo.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -19,7 +20,15 @@ static atomic_uint stop_requests;
 
 void os_init(void)
 {
-    setlocale(LC_CTYPE, "C.UTF-8");
+    if (!setlocale(LC_CTYPE, "C.UTF-8"))
+        setlocale(LC_CTYPE, "");
+}
+
+/* A static program on a bare machine finds no locale to load, and curses can then write only ASCII.
+ */
+static bool library_knows_utf8(void)
+{
+    return strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
 }
 
 /* By name, since ssh forwards a locale that the server often does not have. */
@@ -29,22 +38,16 @@ bool os_locale_is_utf8(void)
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         const char *name = getenv(variables[i]);
         if (name && *name)
-            return strcasestr(name, "utf-8") || strcasestr(name, "utf8");
+            return library_knows_utf8() && (strcasestr(name, "utf-8") || strcasestr(name, "utf8"));
     }
     return false;
 }
 
-size_t os_decode_character(const char *text, size_t size, uint32_t *character)
-{
-    wchar_t wide = 0;
-    size_t length = mbrtowc(&wide, text, size, &(mbstate_t){0});
-    *character = (uint32_t)wide;
-    return length > size || *character > 0x10ffff ? 0 : length;
-}
-
 int os_character_width(uint32_t character)
 {
-    return wcwidth((wchar_t)character);
+    if (library_knows_utf8())
+        return wcwidth((wchar_t)character);
+    return character >= 0xa0 ? 1 : -1;
 }
 
 static uint64_t to_ns(struct timespec time)

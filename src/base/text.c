@@ -10,6 +10,22 @@ static bool reorders_line(uint32_t code)
     return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
+/* mbrtowc() would need a locale to be installed. */
+size_t text_decode(const char *encoded, uint32_t *code)
+{
+    const uint8_t *text = (const uint8_t *)encoded;
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    size_t length = *text < 0x80 ? 1 : *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : 4;
+    *code = length == 1 ? *text : *text & 0x7fu >> length;
+    for (size_t i = 1; i < length; i++) {
+        if (*text < 0xc0 || *text > 0xf4 || (text[i] & 0xc0) != 0x80)
+            return 0;
+        *code = *code << 6 | (text[i] & 0x3f);
+    }
+    bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
+    return *code < least[length] || *code > 0x10ffff || is_surrogate ? 0 : length;
+}
+
 struct text_character text_next(const char **text)
 {
     uint32_t code = (unsigned char)**text;
@@ -17,7 +33,7 @@ struct text_character text_next(const char **text)
         ++*text;
         return (struct text_character){code, 1, true};
     }
-    size_t length = os_decode_character(*text, strnlen(*text, 4), &code);
+    size_t length = text_decode(*text, &code);
     *text += MAX(length, 1);
     if (length && (code == '\t' || code == '\n' || code == '\r'))
         return (struct text_character){' ', 1, false};

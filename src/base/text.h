@@ -14,6 +14,9 @@ struct text_character {
     bool valid; /* False: the input could not be shown, and `code` stands in for it. */
 };
 
+/* The character at the start of a string, and its length in bytes; 0 where the bytes are not one.
+ */
+size_t text_decode(const char *encoded, uint32_t *code);
 /* Reads one character from a string that is not at its end, and advances. A tab or line break
  * reads as a space. */
 struct text_character text_next(const char **text);
