@@ -31,6 +31,9 @@ static const struct key_hint completion_keys[] = {
 static const struct key_hint result_keys[] = {
     {ACTION_OPEN, "Open", "open the result"}, {ACTION_NEXT_PANE, "Next"}, {0}};
 
+static const struct key_hint where_keys[] = {
+    {ACTION_OPEN, "Connect", "go to that machine"}, {ACTION_NEXT_PANE, "Next"}, {0}};
+
 static void choose_keys(struct pane *pane)
 {
     bool in_list = pane->form.focus == PANE_PROCESSES;
@@ -38,6 +41,7 @@ static void choose_keys(struct pane *pane)
         in_list ? pane->processes.is_typing : pane->controls[pane->form.focus].kind == CONTROL_TEXT;
     pane->view.hides_general_keys = is_typing;
     pane->view.keys = pane_completion_count(pane)                     ? completion_keys
+                      : pane_is_elsewhere(pane)                       ? where_keys
                       : pane->controls[PANE_WHAT].value == WHAT_SAVED ? result_keys
                       : is_typing                                     ? text_keys
                       : in_list                                       ? list_keys
@@ -69,14 +73,19 @@ static void refresh(struct view *view)
     struct run *run = view->session->run;
     pane->is_starting &= !run->failed;
     if (run->started) {
-        pane_remember_options(pane);
+        if (!run->link)
+            pane_remember_options(pane);
         view_pop(view->session);
         return;
     }
     /* Whoever has gone on to the settings has made their choice. */
     pane->processes.table.follows_tag |= pane->form.focus > PANE_PROCESSES;
     process_list_refresh(&pane->processes);
-    if (!pane->is_starting) {
+    if (!pane->is_starting)
+        pane_write_where(pane);
+    if (pane_is_elsewhere(pane)) {
+        pane->form.focus = MIN(pane->form.focus, PANE_SUDO);
+    } else if (!pane->is_starting) {
         pane_write_options(pane);
         probe_if_changed(pane);
     }
@@ -94,7 +103,9 @@ static void start(struct pane *pane)
 {
     struct session *session = pane->view.session;
     const struct table_row *result = table_selected(&pane->result_table);
-    if (pane->controls[PANE_WHAT].value == WHAT_SAVED) {
+    if (pane_is_elsewhere(pane)) {
+        pane_go_there(pane);
+    } else if (pane->controls[PANE_WHAT].value == WHAT_SAVED) {
         if (result) {
             memory_replace_string(&session->sequel_path,
                                   pane->results.files.items[result->item].path);
@@ -121,8 +132,10 @@ static bool handle_completion(struct pane *pane, const struct input *input)
     bool accepts = input->key == INPUT_TAB || (input->key == INPUT_ENTER && pane->completion);
     if (accepts)
         field_set(&pane->controls[pane->form.focus].field,
-                  pane->view.session->run->completions.items[MAX(pane->completion, 1) - 1]);
+                  pane_completions(pane)->items[MAX(pane->completion, 1) - 1]);
     pane->is_completing = false;
+    if (accepts && input->key == INPUT_ENTER && pane->form.focus == PANE_HOST)
+        pane_go_there(pane);
     return accepts || input->key == INPUT_ESCAPE;
 }
 
@@ -169,11 +182,24 @@ static bool handle_form(struct pane *pane, const struct input *input)
         input->action != ACTION_SELECT && input->action != ACTION_QUIT &&
         input->action != ACTION_HELP)
         pane->form.focus = PANE_COMMAND;
+    int where = pane->controls[PANE_WHERE].value;
     if (!form_handle(&pane->form, input))
         return false;
+    if (where == WHERE_HERE && pane->controls[PANE_WHERE].value == WHERE_SSH)
+        pane->form.focus = PANE_HOST;
+    if (pane->form.focus == PANE_HOST) {
+        pane->is_completing = focus == PANE_HOST || !*field_text(&pane->controls[PANE_HOST].field);
+        pane->completion = 0;
+    }
     if (focus >= PANE_RESUME_AT && focus == pane->form.focus)
         ask_for_completions(pane);
     return true;
+}
+
+static void stop_typing(struct pane *pane, const struct input *input)
+{
+    if (input->key == INPUT_ESCAPE && pane->view.hides_general_keys)
+        pane->form.focus = pane->form.focus == PANE_HOST ? PANE_WHERE : PANE_WHAT;
 }
 
 static bool handle(struct view *view, const struct input *input)
@@ -196,8 +222,7 @@ static bool handle(struct view *view, const struct input *input)
     else if (result || handle_form(pane, input))
         view->session->run->failed = false;
     else if (input->action == ACTION_BACK)
-        pane->form.focus =
-            input->key == INPUT_ESCAPE && view->hides_general_keys ? PANE_WHAT : pane->form.focus;
+        stop_typing(pane, input);
     else if (input->key == INPUT_CONTROL('C'))
         session_end(view->session, SEQUEL_QUIT);
     else
@@ -214,6 +239,7 @@ static void open_pane(struct view *view)
     process_list_open(&pane->processes, view->session->run, view->session->options->attach);
     pane_open_results(pane);
     focus_on_target(pane);
+    pane_open_where(pane);
 }
 
 static void close_pane(struct view *view)
@@ -224,6 +250,8 @@ static void close_pane(struct view *view)
     results_free(&pane->results);
     table_free(&pane->result_table);
     buffer_free(&pane->probed);
+    strings_free(&pane->known_hosts);
+    strings_free(&pane->offered_hosts);
 }
 
 const struct view_type view_configure = {

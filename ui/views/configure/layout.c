@@ -3,6 +3,7 @@
 
 #include "base/os.h"
 #include "base/text.h"
+#include "run/link.h"
 #include "toolkit/draw.h"
 
 #include <time.h>
@@ -74,19 +75,13 @@ static void draw_text_control(struct pane *pane, enum pane_control index, struct
     form_draw_text(&pane->form, index, line, width ? width : line->width - 2, placeholder);
 }
 
-static void draw_where(const struct pane *pane, struct area line)
-{
-    const char *machine = pane_fact(pane, "machine");
-    draw_text(&line, STYLE_BOLD, "This machine  ");
-    draw_text(&line, INK_PLAIN, machine ? machine : "…");
-}
-
 static void draw_launch(struct pane *pane, struct area page)
 {
     area_take_top(&page, page.height > 2);
     struct area line = area_take_top(&page, 1);
     draw_text_control(pane, PANE_COMMAND, &line, "Command ", 0, "./program --its arguments");
-    char *folder = os_current_folder();
+    const struct link *link = pane->view.session->run->link;
+    char *folder = link ? memory_copy_string(link->folder) : os_current_folder();
     line = area_take_top(&page, 1);
     draw_text_control(pane, PANE_FOLDER, &line, "Folder  ", 0, folder ? folder : "");
     free(folder);
@@ -226,14 +221,15 @@ static void draw_how(struct pane *pane, struct area page, bool in_full)
 
 static void draw_completions(const struct pane *pane, struct area area)
 {
-    const struct strings *names = &pane->view.session->run->completions;
+    const struct strings *names = pane_completions(pane);
     struct area field = pane->controls[pane->form.focus].areas[0];
     int count = (int)pane_completion_count(pane);
     int width = field.width;
     for (int i = 0; i < count; i++)
         width = MAX(width, MIN(text_width(names->items[i]) + 4, area.width));
-    struct area box = area_part(area, MIN(field.x - area.x, area.width - width),
-                                field.y - area.y - count - 2, width, count ? count + 2 : 0);
+    int top = field.y - area.y + (pane->form.focus == PANE_HOST ? 1 : -count - 2);
+    struct area box = area_part(area, MIN(field.x - area.x, area.width - width), top, width,
+                                count ? count + 2 : 0);
     struct area page = draw_box(box, INK_ACCENT, "");
     for (int i = 0; i < count; i++) {
         struct area line = area_row(page, i);
@@ -247,6 +243,8 @@ static void draw_command_line(const struct pane *pane, struct area line)
 {
     const struct table_row *result = table_selected(&pane->result_table);
     struct buffer command = {0};
+    if (pane_is_elsewhere(pane))
+        return;
     if (pane->controls[PANE_WHAT].value != WHAT_SAVED) {
         options_command_line(&command, pane->view.session->options);
     } else if (result) {
@@ -281,6 +279,18 @@ static int choose_how_rows(const struct pane *pane, struct area inside, bool in_
     return MAX(0, MIN(rows, inside.height - 2 - kept));
 }
 
+static void draw_what_and_how(struct pane *pane, struct area inside)
+{
+    bool in_how = pane->form.focus >= PANE_ANALYSIS;
+    bool has_how = pane->controls[PANE_WHAT].value != WHAT_SAVED;
+    bool in_full = pane->form.focus == PANE_MODE || gap_rows(inside);
+    int how_rows = has_how ? choose_how_rows(pane, inside, in_full) : -1;
+    draw_what(pane, take_section(&inside, inside.height - 2 - how_rows, "WHAT",
+                                 !in_how && pane->form.focus >= PANE_WHAT));
+    if (has_how)
+        draw_how(pane, take_section(&inside, how_rows, "HOW", in_how), in_full);
+}
+
 void pane_draw(struct view *view, struct area area)
 {
     struct pane *pane = (struct pane *)view;
@@ -300,13 +310,10 @@ void pane_draw(struct view *view, struct area area)
 
     form_begin_frame(&pane->form);
     struct area inside = draw_box(area, INK_DIM, "WHERE");
-    draw_where(pane, area_take_top(&inside, 1));
-    bool in_how = pane->form.focus >= PANE_ANALYSIS;
-    bool has_how = pane->controls[PANE_WHAT].value != WHAT_SAVED;
-    bool in_full = pane->form.focus == PANE_MODE || gap_rows(inside);
-    int how_rows = has_how ? choose_how_rows(pane, inside, in_full) : -1;
-    draw_what(pane, take_section(&inside, inside.height - 2 - how_rows, "WHAT", !in_how));
-    if (has_how)
-        draw_how(pane, take_section(&inside, how_rows, "HOW", in_how), in_full);
+    pane_draw_where(pane, area_take_top(&inside, inside.height < 14 ? 1 : 2));
+    if (pane_is_elsewhere(pane))
+        pane_draw_elsewhere(pane, take_section(&inside, inside.height - 1, "WHAT", false));
+    else
+        draw_what_and_how(pane, inside);
     draw_completions(pane, whole);
 }

@@ -9,6 +9,9 @@
 
 /* In the order of Tab. */
 enum pane_control {
+    PANE_WHERE,
+    PANE_HOST,
+    PANE_SUDO,
     PANE_WHAT,
     PANE_COMMAND,
     PANE_FOLDER,
@@ -32,6 +35,11 @@ enum pane_control {
     PANE_CONTROL_COUNT,
 };
 
+enum {
+    WHERE_HERE,
+    WHERE_SSH
+};
+
 /* The choices of PANE_WHAT are the kinds of target, and then this. */
 #define WHAT_SAVED (TARGET_SYSTEM + 1)
 
@@ -44,6 +52,8 @@ struct pane {
     struct process_list processes;
     struct saved_results results;
     struct table result_table;
+    struct strings known_hosts;
+    struct strings offered_hosts; /* Those that have what was typed. */
 
     bool is_wrong; /* The controls cannot be read as options, for the reason in `mistake`. */
     struct error mistake;
@@ -73,12 +83,26 @@ int pane_draw_verdict(const struct pane *pane, struct area page, bool in_full);
 void pane_draw_choice(const struct pane *pane, struct area line);
 void pane_draw_machine(const struct pane *pane, struct area page);
 
+/* In where.c. */
+void pane_open_where(struct pane *pane);
+void pane_write_where(struct pane *pane);
+/* Whether the controls name another engine than the one that the run has. */
+bool pane_is_elsewhere(const struct pane *pane);
+void pane_go_there(struct pane *pane);
+void pane_draw_where(struct pane *pane, struct area page);
+void pane_draw_elsewhere(const struct pane *pane, struct area page);
+
 /* In layout.c. */
 void pane_draw(struct view *view, struct area area);
 void pane_open_results(struct pane *pane);
 
+static inline const struct strings *pane_completions(const struct pane *pane)
+{
+    return pane->form.focus == PANE_HOST ? &pane->offered_hosts
+                                         : &pane->view.session->run->completions;
+}
+
 static inline size_t pane_completion_count(const struct pane *pane)
 {
-    return pane->is_completing ? MIN(pane->view.session->run->completions.count, COMPLETION_ROWS)
-                               : 0;
+    return pane->is_completing ? MIN(pane_completions(pane)->count, COMPLETION_ROWS) : 0;
 }

@@ -3,6 +3,7 @@
 
 #include "base/os.h"
 #include "base/text.h"
+#include "run/link.h"
 
 #define SETTINGS_NAME "last-run"
 #define SETTINGS_LIMIT (64 * 1024)
@@ -11,9 +12,12 @@
 static const struct {
     enum control_kind kind;
     int line;
-    const char *option; /* NULL for the target's own controls. */
+    const char *option; /* NULL for the machine's and the target's own controls. */
     unsigned targets;   /* The kinds that it applies to; 0 for all. */
 } specs[PANE_CONTROL_COUNT] = {
+    [PANE_WHERE] = {CONTROL_CHOICE, -1},
+    [PANE_HOST] = {CONTROL_TEXT, -1},
+    [PANE_SUDO] = {CONTROL_CHECK, -1},
     [PANE_WHAT] = {CONTROL_CHOICE, 0},
     [PANE_COMMAND] = {CONTROL_TEXT, 1},
     [PANE_FOLDER] = {CONTROL_TEXT, 2, "cwd", ONLY(TARGET_LAUNCH)},
@@ -84,9 +88,9 @@ static char *trimmed(const char *text)
 }
 
 /* There is no shell here to do it. */
-static void expand_home(char **word)
+static void expand_home(char **word, const struct link *link)
 {
-    const char *home = getenv("HOME");
+    const char *home = link ? link->folder : getenv("HOME");
     if (!home || (strcmp(*word, "~") != 0 && !text_starts_with(*word, "~/")))
         return;
     char *expanded = memory_format("%s%s", home, *word + 1);
@@ -95,14 +99,14 @@ static void expand_home(char **word)
 }
 
 static bool write_option(const struct control *control, const struct option_spec *spec,
-                         struct options *options, struct error *error)
+                         const struct link *link, struct options *options, struct error *error)
 {
     if (control->kind == CONTROL_CHOICE)
         return option_set(spec, options, spec->choices[control->value], error);
     if (control->kind == CONTROL_CHECK)
         return (control->value != 0) == is_negative(spec) || option_set(spec, options, "", error);
     char *text = trimmed(field_text(&control->field));
-    expand_home(&text);
+    expand_home(&text, link);
     bool is_sound = !*text || option_set(spec, options, text, error);
     free(text);
     return is_sound;
@@ -123,12 +127,13 @@ static bool has_shell_syntax(const char *typed)
 }
 
 /* Pipes, redirections, wildcards and variables mean what they would at a prompt. */
-static bool write_command(const char *typed, struct strings *command, struct error *error)
+static bool write_command(const char *typed, const struct link *link, struct strings *command,
+                          struct error *error)
 {
     if (!strings_split_command(command, typed, error))
         return false;
     array_each (word, command)
-        expand_home(word);
+        expand_home(word, link);
     if (command->count && (has_shell_syntax(typed) || strchr(command->items[0], '='))) {
         strings_free(command);
         strings_add(command, "sh");
@@ -152,7 +157,8 @@ static bool write_target(struct pane *pane, struct options *options, struct erro
     options->attach = pids.size ? buffer_string(&pids) : NULL;
     options->whole_system = what == TARGET_SYSTEM && !pids.size;
     return what != TARGET_LAUNCH ||
-           write_command(field_text(&pane->controls[PANE_COMMAND].field), &options->command, error);
+           write_command(field_text(&pane->controls[PANE_COMMAND].field),
+                         pane->view.session->run->link, &options->command, error);
 }
 
 void pane_write_options(struct pane *pane)
@@ -167,8 +173,9 @@ void pane_write_options(struct pane *pane)
         const struct option_spec *spec = option_find(options_table, specs[i].option);
         option_reset(spec, options);
         bool applies = !specs[i].targets || specs[i].targets & what;
+        const struct link *link = i == PANE_OUTPUT ? NULL : pane->view.session->run->link;
         pane->controls[i].is_wrong =
-            applies && !write_option(&pane->controls[i], spec, options, &pane->mistake);
+            applies && !write_option(&pane->controls[i], spec, link, options, &pane->mistake);
         pane->is_wrong |= pane->controls[i].is_wrong;
     }
 }
