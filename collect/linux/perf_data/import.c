@@ -46,7 +46,7 @@ static bool start_naming(struct import *import, struct error *error)
         .options = &import->options, .outlet = &import->outlet, .loop = loop_create()};
     sigset_t signals;
     pthread_sigmask(SIG_SETMASK, NULL, &signals);
-    loop_block_signals();
+    os_block_signals();
     import->setup.recorder = recorder_create(&import->options, &import->outlet, import->setup.loop);
     pthread_sigmask(SIG_SETMASK, &signals, NULL);
     return import->setup.recorder || error_no_threads(error);
