@@ -33,6 +33,8 @@ const struct option_spec options_table[] = {
      NULL},
     {"no-itt", 0, OPTION_FLAG, AT(no_itt), NULL, "ignore a launched program's ITT calls", NULL},
     {"symbol-dir", 0, OPTION_LIST, AT(symbol_dirs), "DIR", "also look for debug info here", NULL},
+    {"source-dir", 0, OPTION_LIST, AT(source_dirs), "DIR|OLD=NEW", "where the source has moved to",
+     NULL},
     {"debuginfod", 0, OPTION_FLAG, AT(debuginfod), NULL,
      "download debug info from $DEBUGINFOD_URLS", NULL},
     {"check-unwinding", 0, OPTION_FLAG, AT(check_unwinding), NULL,

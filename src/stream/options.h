@@ -35,6 +35,7 @@ struct options {
     bool no_itt;
 
     struct strings symbol_dirs;
+    struct strings source_dirs;
     bool debuginfod;
     bool check_unwinding;
 

@@ -1,6 +1,6 @@
 /* One function between those that call it and those that it calls, with its heaviest stack. Each
  * step to another function opens a view over this one, so that Esc retraces the walk. */
-#include "cells.h"
+#include "views/rows.h"
 
 #include "profile/tree.h"
 
@@ -18,7 +18,7 @@ enum column {
     COLUMN_NAME,
     COLUMN_WEIGHT,
     COLUMN_BAR,
-    COLUMN_WHERE,
+    COLUMN_MODULE,
 };
 
 struct entry {
@@ -133,9 +133,10 @@ static void draw_name(const struct pane *pane, const struct entry *entry, struct
         draw_text(&cell, INK_ACCENT | STYLE_BOLD, "› ");
     else
         draw_text(&cell, INK_DIM, signs[pane->id]);
-    cells_function(base->session, &cell, entry->call.place.function, "");
-    if (entry->call.is_inlined && cell.width > 8)
-        draw_text(&cell, INK_DIM, " inlined");
+    struct area place =
+        area_take_right(&cell, pane->id == PANE_STACK ? MIN(23, cell.width / 3) : 0);
+    area_take_right(&cell, place.width > 0);
+    rows_call(base->session, cell, place, &entry->call);
 }
 
 static void draw_cell(void *owner, const struct table_row *row, int column, struct area cell)
@@ -144,35 +145,27 @@ static void draw_cell(void *owner, const struct table_row *row, int column, stru
     const struct session *session = pane->view->view.session;
     const struct measure *measure = selection_measure(session->selection);
     const struct entry *entry = &pane->entries.items[row->item];
-    struct place place = entry->call.place;
+    uint32_t function = entry->call.place.function;
     if (column == COLUMN_NAME)
         draw_name(pane, entry, cell);
     else if (column == COLUMN_WEIGHT)
         cells_weight(cell, measure, entry->weight);
     else if (column == COLUMN_BAR)
         cells_bar(cell, measure, entry->weight, pane->view->total);
-    else if (place.file)
-        cells_place(session, &cell, place.file, place.line);
+
     else if (!entry->is_self)
-        cells_module(session, &cell, session->profile->functions.items[place.function].module);
+        cells_module(session, &cell, session->profile->functions.items[function].module);
 }
 
 static void choose_columns(struct pane *pane, int width)
 {
-    const struct table_column weighed[] = {
-        {COLUMN_NAME, "", width / 2, width},
+    const struct table_column columns[] = {
+        {COLUMN_NAME, "", width * 2 / 5, width},
         {COLUMN_WEIGHT, "", width >= 44 ? CELLS_WEIGHT_WIDTH : CELLS_SHARE_WIDTH},
-        {COLUMN_BAR, "", MAX(8, width / 8), 0, 1},
-        {COLUMN_WHERE, "", MAX(12, width / 7), 0, 2},
+        {COLUMN_BAR, "", MAX(8, width / 10), 0, 1},
+        {COLUMN_MODULE, "", MAX(10, width / 7), 0, 2},
     };
-    const struct table_column placed[] = {
-        {COLUMN_NAME, "", width / 2, width},
-        {COLUMN_WHERE, "", MIN(23, width / 3), 0, 1},
-    };
-    if (pane->id == PANE_STACK)
-        table_set_columns(&pane->table, placed, COUNT_OF(placed));
-    else
-        table_set_columns(&pane->table, weighed, COUNT_OF(weighed));
+    table_set_columns(&pane->table, columns, pane->id == PANE_STACK ? 1 : COUNT_OF(columns));
 }
 
 static void draw_pane(struct callers_view *view, enum pane_id id, struct area area)
@@ -245,8 +238,8 @@ static struct subject selected(const struct view *base)
 
 static void walk_to(struct view *base, uint32_t function)
 {
-    if (function != base->subject.id)
-        view_show(base->session, &view_callers, (struct subject){GROUP_FUNCTION, function});
+    view_show(base->session, function == base->subject.id ? &view_source : &view_callers,
+              (struct subject){GROUP_FUNCTION, function});
 }
 
 /* To the row that is selected there, or else to the heaviest other function. */

@@ -10,8 +10,8 @@
 #define DEPTH_LIMIT 2000
 
 enum column {
-    COLUMN_TOTAL,
     COLUMN_NAME,
+    COLUMN_TOTAL,
     COLUMN_BAR,
     COLUMN_SELF,
     COLUMN_MODULE,
@@ -85,21 +85,27 @@ static void draw_cell(void *owner, const struct table_row *row, int column, stru
     const struct session *session = view->view.session;
     const struct measure *measure = selection_measure(session->selection);
     struct tree_node node = *node_at(view, row->item);
+    const struct function *functions = session->profile->functions.items;
+    uint32_t module = functions[node.function].module;
     if (column == COLUMN_NAME) {
         /* An only child is not indented, and would pass for a sibling. */
         bool is_only_child = row->depth && tree_open(&view->tree, node.parent).count == 1;
         draw_text(&cell, INK_DIM, is_only_child ? "↳ " : "");
         cells_function(session, &cell, node.function, field_text(&view->view.filter));
+        if (module != functions[node_at(view, node.parent)->function].module && cell.width > 12 &&
+            !table_column_area(&view->table, view->table.body, COLUMN_MODULE).width) {
+            area_take_left(&cell, 2);
+            cells_module(session, &cell, module);
+        }
     } else if (column == COLUMN_TOTAL) {
         cells_weight(cell, measure, node.total);
     } else if (column == COLUMN_BAR) {
-        draw_bar(cell, INK_DIM, percent_of(node.total, measure->total) / 100);
-        cells_bar(cell, measure, node.self, measure->total);
+        cells_bar(cell, measure, node.total, measure->total);
     } else if (column == COLUMN_SELF && node.self) {
         cells_weight(cell, measure, node.self);
     } else if (column == COLUMN_MODULE) {
         area_take_left(&cell, 1);
-        cells_module(session, &cell, session->profile->functions.items[node.function].module);
+        cells_module(session, &cell, module);
     }
 }
 
@@ -107,7 +113,7 @@ static void choose_columns(struct table *table, int width)
 {
     bool is_wide = width >= WIDTH_FOR_DETAIL;
     const struct table_column columns[] = {
-        {COLUMN_NAME, "Function", width / 2, width, .is_tree = true},
+        {COLUMN_NAME, "Function", MIN(width / 2, 60), width, .is_tree = true},
         {COLUMN_TOTAL, "Total", width >= 44 ? CELLS_WEIGHT_WIDTH : CELLS_SHARE_WIDTH, 0, 0, true},
         {COLUMN_BAR, "", is_wide ? 12 : 8, 0, 2},
         {COLUMN_SELF, "Self", is_wide ? CELLS_WEIGHT_WIDTH : CELLS_SHARE_WIDTH, 0, 1, true},
@@ -155,7 +161,7 @@ static void follow_hot_path(struct top_down_view *view)
     uint32_t end = tree_hot_path(&view->tree, selected_node(view));
     if (end == selected_node(view))
         end = tree_hot_path(&view->tree, TREE_ROOT);
-    open_down_to(view, end);
+    open_down_to(view, node_at(view, end)->parent);
     table_select_tag(&view->table, tag_of(view, end));
 }
 

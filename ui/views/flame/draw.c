@@ -4,6 +4,7 @@
 #include "cells.h"
 
 #define LEAST_LABEL 3
+#define WIDTH_FOR_TEMPLATES 48
 #define HEIGHT_FOR_LEGEND 8
 
 /* A module has one hue, in two shades that tell neighbours apart. Numbers of draw_fill_paper(). */
@@ -50,6 +51,23 @@ struct area flame_block_area(const struct flame_view *view, const struct flame_b
                      block->width, 1);
 }
 
+/* Where a block lies tells it from its namesakes, so a narrow one spends no room on that. */
+static void draw_name(const struct session *session, uint32_t function, int style,
+                      struct area *line)
+{
+    if (line->width >= WIDTH_FOR_TEMPLATES) {
+        draw_text(line, style, names_label(session->names, function, line->width));
+        return;
+    }
+    struct buffer bare = {0};
+    names_append_bare(&bare, session->profile->functions.items[function].name);
+    const char *name = buffer_string(&bare);
+    while (text_width(name) > line->width && strstr(name, "::"))
+        name = strstr(name, "::") + 2;
+    draw_text(line, style, name + (text_width(name) > line->width ? strspn(name, "_") : 0));
+    buffer_free(&bare);
+}
+
 static void draw_label(const struct flame_view *view, const struct flame_block *block, int style,
                        struct area line)
 {
@@ -59,7 +77,7 @@ static void draw_label(const struct flame_view *view, const struct flame_block *
     if (!block->depth)
         draw_format(&line, style, "all, %s", measure_text(measure, total).text);
     else if (line.width >= LEAST_LABEL)
-        draw_text(&line, style, names_label(session->names, block->function, line.width));
+        draw_name(session, block->function, style, &line);
     if (block->depth && line.width > 6)
         draw_right_format(&line, style, "%.0f%% ", measure_percent(measure, total));
 }
@@ -111,8 +129,7 @@ static void draw_selection(const struct flame_view *view, const struct flame_blo
         draw_right_format(&line, INK_PLAIN, "%.1f%%", measure_percent(measure, node->self));
         draw_right(&line, INK_DIM, "  self ");
     }
-    draw_right_format(&line, STYLE_BOLD, "  %s  %.1f%%", measure_text(measure, node->total).text,
-                      measure_percent(measure, node->total));
+    cells_weight(area_take_right(&line, CELLS_WEIGHT_WIDTH), measure, node->total);
     if (!block->depth) {
         draw_text(&line, INK_DIM,
                   view->is_inverted ? "Inverted: hot functions, with their callers below"
@@ -135,7 +152,7 @@ static void draw_legend(const struct flame_view *view, const struct colouring *c
         draw_right_format(&line, INK_DIM, "  %s %d more", view->is_inverted ? "↓" : "↑", hidden);
     if (view->search.is_on) {
         draw_text(&line, PAPER_MATCH, "  ");
-        draw_format(&line, INK_PLAIN, " %s, %.1f%%, is in what matches",
+        draw_format(&line, INK_PLAIN, " matches: %s, %.1f%%",
                     measure_text(measure, view->found_weight).text,
                     measure_percent(measure, view->found_weight));
         return;

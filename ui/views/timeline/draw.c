@@ -1,7 +1,7 @@
 #include "views/timeline/timeline.h"
 
 #include "base/text.h"
-#include "cells.h"
+#include "views/rows.h"
 #include "views/wait_look.h"
 
 #include <math.h>
@@ -243,11 +243,7 @@ static void draw_glimpse(struct timeline_view *view, struct area area)
     array_each (hotspot, &view->glimpsed.rows) {
         if (!hotspot->self || !area.height)
             break;
-        struct area line = area_take_top(&area, 1);
-        cells_bar(area_take_right(&line, line.width / 5), measure, hotspot->self, measure->total);
-        area_take_right(&line, 1);
-        cells_weight(area_take_right(&line, CELLS_WEIGHT_WIDTH), measure, hotspot->self);
-        cells_function(session, &line, hotspot->id, "");
+        rows_weighed_function(session, area_take_top(&area, 1), measure, hotspot, measure->total);
     }
 }
 

@@ -1,0 +1,88 @@
+/* What the files of the source and assembly view share. Main thread. */
+#pragma once
+
+#include "profile/lines.h"
+#include "session.h"
+#include "views/source/text_file.h"
+
+#define SOURCE_WIDTH_FOR_BOTH 140
+
+/* A line of the file on show that has weight. */
+struct weighed_line {
+    struct line line; /* The weights of every function on it, and the place of the heaviest. */
+    bool is_own;      /* Those of the view's function alone, since it has some here. */
+};
+
+/* The pane of source. A row's item and tag are its line's number. */
+struct text_pane {
+    struct table table;
+    uint32_t file;
+    ARRAY(struct weighed_line) weighed;
+    struct id_map weighed_by_number; /* From 1. */
+};
+
+/* The pane of assembly. A row's item is twice its instruction's index, plus 1 unless it is the line
+ * of source before that. */
+struct code_pane {
+    struct table table;
+    struct annotation annotation;
+    ARRAY(size_t) rows; /* Of the table, by instruction. */
+    bool is_interleaved;
+    int address_digits;
+};
+
+struct source_view {
+    struct view view;
+    uint32_t function; /* The subject at first; walking the chain changes it. */
+    struct lines lines;
+    struct text_pane text;
+    struct code_pane code;
+    bool in_code;   /* The focus. */
+    bool has_both;  /* Side by side, as last drawn. */
+    bool was_moved; /* Until then the cursor follows the hottest line, as names and samples come. */
+    int skipped_columns;
+    uint32_t fetched; /* The last function whose code was asked for. */
+
+    /* The heaviest stack through the cursor, which is at calls.list.items[link]. */
+    struct calls chain;
+    size_t link;
+    struct area chain_area; /* As last drawn, and the link in its first row. */
+    size_t first_link;
+
+    ARRAY(struct text_file *) files; /* By id; NULL until asked for. */
+};
+
+/* In text_pane.c. */
+const struct text_file *source_file(struct source_view *view, uint32_t file);
+void source_forget_files(struct source_view *view);
+void source_text_open(struct source_view *view);
+/* Shows another file, or the same with new weights. */
+void source_text_fill(struct source_view *view, uint32_t file);
+/* NULL for a line without weight. */
+const struct weighed_line *source_text_line(const struct source_view *view, uint32_t number);
+uint32_t source_text_cursor(const struct source_view *view); /* A line's number, or 0. */
+void source_text_draw(struct source_view *view, struct area area);
+/* The time of a line or of an instruction. */
+void source_draw_weight(const struct source_view *view, struct area cell, uint64_t self,
+                        uint64_t total);
+
+/* In code_pane.c. */
+void source_code_open(struct source_view *view);
+void source_code_fill(struct source_view *view);
+/* NULL without code. */
+const struct annotated_instruction *source_code_cursor(const struct source_view *view);
+void source_code_select(struct source_view *view, size_t instruction);
+/* The hottest instruction of the line, if it has any. */
+void source_code_select_line(struct source_view *view, uint32_t file, uint32_t number);
+void source_code_draw(struct source_view *view, struct area area);
+
+/* In chain.c. */
+void source_chain_follow_cursor(struct source_view *view);
+/* The user's own line nearest to the cursor, outwards; SIZE_MAX if there is none. */
+size_t source_chain_own_link(const struct source_view *view);
+void source_chain_draw(struct source_view *view, struct area area);
+/* SIZE_MAX if no link is drawn there. */
+size_t source_chain_link_at(const struct source_view *view, int x, int y);
+
+/* In draw.c. */
+void source_draw(struct view *base, struct area area);

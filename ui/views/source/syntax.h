@@ -1,0 +1,9 @@
+/* Colours a line of any language of the C family: comments, strings and the commonest keywords.
+ * Pure. */
+#pragma once
+
+#include "toolkit/canvas.h"
+
+bool syntax_ends_in_comment(const char *text, bool starts_in_comment);
+/* Tabs stop at every fourth column. The first `skipped` columns are left out. */
+void syntax_draw(struct area line, const char *text, bool starts_in_comment, int skipped);

@@ -1,0 +1,267 @@
+/* Where threads wait, by time, over the stack of the selected wait. Idle threads are folded away.
+ */
+#include "cells.h"
+
+#include "actions.h"
+#include "profile/waits.h"
+#include "views/wait_look.h"
+
+#define WIDTH_FOR_SIDE_STACK 150
+#define IDLE_GROUP SIZE_MAX
+
+enum column {
+    COLUMN_NAME,
+    COLUMN_REASON,
+    COLUMN_TIME,
+    COLUMN_BAR,
+    COLUMN_COUNT,
+    COLUMN_MEAN,
+    COLUMN_THREAD,
+};
+
+struct waits_view {
+    struct view view;
+    struct waits waits;
+    struct table table;
+    /* Callers and source are weighed by waits while they lie over this view. */
+    bool must_restore_event;
+    uint32_t event;
+};
+
+static void add_group(struct waits_view *view, bool idle)
+{
+    const struct profile *profile = view->view.session->profile;
+    for (size_t i = 0; i < view->waits.rows.count; i++) {
+        const struct wait_row *row = &view->waits.rows.items[i];
+        if (row->is_idle == idle && (view_matches(&view->view, waits_function_name(profile, row)) ||
+                                     view_matches(&view->view, wait_reason_name(row->reason))))
+            table_add(&view->table, (struct table_row){row->tag, i, idle, idle});
+    }
+}
+
+static void add_rows(void *owner)
+{
+    struct waits_view *view = owner;
+    add_group(view, false);
+    struct table_row idle = {IDLE_GROUP, IDLE_GROUP, .can_open = true,
+                             .starts_open = !view->table.rows.count};
+    if (view->waits.idle_ns && table_add(&view->table, idle))
+        add_group(view, true);
+}
+
+static void refresh(struct view *base)
+{
+    struct waits_view *view = (struct waits_view *)base;
+    struct session *session = base->session;
+    if (view->must_restore_event && session->filter.event == FILTER_WAITS) {
+        session->filter.event = view->event;
+        session_filter_changed(session);
+        selection_update(session->selection, &session->filter);
+    }
+    view->must_restore_event = false;
+    waits_build(&view->waits, session->selection);
+    table_refill(&view->table, base->keeps_order);
+}
+
+static void draw_wait(const struct waits_view *view, const struct wait_row *wait, int column,
+                      struct area cell)
+{
+    const struct session *session = view->view.session;
+    struct measure time = {.is_time = true, .scale = 1, .total = view->waits.active_ns};
+    int ink = wait->is_idle ? INK_DIM : wait_look_of(wait->reason).ink;
+    if (column == COLUMN_NAME && wait->function)
+        cells_function(session, &cell, wait->function, field_text(&view->view.filter));
+    else if (column == COLUMN_NAME)
+        draw_text(&cell, INK_DIM, waits_function_name(session->profile, wait));
+    else if (column == COLUMN_REASON)
+        draw_text(&cell, ink, wait_reason_name(wait->reason));
+    else if (column == COLUMN_TIME && wait->is_idle)
+        draw_right(&cell, INK_DIM, units_duration(wait->wait_ns).text);
+    else if (column == COLUMN_TIME)
+        cells_weight(cell, &time, wait->wait_ns);
+    else if (column == COLUMN_BAR && !wait->is_idle)
+        draw_bar(cell, ink, percent_of(wait->wait_ns, view->waits.rows.items[0].wait_ns) / 100);
+    else if (column == COLUMN_COUNT)
+        draw_right(&cell, INK_PLAIN, units_count(wait->count).text);
+    else if (column == COLUMN_MEAN && wait->count)
+        draw_right(&cell, INK_PLAIN, units_duration(wait->wait_ns / wait->count).text);
+    else if (column == COLUMN_THREAD && wait->thread_count > 1)
+        draw_format(&cell, INK_DIM, " %u threads", wait->thread_count);
+    else if (column == COLUMN_THREAD)
+        draw_format(&cell, INK_DIM, " %s", session->profile->threads.items[wait->thread].name);
+}
+
+static void draw_cell(void *owner, const struct table_row *row, int column, struct area cell)
+{
+    const struct waits_view *view = owner;
+    bool is_idle = row->item == IDLE_GROUP || row->depth;
+    /* Idle time has no share, and lines up with the other times. */
+    if (column == COLUMN_TIME && is_idle && cell.width >= CELLS_WEIGHT_WIDTH)
+        area_take_right(&cell, CELLS_SHARE_WIDTH + 1);
+    if (row->item != IDLE_GROUP)
+        draw_wait(view, &view->waits.rows.items[row->item], column, cell);
+    else if (column == COLUMN_NAME)
+        draw_text(&cell, INK_DIM, "idle threads");
+    else if (column == COLUMN_TIME)
+        draw_right(&cell, INK_DIM, units_duration(view->waits.idle_ns).text);
+}
+
+static const struct wait_row *selected_wait(const struct waits_view *view)
+{
+    const struct table_row *row = table_selected(&view->table);
+    return row && row->item != IDLE_GROUP ? &view->waits.rows.items[row->item] : NULL;
+}
+
+static void draw_stack(const struct waits_view *view, struct area area)
+{
+    const struct session *session = view->view.session;
+    const struct wait_row *wait = selected_wait(view);
+    struct buffer title = {0};
+    buffer_append_string(&title, wait ? "Heaviest stack, in " : "Idle threads");
+    if (wait)
+        grouping_label(&title, session->profile, GROUP_THREAD, wait->thread);
+    draw_rule(&area, INK_DIM | STYLE_BOLD, buffer_string(&title));
+    buffer_free(&title);
+    area = area_inset(area, 1, 0);
+    if (wait)
+        cells_stack(session, &area, wait->stack, wait->function);
+    else
+        draw_wrapped(&area, INK_DIM,
+                     "These had nothing to do, like the spare workers of a pool. Their time is "
+                     "left out of the shares.");
+}
+
+static bool lacks_waits(const struct session *session)
+{
+    return session->profile->run.analysis != ANALYSIS_THREADING && !session->profile->waits.count;
+}
+
+static void explain_emptiness(const struct view *base, struct area area)
+{
+    const struct session *session = base->session;
+    if (lacks_waits(session))
+        draw_placeholder(area, "This run did not record waits",
+                         session->is_saved
+                             ? "Record with --analysis threading to see where threads wait."
+                             : "Enter runs it again with the threading analysis.");
+    else if (!session->profile->waits.count)
+        draw_placeholder(area, "No thread has waited", "");
+    else
+        cells_explain_emptiness(base, area);
+}
+
+static void draw(struct view *base, struct area area)
+{
+    struct waits_view *view = (struct waits_view *)base;
+    if (!view->table.rows.count) {
+        explain_emptiness(base, area);
+        return;
+    }
+    struct area stack;
+    if (area.width >= WIDTH_FOR_SIDE_STACK) {
+        stack = area_take_right(&area, area.width * 2 / 5);
+        draw_divider(&stack);
+    } else {
+        int rows = MAX(area.height * 2 / 5, area.height - (int)view->table.rows.count - 2);
+        stack = area_take_bottom(&area, area.height >= 8 ? rows : 0);
+    }
+    const struct table_column columns[] = {
+        {COLUMN_NAME, "Function", area.width / 3, area.width, .is_tree = true},
+        {COLUMN_REASON, "Reason", 9, 0, 1},
+        {COLUMN_TIME, "Wait", area.width >= 44 ? CELLS_WEIGHT_WIDTH : 7, 0, 0, true},
+        {COLUMN_BAR, "", area.width / 12, 0, 4},
+        {COLUMN_COUNT, "Count", 7, 0, 2, true},
+        {COLUMN_MEAN, "Mean", 7, 0, 5, true},
+        {COLUMN_THREAD, " Thread", MAX(11, area.width / 7), 0, 3},
+    };
+    table_set_columns(&view->table, columns, COUNT_OF(columns));
+    table_draw(&view->table, area, true);
+    draw_stack(view, stack);
+}
+
+static struct subject selected(const struct view *base)
+{
+    const struct wait_row *wait = selected_wait((const struct waits_view *)base);
+    return (struct subject){GROUP_FUNCTION, wait ? wait->function : 0};
+}
+
+static void select_subject(struct view *base, struct subject subject)
+{
+    struct waits_view *view = (struct waits_view *)base;
+    const struct wait_row *wait = view->waits.rows.items;
+    while (wait && wait <= array_last(&view->waits.rows) && wait->function != subject.id)
+        wait++;
+    if (!wait || wait > array_last(&view->waits.rows))
+        return;
+    if (wait->is_idle)
+        table_set_open(&view->table, IDLE_GROUP, true);
+    table_refill(&view->table, false);
+    table_select_tag(&view->table, wait->tag);
+}
+
+static void open_by_waits(struct waits_view *view, const struct view_type *type)
+{
+    struct session *session = view->view.session;
+    view->event = session->filter.event;
+    view->must_restore_event = true;
+    session->filter.event = FILTER_WAITS;
+    session_filter_changed(session);
+    view_show(session, type, selected(&view->view));
+}
+
+static bool handle(struct view *base, const struct input *input)
+{
+    struct waits_view *view = (struct waits_view *)base;
+    struct session *session = base->session;
+    enum table_result result = table_handle(&view->table, input);
+    const struct wait_row *wait = selected_wait(view);
+    if (input->action == ACTION_OPEN && lacks_waits(session) && !session->is_saved) {
+        session->options->analysis = ANALYSIS_THREADING;
+        actions_handle(session, (struct input){keymap_binding(ACTION_RUN_AGAIN)->keys[0]});
+    } else if (result == TABLE_ACTIVATED && !wait) {
+        table_toggle(&view->table);
+    } else if (wait && wait->function &&
+               (result == TABLE_ACTIVATED || input->action == ACTION_SOURCE)) {
+        open_by_waits(view, result == TABLE_ACTIVATED ? &view_callers : &view_source);
+    } else if (wait && input->action == ACTION_ZOOM_THREAD && wait->thread_count == 1) {
+        session_zoom(session, (struct subject){GROUP_THREAD, wait->thread});
+    } else {
+        return result != TABLE_IGNORED;
+    }
+    return true;
+}
+
+static void open_view(struct view *base)
+{
+    struct waits_view *view = (struct waits_view *)base;
+    view->table = (struct table){view, add_rows, draw_cell};
+}
+
+static void close_view(struct view *base)
+{
+    struct waits_view *view = (struct waits_view *)base;
+    waits_free(&view->waits);
+    table_free(&view->table);
+}
+
+static const struct key_hint keys[] = {
+    {ACTION_OPEN, "Callers", "callers, weighed by waits"},
+    {ACTION_SOURCE, "Source", "the line that waits"},
+    {ACTION_ZOOM_THREAD, "Thread"},
+    {ACTION_FILTER, "Filter", "filter by function or reason"},
+    {0},
+};
+
+const struct view_type view_waits = {
+    .name = "Waits",
+    .size = sizeof(struct waits_view),
+    .opened_by = ACTION_SHOW_VIEW,
+    .keys = keys,
+    .open = open_view,
+    .refresh = refresh,
+    .draw = draw,
+    .handle = handle,
+    .selected = selected,
+    .select = select_subject,
+    .close = close_view,
+};
