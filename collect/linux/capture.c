@@ -60,6 +60,11 @@ void capture_add_user_places(struct capture *capture, struct thread *thread,
     }
     struct unwind_result result =
         unwinder_unwind(capture->unwinder, snapshot, &thread->process->space);
+    /* Rereading the maps moves the mappings that the frames point at, whatever it finds. */
+    if (result.unmapped_address) {
+        find_mapping(capture, thread, result.unmapped_address, time_ns);
+        result = unwinder_unwind(capture->unwinder, snapshot, &thread->process->space);
+    }
     for (size_t i = 1; i < result.count; i++)
         capture_add_place(capture, result.frames[i].mapping, result.frames[i].runtime_address);
     capture->end = result.end;

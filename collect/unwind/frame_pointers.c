@@ -49,11 +49,34 @@ static bool has_plausible_record(const struct walk *walk)
            record - walk->registers.values[processor->stack_pointer] < LARGEST_FRAME;
 }
 
+/* With -X perf, CPython 3.12 copies `sub $8,%rsp; call *%rcx` for each Python function, and calls
+ * the interpreter through it. The builds that push the frame pointer instead have a record. */
+static bool is_python_trampoline(const struct walk *walk, uint64_t *return_address)
+{
+    const struct processor *processor = walk->processor;
+    const struct unwind_frame *frame = &walk->frames[walk->count - 1];
+    const uint64_t *values = walk->registers.values;
+    struct unwind_frame caller;
+    if (processor != &processor_x86_64 || !walk->is_caller || frame->mapping->table ||
+        !frame[-1].mapping->table ||
+        values[processor->frame_pointer] == values[processor->stack_pointer])
+        return false;
+    return unwind_table_is_python(frame[-1].mapping->table) &&
+           walk_peek(walk, values[processor->stack_pointer] + processor->word_size,
+                     return_address) &&
+           walk_find_caller(walk, *return_address, &caller) &&
+           caller.mapping->table == frame[-1].mapping->table;
+}
+
 bool frame_pointers_step(struct walk *walk)
 {
     const struct processor *processor = walk->processor;
     struct registers *registers = &walk->registers;
     uint64_t record = registers->values[processor->frame_pointer], next_record, return_address;
+    if (is_python_trampoline(walk, &return_address)) {
+        registers->values[processor->stack_pointer] += 2 * (uint64_t)processor->word_size;
+        return walk_enter(walk, return_address, USE_CALLER);
+    }
     if (!has_plausible_record(walk))
         return walk_end(walk, STACK_NO_UNWIND_DATA);
     if (!walk_peek(walk, record, &next_record) ||

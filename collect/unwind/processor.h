@@ -13,6 +13,7 @@ struct code_window {
 enum landmark_kind {
     LANDMARK_NONE,
     LANDMARK_ROOT,          /* Where the outermost function of a thread or a fiber returns to. */
+    LANDMARK_CLONE,         /* Where a new thread and its creator both come back from the kernel. */
     LANDMARK_SIGNAL_RETURN, /* Where a signal handler returns to. */
     LANDMARK_PROGRAM_START, /* In the C library, where main or a thread's function returns to. */
 };
@@ -53,6 +54,7 @@ struct processor {
     uint8_t word_size;
     uint8_t stack_pointer, frame_pointer, instruction_pointer;
     uint8_t return_column;
+    uint8_t system_call_result;
     bool has_link_register; /* A call leaves its return address in return_column, unpushed. */
     bool signs_return_addresses;
     const struct processor *narrow; /* The 32-bit processor whose programs this one runs too. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 enum {
+    X0,
     FP = 29,
     LR,
     SP,
@@ -22,6 +23,8 @@ static const struct landmark landmarks[] = {
     /* glibc's __startcontext, without and with a landing pad: mov x0, x19; cbnz x0; b exit */
     {LANDMARK_ROOT, .after = PATTERN("\xe0\x03\x13\xaa???\xb5???\x17")},
     {LANDMARK_ROOT, .after = PATTERN("??\x03\xd5\xe0\x03\x13\xaa???\xb5???\x17")},
+    /* glibc's clone: mov x8, #SYS_clone; svc #0; cmp x0, #0 */
+    {LANDMARK_CLONE, PATTERN("\x88\x1b\x80\xd2\x01\0\0\xd4"), PATTERN("\x1f\0\0\xf1")},
     {LANDMARK_NONE},
 };
 
@@ -46,6 +49,7 @@ const struct processor processor_aarch64 = {
     .frame_pointer = FP,
     .instruction_pointer = PC,
     .return_column = LR,
+    .system_call_result = X0,
     .has_link_register = true,
     .signs_return_addresses = true,
     .perf_mask = (1ULL << (PC + 1)) - 1,

@@ -58,6 +58,8 @@ static const struct landmark landmarks_64[] = {
     /* glibc's __start_context, without and with endbr64: mov %rbx,%rsp; mov (%rsp),%rdi */
     {LANDMARK_ROOT, .after = PATTERN("\x48\x89\xdc\x48\x8b\x3c\x24")},
     {LANDMARK_ROOT, .after = PATTERN("\xf3\x0f\x1e\xfa\x48\x89\xdc\x48\x8b\x3c\x24")},
+    /* glibc's clone and clone3: syscall; test %rax,%rax; jl error; je thread; ret */
+    {LANDMARK_CLONE, PATTERN("\x0f\x05"), PATTERN("\x48\x85\xc0\x7c?\x74\x01\xc3")},
     /* musl's __clone: xor %ebp,%ebp; pop %rdi; call *%r9 */
     {LANDMARK_ROOT, .before = PATTERN("\x31\xed\x5f\x41\xff\xd1")},
     /* glibc's __libc_start_call_main: load environ and main; call *%rax; exit with its result */
@@ -116,6 +118,7 @@ const struct processor processor_x86_64 = {
     .frame_pointer = RBP,
     .instruction_pointer = RIP,
     .return_column = RIP,
+    .system_call_result = RAX,
     .narrow = &processor_x86,
     .perf_mask = PERF_MASK,
     .perf = LAYOUT(perf_64),

@@ -40,7 +40,8 @@ struct unwind_rule {
     bool is_planted;       /* A return address that was written by hand, with no call before it. */
     bool has_frame_record; /* The frame pointer points at its old value and the return address. */
     bool starts_program;   /* The C library's call of main, or of a thread's function. */
-    uint8_t unused[2];
+    bool starts_thread; /* Just after clone, where a result of 0 marks a thread with no callers. */
+    uint8_t unused;
     int32_t cfa_offset;
     int32_t cfa_addend;
     /* From the CFA, copied out of `saved` for the fast path. 0 when not saved in that way. */

@@ -119,33 +119,39 @@ static void rule_from_code(struct unwind_table *table, uint64_t linked_address, 
         rule->kind = RULE_ROOT;
 }
 
+/* glibc starts a signal trampoline's entry a byte early, for unwinders that look before the return
+ * address. The 32-bit vDSO does not. */
+static void rule_for_planted(struct unwind_table *table, uint64_t return_address,
+                             struct unwind_rule *rule)
+{
+    if (!rule_from_entry(table, return_address, rule) || !rule->is_signal_frame)
+        *rule = (struct unwind_rule){.kind = RULE_IMPOSSIBLE};
+}
+
 static void work_out_rule(struct unwind_table *table, uint64_t linked_address, bool is_caller,
                           struct unwind_rule *rule)
 {
     /* Go's runtime makes any instruction a return address when it preempts a goroutine. */
-    if (go_table_rule(&table->go, linked_address, rule))
-        return;
-    bool has_entry = rule_from_entry(table, linked_address, rule);
-    /* Reading code costs a system call, which most innermost frames can do without. */
     struct code_window code;
-    if ((has_entry && !is_caller) ||
+    if (go_table_rule(&table->go, linked_address, rule) ||
         !module_file_code(&table->file, linked_address + is_caller, &code))
         return;
-
     const struct processor *processor = table->file.processor;
     enum landmark_kind landmark = processor_find_landmark(processor, &code);
+    bool has_entry = rule_from_entry(table, linked_address, rule);
     bool is_planted = is_caller && !processor->call_before(&code).exists;
     if (landmark == LANDMARK_ROOT || (landmark == LANDMARK_PROGRAM_START && !has_entry)) {
         *rule = (struct unwind_rule){.kind = RULE_ROOT};
     } else if (landmark == LANDMARK_SIGNAL_RETURN) {
         *rule = (struct unwind_rule){0};
         processor_signal_rule(processor, rule);
-    } else if (is_planted && rule->kind != RULE_ROOT && !rule->is_signal_frame) {
-        *rule = (struct unwind_rule){.kind = RULE_IMPOSSIBLE};
+    } else if (is_planted && rule->kind != RULE_ROOT) {
+        rule_for_planted(table, linked_address + 1, rule);
     } else if (!has_entry) {
         rule_from_code(table, linked_address, is_caller, rule);
     }
     rule->starts_program = landmark == LANDMARK_PROGRAM_START;
+    rule->starts_thread = landmark == LANDMARK_CLONE;
     rule->is_planted = is_planted;
 }
 
@@ -204,4 +210,17 @@ bool unwind_table_calls_into(struct unwind_table *table, uint64_t caller_offset,
         return false;
     struct call_site call = table->file.processor->call_before(&code);
     return call.is_direct && linked_range_holds(gap.code, caller + 1 + (uint64_t)call.distance);
+}
+
+bool unwind_table_is_python(struct unwind_table *table)
+{
+    static const char interpreter[] = "_PyEval_EvalFrameDefault";
+    if (!table->has_looked_for_python && table->file.processor) {
+        struct file_region names = module_file_section(&table->file, ".dynstr");
+        const uint8_t *bytes = file_region_bytes(&names, 0, names.size);
+        table->is_python = bytes && memmem(bytes, names.size, interpreter, sizeof interpreter);
+        file_region_free(&names);
+    }
+    table->has_looked_for_python = true;
+    return table->is_python;
 }

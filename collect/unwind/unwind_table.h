@@ -20,7 +20,7 @@ struct unwind_table {
     struct id_map rule_of_hash;
 
     int fd;
-    bool is_open, has_opened_debug_frame;
+    bool is_open, has_opened_debug_frame, has_looked_for_python, is_python;
     struct module_file file;
     struct frame_section eh_frame, debug_frame;
     struct go_table go;
@@ -65,3 +65,5 @@ const struct entry_image *unwind_table_entry(struct unwind_table *table, uint64_
  * runs on to `callee_offset`. */
 bool unwind_table_calls_into(struct unwind_table *table, uint64_t caller_offset,
                              uint64_t callee_offset);
+/* Whether the module holds the CPython interpreter. */
+bool unwind_table_is_python(struct unwind_table *table);

@@ -45,8 +45,17 @@ static uint64_t find_address_mask(const struct walk *walk)
     return UINT64_MAX >> __builtin_clzll(highest | SMALLEST_ADDRESS_MASK);
 }
 
+static bool is_new_thread(const struct walk *walk)
+{
+    unsigned result = walk->processor->system_call_result;
+    return walk->rule->starts_thread && registers_know(&walk->registers, result) &&
+           walk->registers.values[result] == 0;
+}
+
 static bool step(struct unwinder *unwinder, struct walk *walk, enum method method)
 {
+    if (is_new_thread(walk))
+        return walk_end(walk, STACK_WHOLE);
     if (method == METHOD_FAST && walk->rule->kind == RULE_SIMPLE && !rule_steps_fast(walk))
         return false;
     const struct unwind_rule *rule = walk->rule;
@@ -120,6 +129,7 @@ struct unwind_result unwinder_unwind(struct unwinder *unwinder, const struct sna
         .count = walk.count,
         .end = walk.end,
         .disagreed = unwinder->checking && !libunwind_agrees(unwinder, &walk),
+        .unmapped_address = walk.unmapped_address,
         .last_stack_pointer = walk.registers.values[walk.processor->stack_pointer],
     };
 }

@@ -21,6 +21,8 @@ struct unwind_result {
     /* Of the last frame that was reached in copied memory. For a whole stack it tells how much of
      * the copy was needed; for STACK_COPY_EXHAUSTED, from where a second stack would help. */
     uint64_t last_stack_pointer;
+    /* Unwind data led to this address, which is in no mapping: the space may be out of date. */
+    uint64_t unmapped_address;
 };
 
 /* The table borrows `fd`, an ELF file that it reads with pread when it is first needed. */

@@ -58,6 +58,8 @@ bool walk_enter(struct walk *walk, uint64_t address, enum rule_use use)
     walk->is_caller = use == USE_CALLER;
     walk->rule = walk->is_caller ? walk_find_caller(walk, address, frame)
                                  : find_frame(walk, address, use, frame);
+    if (!frame->mapping)
+        walk->unmapped_address = frame->runtime_address;
     if (!walk->rule)
         return walk_end(walk, STACK_BAD_FRAME);
     walk->count++;

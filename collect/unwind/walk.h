@@ -26,6 +26,7 @@ struct walk {
     const struct unwind_rule *rule;
 
     enum stack_end end;
+    uint64_t unmapped_address;
 };
 
 static inline bool registers_know(const struct registers *registers, unsigned number)

@@ -40,13 +40,17 @@ __asm__(
 
     /* Copied into anonymous memory. */
     "generated: push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret;"
+    "generated_trampoline: sub $8,%rsp; call *%rdi; add $8,%rsp; ret;"
     "generated_frameless:" SPIN "ret; .skip 64;");
 // clang-format on
 #endif
 
 void expression(void (*)(void)), other_register(void (*)(void)), no_data(void (*)(void)),
     wrong_data(void (*)(void)), opaque(void (*)(void)), generated(void (*)(void)),
-    generated_frameless(void (*)(void));
+    generated_trampoline(void (*)(void)), generated_frameless(void (*)(void));
+
+/* Once exported, it makes this program pass for CPython, whose trampoline is copied above. */
+char _PyEval_EvalFrameDefault;
 
 KEPT static void hot(void)
 {
@@ -83,8 +87,13 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         routine run;
-    } routines[] = {ROUTINE(expression),         ROUTINE(other_register), ROUTINE(no_data),
-                    ROUTINE(wrong_data),         ROUTINE(opaque),         ROUTINE(generated),
+    } routines[] = {ROUTINE(expression),
+                    ROUTINE(other_register),
+                    ROUTINE(no_data),
+                    ROUTINE(wrong_data),
+                    ROUTINE(opaque),
+                    ROUTINE(generated),
+                    ROUTINE(generated_trampoline),
                     ROUTINE(generated_frameless)};
     for (size_t i = 0; argc > 1 && i < sizeof routines / sizeof *routines; i++) {
         if (strcmp(argv[1], routines[i].name) == 0) {

@@ -1,4 +1,5 @@
 // reviver.js SECONDS: compiled JavaScript that calls into the engine's C++, which calls it back.
+// Prints the path of its perf map.
 function reviver(key, value) {
   let mixed = 1;
   for (let i = 0; i < 3000; i++) mixed = (mixed * 31 + i) % 1000003;
@@ -14,4 +15,5 @@ function work(seconds) {
   while (process.cpuUsage().user < seconds * 1e6) parse(text).sort((a, b) => a - b);
 }
 
+console.log(`/tmp/perf-${process.pid}.map`);
 work(Number(process.argv[2]));

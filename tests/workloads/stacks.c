@@ -2,11 +2,14 @@
  * the function of each is called straight from main. */
 #include "workload.h"
 
+#include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #define SECONDS 0.15
@@ -72,10 +75,40 @@ KEPT static void vdso(void)
     REPEAT(clock_gettime(CLOCK_MONOTONIC, &now));
 }
 
-/* The callee does so little that its stub gets a share. */
+static void leave(int number)
+{
+    _exit(number != SIGPROF);
+}
+
+/* Points a stub's slot at the stub itself, so that it spins. Only in a program that is not
+ * position-independent is a function's address that of its stub. */
 KEPT static void stub(void)
 {
-    REPEAT(pthread_testcancel());
+    extern ElfW(Dyn) _DYNAMIC[] __attribute__((weak));
+    const ElfW(Dyn) *entry = _DYNAMIC;
+    while (entry->d_tag != DT_PLTGOT)
+        entry++;
+    void *volatile *slot = (void **)entry->d_un.d_ptr, *function = dlsym(RTLD_NEXT, "getppid");
+    signal(SIGPROF, leave);
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_usec = (long)(SECONDS * 1e6)}, NULL);
+    getppid();
+    while (*slot != function)
+        slot++;
+    *slot = (void *)getppid;
+    getppid();
+    NO_TAIL_CALL();
+}
+
+static void *do_nothing(void *unused)
+{
+    return unused;
+}
+
+KEPT static void new_threads(void)
+{
+    pthread_t thread;
+    while (thread_cpu_s() < SECONDS && pthread_create(&thread, NULL, do_nothing, NULL) == 0)
+        pthread_join(thread, NULL);
 }
 
 /* Nothing but a prologue and an epilogue, which on x86 save the frame pointer too. */
@@ -175,9 +208,16 @@ static const struct {
     const char *name;
     void (*run)(void);
 } shapes[] = {
-    SHAPE(recursion), SHAPE(huge_frame),     SHAPE(huge_frame_in_thread),
-    SHAPE(vdso),      SHAPE(stub),           SHAPE(prologue),
-    SHAPE(callback),  SHAPE(signal_handler), SHAPE(alternate_stack),
+    SHAPE(recursion),
+    SHAPE(huge_frame),
+    SHAPE(huge_frame_in_thread),
+    SHAPE(vdso),
+    SHAPE(stub),
+    SHAPE(new_threads),
+    SHAPE(prologue),
+    SHAPE(callback),
+    SHAPE(signal_handler),
+    SHAPE(alternate_stack),
 #ifdef __GLIBC__
     SHAPE(fiber),
 #endif

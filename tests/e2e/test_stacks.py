@@ -1,0 +1,285 @@
+"""Call stacks in the situations where profilers get them wrong."""
+
+import os
+import platform
+import subprocess
+import sys
+
+import pytest
+
+from support.workloads import SOURCES, require
+
+FRAME_POINTERS = ("-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer")
+ANY = None  # Stands for one function whose name depends on the system's symbols.
+
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 machine")
+
+
+class Stacks:
+    """A recording in which every stack was checked: it fails if libunwind finds another."""
+
+    def __init__(self, result):
+        self.output = result.finished.stdout
+        self.shares, self.summary = result.stacks(), result.report()
+        assert self.summary["samples"] >= 20
+
+    def share(self, *chain, whole=None):
+        """The percentage of time under these functions, each called straight by the one before."""
+
+        def holds(stack):
+            return any(
+                all(wanted in (ANY, found) for wanted, found in zip(chain, stack[start:]))
+                for start in range(len(stack) - len(chain) + 1)
+            )
+
+        return sum(
+            share
+            for stack, share in self.shares.items()
+            if holds(stack) and whole in (None, not stack[0].startswith("[truncated"))
+        )
+
+    def assert_always(self, *chain, whole=True, least=50):
+        """The last function is hot, and these are its callers in every sample."""
+        everywhere = self.share(chain[-1])
+        assert everywhere > least, self.shares
+        assert self.share(*chain, whole=whole) == pytest.approx(everywhere), self.shares
+
+
+@pytest.fixture(params=["timer", "ptrace"])
+def mode(request, hv):
+    hv.require_mode(request.param)
+    return request.param
+
+
+@pytest.fixture
+def record(hv, mode):
+    def run(*command):
+        return Stacks(hv.record("--mode", mode, "-F", 997, "--check-unwinding", "--", *command))
+
+    return run
+
+
+@pytest.fixture
+def shape(record, workloads):
+    def run(*arguments, flags=(), compiler=None):
+        return record(workloads.build("stacks.c", *flags, compiler=compiler), *arguments)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "compiler, linker, kind",
+    [
+        ("gcc", "bfd", "-no-pie"),
+        ("gcc", "bfd", "-static"),
+        ("gcc", "lld", "-pie"),
+        ("gcc", "mold", "-static-pie"),
+        ("clang", "bfd", "-pie"),
+        ("clang", "lld", "-static"),
+        ("clang", "mold", "-no-pie"),
+    ],
+)
+def test_callers_are_the_same_from_every_toolchain(shape, compiler, linker, kind):
+    require(f"ld.{linker}")
+    stacks = shape("recursion", 2, flags=(f"-fuse-ld={linker}", kind), compiler=compiler)
+    stacks.assert_always("_start", ANY, ANY, "main", "recursion", "recurse", "recurse", "hot")
+
+
+def test_debug_frame_serves_where_there_is_no_eh_frame(shape):
+    flags = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-gz")
+    shape("recursion", 1, flags=flags).assert_always("main", "recursion", "recurse", "hot")
+
+
+@pytest.mark.parametrize("depth", [40, 260])
+def test_recursion_that_fills_8_to_60_kb_is_whole(shape, depth):
+    shape("recursion", depth).assert_always("main", "recursion", *["recurse"] * depth, "hot")
+
+
+def assert_truncated_and_said_so(stacks, *chain):
+    stacks.assert_always(*chain, whole=False)
+    assert stacks.summary["truncated_samples"] > stacks.summary["samples"] / 2
+    assert any("ptrace" in warning for warning in stacks.summary["warnings"])
+
+
+def test_500_frames_over_100_kb_are_whole_or_marked(shape, mode):
+    stacks = shape("recursion", 500)
+    if mode == "ptrace":
+        stacks.assert_always("main", "recursion", *["recurse"] * 500, "hot")
+    else:
+        assert_truncated_and_said_so(stacks, *["recurse"] * 250, "hot")
+
+
+def test_one_frame_of_128_kb_is_whole_or_marked(shape, mode):
+    stacks = shape("huge_frame")
+    if mode == "ptrace":
+        stacks.assert_always("main", "huge_frame", "hot")
+    else:
+        assert_truncated_and_said_so(stacks, "huge_frame", "hot")
+        assert stacks.share("main", "huge_frame") == 0
+
+
+@pytest.mark.parametrize(
+    "name, caller", [("huge_frame", "main"), ("huge_frame_in_thread", "in_thread")]
+)
+def test_frame_pointers_continue_a_stack_beyond_the_copy(shape, name, caller):
+    shape(name, flags=FRAME_POINTERS).assert_always(caller, "huge_frame", "hot")
+
+
+def test_time_in_the_vdso_has_its_callers(shape):
+    stacks = shape("vdso")
+    stacks.assert_always("main", "vdso")
+    assert stacks.share("vdso", ANY, ANY) > 30
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+def test_a_stub_is_named_and_has_its_callers(shape, linker):
+    flags = (f"-fuse-ld={linker}", "-no-pie", "-fno-pic", "-Wl,-z,lazy")
+    shape("stub", flags=flags).assert_always("main", "stub", "getppid@plt")
+
+
+@pytest.mark.parametrize("mode", ["ptrace"], indirect=True)
+def test_both_sides_of_clone_are_whole(shape):
+    stacks = shape("new_threads")
+    assert not [stack for stack in stacks.shares if stack[0] == "[truncated]" and "clone" in stack[1]]
+    assert stacks.share(whole=True) > 90
+
+
+def test_prologues_and_epilogues_have_their_callers(shape):
+    shape("prologue").assert_always("main", "prologue", "saves_registers", least=20)
+
+
+@pytest.mark.sanitized
+def test_a_callback_unwinds_through_the_c_library(shape):
+    stacks = shape("callback")
+    stacks.assert_always("compare", "hot")
+    assert stacks.share("main", "callback") >= stacks.share("hot")
+
+
+@pytest.mark.sanitized
+def test_a_signal_handler_unwinds_into_the_interrupted_code(shape):
+    stacks = shape("signal_handler")
+    stacks.assert_always("main", "signal_handler", "interrupted", ANY, "handler", "hot")
+
+
+def test_a_handler_on_an_alternate_stack_reaches_the_interrupted_code(shape, mode):
+    stacks = shape("alternate_stack")
+    stacks.assert_always("interrupted", ANY, "handler", "hot", whole=None)
+    if mode == "ptrace":
+        assert stacks.share("main", "alternate_stack", "interrupted", whole=True) > 85
+
+
+def test_frame_pointers_lead_off_an_alternate_stack(shape):
+    stacks = shape("alternate_stack", flags=FRAME_POINTERS)
+    assert stacks.share("main", "alternate_stack", "interrupted", ANY, "handler", whole=True) > 85
+
+
+def test_a_fiber_has_its_own_whole_stack(shape):
+    stacks = shape("fiber")
+    stacks.assert_always("fiber_body", "hot")
+    assert all(stack.index("fiber_body") == 1 for stack in stacks.shares if "hot" in stack)
+
+
+@on_x86
+@pytest.mark.parametrize("name", ["callback", "signal_handler"])
+def test_musl_unwinds_without_unwind_data(shape, name):
+    stacks = shape(name, compiler="musl-gcc")
+    stacks.assert_always("hot")
+    assert stacks.share("main", name) >= stacks.share("hot")
+
+
+@on_x86
+@pytest.mark.parametrize(
+    "name, callees",
+    [("recursion", ["recurse", "hot"]), ("signal_handler", ["interrupted", ANY, "handler", "hot"])],
+)
+def test_a_32_bit_target_has_whole_stacks(shape, name, callees):
+    try:
+        stacks = shape(name, flags=("-m32", "-idirafter", "/usr/include/x86_64-linux-gnu"))
+    except subprocess.CalledProcessError:
+        pytest.skip("libc6-dev-i386 and gcc's 32-bit libraries are not installed")
+    stacks.assert_always("main", name, *callees)
+
+
+@pytest.fixture
+def assembly(record, workloads):
+    return lambda name: record(workloads.build("assembly.c", *FRAME_POINTERS), name)
+
+
+@on_x86
+@pytest.mark.sanitized
+@pytest.mark.parametrize(
+    "name, callees",
+    [
+        ("expression", ["expression"]),
+        ("other_register", ["other_register", "hot"]),
+        ("no_data", ["no_data"]),
+        ("wrong_data", ["wrong_data"]),
+        ("generated", [ANY, "hot"]),
+    ],
+)
+def test_code_that_no_compiler_wrote_has_its_callers(assembly, name, callees):
+    assembly(name).assert_always("main", "outer", "middle", *callees)
+
+
+@on_x86
+@pytest.mark.parametrize("name", ["opaque", "generated_frameless"])
+def test_a_caller_that_cannot_be_known_is_not_guessed(assembly, name):
+    stacks = assembly(name)
+    assert stacks.share(whole=False) > 80
+    assert stacks.share("outer", "middle") == pytest.approx(stacks.share("outer", ANY))
+
+
+@pytest.fixture
+def goroutines(workloads, hv):
+    def build(*flags):
+        program = hv.folder / "goroutines"
+        cache = {"GOCACHE": str(workloads.folder / "go-cache"), "CGO_ENABLED": "0"}
+        command = [require("go"), "build", *flags, "-o", program, SOURCES / "goroutines.go"]
+        hv.finish(hv.spawn(*command, env={**hv.environment, **cache}))
+        return program
+
+    return build
+
+
+def test_a_goroutine_has_its_own_whole_stack(record, goroutines):
+    stacks = record(goroutines(), 0.3)
+    # The rest is the runtime's signal handler, which has a stack of its own.
+    chain = ("main.work", "main.compute", "main.leaf")
+    assert stacks.share(*chain, whole=True) == stacks.share("main.leaf", whole=True) > 20
+    assert stacks.share("runtime.goexit") >= stacks.share(*chain) > 0.9 * stacks.share("main.leaf")
+
+
+def test_a_stripped_go_program_has_whole_stacks(record, goroutines):
+    assert record(goroutines("-ldflags=-s -w"), 0.3).share(whole=True) > 70
+
+
+def test_one_stack_holds_generated_and_native_code(record):
+    stacks = record(require("node"), "--perf-basic-prof", SOURCES / "reviver.js", 0.4)
+    os.remove(stacks.output.strip())
+    mixed = [
+        share
+        for stack, share in stacks.shares.items()
+        if "_start" in stack and "JsonParse" in " ".join(stack) and "reviver " in stack[-1]
+    ]
+    assert sum(mixed) > 30, stacks.shares
+
+
+@on_x86
+def test_python_trampolines_without_frame_pointers_have_their_callers(record, workloads):
+    stacks = record(workloads.build("assembly.c", "-rdynamic"), "generated_trampoline")
+    stacks.assert_always("main", "outer", "middle", ANY, "hot")
+
+
+def test_openssl_assembly_unwinds(record):
+    stacks = record(require("openssl"), "speed", "-seconds", 1, "-elapsed", "rsa2048")
+    assert stacks.share(whole=True) >= 98
+
+
+def test_98_percent_reach_the_entry_in_a_compiler(hv):
+    command = [require("g++"), "-O2", "-c", SOURCES / "regex.cpp"]
+    assert Stacks(hv.record("--check-unwinding", "-d", 2, "--", *command)).share(whole=True) >= 98
+
+
+def test_98_percent_reach_the_entry_in_python_recursing_through_map(hv):
+    result = hv.record("--check-unwinding", "--", sys.executable, SOURCES / "nested_map.py", 0.5)
+    assert Stacks(result).share("Py_BytesMain", whole=True) >= 98
