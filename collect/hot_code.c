@@ -53,6 +53,7 @@ static uint64_t threshold(const uint64_t *totals, size_t count, uint64_t samples
 void hot_code_fetch(struct hot_code *hot, struct symbolizer *symbolizer)
 {
     ARRAY(uint64_t) totals = {0}; /* By function. */
+    array_extend(&totals, 1);
     array_each (frame, &hot->frames) {
         array_extend(&totals, (size_t)frame->function + 1);
         totals.items[frame->function] += frame->function ? frame->samples : 0;

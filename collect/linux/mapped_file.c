@@ -65,16 +65,16 @@ size_t mapped_file_read_memory(uint32_t tid, uint64_t address, void *out, size_t
     return copied < 0 ? 0 : (size_t)copied;
 }
 
-static void copy_mapping(int fd, uint32_t tid, const struct procfs_mapping *mapping)
+static bool copy_mapping(int fd, uint32_t tid, const struct procfs_mapping *mapping)
 {
     size_t size = mapping->end - mapping->start;
     if (mapping->file_offset + size > REBUILT_SIZE_LIMIT)
-        return;
+        return false;
     uint8_t *bytes = memory_resize(NULL, size, 1);
     size = mapped_file_read_memory(tid, mapping->start, bytes, size);
-    if (pwrite(fd, bytes, size, (off_t)mapping->file_offset) < 0)
-        size = 0;
+    bool is_copied = pwrite(fd, bytes, size, (off_t)mapping->file_offset) > 0;
     free(bytes);
+    return is_copied;
 }
 
 static int elf_or_nothing(int fd)

@@ -60,7 +60,7 @@ static void remove_thread(struct tasks *tasks, struct thread *thread)
 {
     thread->process->live_thread_count -= !thread->has_exited;
     DL_DELETE(thread->process->threads, thread);
-    HASH_DEL(tasks->threads, thread);
+    HASH_DEL(tasks->threads, thread); // NOLINT(clang-analyzer-*): it loses track of uthash.
     free(thread);
 }
 
@@ -251,7 +251,7 @@ static void remove_process(struct tasks *tasks, struct process *process)
     struct thread *thread, *following;
     DL_FOREACH_SAFE (process->threads, thread, following)
         remove_thread(tasks, thread);
-    HASH_DEL(tasks->processes, process);
+    HASH_DEL(tasks->processes, process); // NOLINT(clang-analyzer-*): it loses track of uthash.
     address_space_free(&process->space);
     free(process->command);
     free(process);

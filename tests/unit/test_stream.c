@@ -89,12 +89,12 @@ TEST(a_cut_or_a_changed_byte_leaves_only_a_sound_start)
         encode_random(&records, 2 + block * 6, block);
         stream_put_blocks(&stream, (struct bytes){records.data + before, records.size - before});
     }
-    for (size_t at = 0; at < stream.size * 2; at++) {
+    for (size_t round = 0; round < stream.size * 2; round++) {
         struct buffer again = {0};
-        bool cuts = at >= stream.size;
-        stream.data[at % stream.size] ^= 0x10;
-        read_back((struct bytes){stream.data, cuts ? at - stream.size : stream.size}, 512, &again);
-        stream.data[at % stream.size] ^= 0x10;
+        size_t at = round / 2;
+        stream.data[at] ^= 0x10;
+        read_back((struct bytes){stream.data, round % 2 ? at : stream.size}, 512, &again);
+        stream.data[at] ^= 0x10;
         assert_true(again.size < records.size);
         assert_memory_equal(buffer_string(&again), records.data, again.size);
         buffer_free(&again);
