@@ -25,7 +25,7 @@ struct subcommand {
 
 extern const struct subcommand subcommand_live, subcommand_record, subcommand_demo,
     subcommand_demo_workload, subcommand_view, subcommand_report, subcommand_export,
-    subcommand_doctor, subcommand_ctl, subcommand_agent;
+    subcommand_diff, subcommand_doctor, subcommand_ctl, subcommand_agent;
 
 /* Fills settings[i] through tables[i], and adds the other arguments to `operands`. False when the
  * program should now exit with *status: it has printed the help, or a usage error. */

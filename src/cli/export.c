@@ -43,11 +43,13 @@ static const struct exporter *choose_exporter(const struct export_options *optio
 }
 
 static bool check_destination(const struct exporter *exporter, const char *output,
-                              struct error *error)
+                              const struct strings *paths, struct error *error)
 {
-    if (output && text_ends_with(output, ".hv")) {
-        error_fill(error, ERROR_USAGE, "-o %s is named like a result, and could replace one",
-                   output);
+    bool is_result = output && text_ends_with(output, ".hv");
+    for (size_t i = 0; output && i < paths->count; i++)
+        is_result |= strcmp(output, paths->items[i]) == 0;
+    if (is_result) {
+        error_fill(error, ERROR_USAGE, "-o %s could replace a result", output);
         return error_remedy(error, "-o names the export, as in: -o profile%s", exporter->extension);
     }
     if (!output && exporter->is_binary && os_is_terminal(stdout)) {
@@ -58,39 +60,30 @@ static bool check_destination(const struct exporter *exporter, const char *outpu
     return true;
 }
 
-static int export_results(const struct export_options *options,
-                          const struct filter_options *filters, const struct strings *paths)
+static bool export_results(const void *settings, const struct filter_options *filters,
+                           const struct strings *paths, struct error *error)
 {
-    struct error error;
+    const struct export_options *options = settings;
     struct report_input input = {0};
     const char *output =
         options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
-    const struct exporter *exporter = choose_exporter(options, &error);
-    bool ok = exporter && check_destination(exporter, output, &error) &&
-              report_input_open(&input, paths, filters, &error);
+    const struct exporter *exporter = choose_exporter(options, error);
+    bool ok = exporter && check_destination(exporter, output, paths, error) &&
+              report_input_open(&input, paths, filters, error);
     if (ok && output)
-        ok = export_to_file(exporter, input.selection, output, &error);
+        ok = export_to_file(exporter, input.selection, output, error);
     else if (ok)
         exporter->write(stdout, input.selection);
-    int status = ok ? cli_finish_output(stdout, "the export") : cli_fail(&error, STATUS_FAILURE);
     if (ok)
-        report_print_warnings(stderr, input.run->profile, false);
+        report_print_warnings(stderr, input.run->profile, NULL);
     report_input_close(&input);
-    return status;
+    return ok;
 }
 
 static int run_export(int argc, char **argv)
 {
     struct export_options options = {0};
-    struct filter_options filters = {0};
-    struct strings paths = {0};
-    int status;
-    if (cli_parse(&subcommand_export, argc, argv, (void *[]){&options, &filters}, &paths, &status))
-        status = export_results(&options, &filters, &paths);
-    option_table_reset(export_options_table, &options);
-    option_table_reset(filter_options_table, &filters);
-    strings_free(&paths);
-    return status;
+    return report_input_command(&subcommand_export, argc, argv, &options, export_results);
 }
 
 const struct subcommand subcommand_export = {

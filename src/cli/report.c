@@ -146,12 +146,9 @@ static void print_text(const struct report_options *options, const struct report
         report_print_wrapped(stdout, "  ", view->if_empty);
     else
         report_table_print(stdout, table, 2);
-    if (table->rows_left_out)
-        printf("  ... and %s lighter; --limit N shows more\n",
-               units_count(table->rows_left_out).text);
     if (view->fill == report_fill_trust)
         print_trust_details(request);
-    report_print_warnings(stdout, table->profile, true);
+    report_print_warnings(stdout, table->profile, "Warnings");
 }
 
 static void print_json(const struct report_options *options, const struct report_request *request,
@@ -198,41 +195,33 @@ static void print_report(const struct report_options *options, struct report_req
         print_json(options, request, &table);
     } else {
         report_table_print_csv(stdout, &table);
-        report_print_warnings(stderr, table.profile, false);
+        report_print_warnings(stderr, table.profile, NULL);
     }
     report_table_free(&table);
 }
 
-static int report_results(const struct report_options *options,
-                          const struct filter_options *filters, const struct strings *paths)
+static bool report_results(const void *settings, const struct filter_options *filters,
+                           const struct strings *paths, struct error *error)
 {
-    struct error error;
+    const struct report_options *options = settings;
     struct report_input input = {0};
     struct report_request request = {0};
-    bool ok = check_function_use(options, &error) &&
-              report_input_open(&input, paths, filters, &error) &&
+    bool ok = check_function_use(options, error) &&
+              report_input_open(&input, paths, filters, error) &&
               (!options->function || lookup_group(&request.functions, input.run->profile,
-                                                  GROUP_FUNCTION, options->function, &error));
+                                                  GROUP_FUNCTION, options->function, error));
     request.selection = input.selection;
     if (ok)
         print_report(options, &request);
     array_free(&request.functions.list);
     report_input_close(&input);
-    return ok ? cli_finish_output(stdout, "the report") : cli_fail(&error, STATUS_FAILURE);
+    return ok;
 }
 
 static int run_report(int argc, char **argv)
 {
     struct report_options options = {0};
-    struct filter_options filters = {0};
-    struct strings paths = {0};
-    int status;
-    if (cli_parse(&subcommand_report, argc, argv, (void *[]){&options, &filters}, &paths, &status))
-        status = report_results(&options, &filters, &paths);
-    option_table_reset(report_options_table, &options);
-    option_table_reset(filter_options_table, &filters);
-    strings_free(&paths);
-    return status;
+    return report_input_command(&subcommand_report, argc, argv, &options, report_results);
 }
 
 const struct subcommand subcommand_report = {

@@ -1,15 +1,12 @@
 #include "cli/report_input.h"
 
+#include "run/merged.h"
 #include "run/symbol_dirs.h"
 
 bool report_input_open(struct report_input *input, const struct strings *paths,
                        const struct filter_options *options, struct error *error)
 {
-    *input = (struct report_input){0};
-    if (paths->count > 1)
-        return error_usage(error, "name one result, not %s and %s", paths->items[0],
-                           paths->items[1]);
-    input->run = run_load_file(paths->count ? paths->items[0] : NULL, &options->symbol_dirs, error);
+    *input = (struct report_input){run_load_files(paths, &options->symbol_dirs, error)};
     if (!input->run)
         return false;
     struct profile *profile = input->run->profile;
@@ -28,4 +25,21 @@ void report_input_close(struct report_input *input)
 {
     selection_destroy(input->selection);
     run_close(input->run);
+}
+
+int report_input_command(const struct subcommand *subcommand, int argc, char **argv, void *options,
+                         bool (*act)(const void *options, const struct filter_options *filters,
+                                     const struct strings *paths, struct error *error))
+{
+    struct filter_options filters = {0};
+    struct strings paths = {0};
+    struct error error;
+    int status;
+    if (cli_parse(subcommand, argc, argv, (void *[]){options, &filters}, &paths, &status))
+        status = act(options, &filters, &paths, &error) ? cli_finish_output(stdout, "the output")
+                                                        : cli_fail(&error, STATUS_FAILURE);
+    option_table_reset(subcommand->tables[0], options);
+    option_table_reset(filter_options_table, &filters);
+    strings_free(&paths);
+    return status;
 }

@@ -13,6 +13,21 @@ static void put_count(struct json *json, const char *key, uint64_t count)
     json_put_integer(json, key, (int64_t)MIN(count, (uint64_t)INT64_MAX));
 }
 
+static void put_modes(struct json *json, const struct profile *profile)
+{
+    json_begin_object(json, "modes");
+    array_each (verdict, &profile->verdicts) {
+        if (verdict->mode == MODE_AUTO)
+            continue;
+        json_begin_object(json, mode_name(verdict->mode));
+        json_put_bool(json, "available", verdict->available);
+        json_put_string(json, "cause", verdict->cause);
+        json_put_string(json, "remedy", verdict->remedy);
+        json_end_object(json);
+    }
+    json_end_object(json);
+}
+
 static void put_events(struct json *json, const struct profile *profile)
 {
     json_begin_array(json, "events");
@@ -77,6 +92,7 @@ void report_json_put_run(struct json *json, const struct selection *selection)
     json_put_string(json, "target", profile->run.target);
     json_put_string(json, "host", profile->run.host);
     json_put_string(json, "mode", mode_name(profile->run.mode));
+    put_modes(json, profile);
     put_count(json, "rate_hz", profile->run.rate_hz);
     json_put_bool(json, "complete", status.complete);
     put_count(json, "samples", status.samples);

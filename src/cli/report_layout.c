@@ -170,6 +170,9 @@ void report_table_print(FILE *out, const struct report_table *table, int indent)
     print_row(out, &layout, SIZE_MAX, indent);
     for (size_t row = 0; row < count; row++)
         print_row(out, &layout, row, indent);
+    if (table->rows_left_out)
+        fprintf(out, "%*s... and %s more; --limit N shows them\n", indent, "",
+                units_count(table->rows_left_out).text);
     names_destroy(layout.names);
     array_free(&layout.order);
     free(layout.widths);

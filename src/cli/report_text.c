@@ -58,7 +58,7 @@ void report_print_heading(FILE *out, const struct selection *selection)
     buffer_free(&line);
 }
 
-void report_print_warnings(FILE *out, const struct profile *profile, bool in_report)
+void report_print_warnings(FILE *out, const struct profile *profile, const char *title)
 {
     struct warnings warnings = {0};
     warnings_build(&warnings, profile);
@@ -66,11 +66,11 @@ void report_print_warnings(FILE *out, const struct profile *profile, bool in_rep
     array_each (warning, &warnings.list) {
         if (warning->is_note)
             continue;
-        if (is_first && in_report)
-            fputs("\nWarnings\n", out);
+        if (is_first && title)
+            fprintf(out, "\n%s\n", title);
         is_first = false;
-        report_print_wrapped(out, in_report ? "  ! " : "hotview: warning: ", warning->text);
-        if (*warning->remedy && in_report)
+        report_print_wrapped(out, title ? "  ! " : "hotview: warning: ", warning->text);
+        if (*warning->remedy && title)
             report_print_wrapped(out, "    ", warning->remedy);
     }
     warnings_free(&warnings);

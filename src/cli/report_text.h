@@ -10,7 +10,7 @@ int report_columns(FILE *out);
 void report_print_wrapped(FILE *out, const char *lead, const char *text);
 /* What was profiled and how, and the filter if there is one. */
 void report_print_heading(FILE *out, const struct selection *selection);
-/* Each with its remedy, after an empty line if it goes to a report. */
-void report_print_warnings(FILE *out, const struct profile *profile, bool in_report);
+/* Under a title, each with its remedy. With NULL for one, as diagnostics of a line each. */
+void report_print_warnings(FILE *out, const struct profile *profile, const char *title);
 /* Appends a bar of up to `columns`, in eighths where the locale allows. */
 void report_append_bar(struct buffer *out, double percent, int columns);

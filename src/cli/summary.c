@@ -86,6 +86,11 @@ static void print_details(FILE *out, const struct profile *profile, const struct
     const char *machine = profile_fact(profile, "machine");
     buffer_format(&line, "%s%s%s", profile->run.host, *machine ? ": " : "", machine);
     print_field(out, "Machine", &line);
+    const struct record_verdict *missed = summary_missed_mode(profile);
+    if (missed)
+        buffer_format(&line, "%s, not %s: %s; see hotview doctor", mode_name(profile->run.mode),
+                      mode_name(missed->mode), missed->cause);
+    print_field(out, "Mode", &line);
 
     struct warnings warnings = {0};
     warnings_build(&warnings, profile);
@@ -134,7 +139,8 @@ static void print_findings(FILE *out, const struct profile *profile, const struc
         fputs("\nFindings\n", out);
     array_each (finding, &summary->findings) {
         struct buffer line = {0};
-        buffer_format(&line, "%s (--view %s", finding->text, view_options[finding->view]);
+        buffer_format(&line, "%s; see --view %s", finding->text,
+                      finding->is_about_callees ? "callees" : view_options[finding->view]);
         if (finding->view == FINDING_CALLERS) {
             struct buffer name = {0};
             names_append_bare(&name, profile->functions.items[finding->id].name);
@@ -142,7 +148,6 @@ static void print_findings(FILE *out, const struct profile *profile, const struc
             strings_quote(&line, buffer_string(&name));
             buffer_free(&name);
         }
-        buffer_append_string(&line, ")");
         report_print_wrapped(out, "  - ", buffer_string(&line));
         buffer_free(&line);
     }
@@ -150,6 +155,7 @@ static void print_findings(FILE *out, const struct profile *profile, const struc
 
 static void print_table(FILE *out, const char *title, struct report_table *table)
 {
+    table->rows_left_out = 0;
     if (report_table_rows(table)) {
         fprintf(out, "\n%s\n", title);
         report_table_print(out, table, 2);
@@ -179,7 +185,7 @@ void summary_print_selection(FILE *out, const struct selection *selection, size_
 
     print_histogram(out, &summary);
     print_findings(out, profile, &summary);
-    report_print_warnings(out, profile, true);
+    report_print_warnings(out, profile, "Warnings");
     summary_free(&summary);
 }
 

@@ -4,7 +4,8 @@
 
 #include <errno.h>
 
-const struct exporter *const exporters[] = {&exporter_folded, NULL};
+const struct exporter *const exporters[] = {&exporter_svg, &exporter_folded, &exporter_pprof,
+                                            &exporter_speedscope, NULL};
 
 bool export_to_file(const struct exporter *exporter, const struct selection *selection,
                     const char *path, struct error *error)

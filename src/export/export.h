@@ -13,7 +13,7 @@ struct exporter {
     void (*write)(FILE *out, const struct selection *selection);
 };
 
-extern const struct exporter exporter_folded;
+extern const struct exporter exporter_folded, exporter_pprof, exporter_speedscope, exporter_svg;
 
 /* Ends with NULL. */
 extern const struct exporter *const exporters[];

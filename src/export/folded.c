@@ -6,7 +6,8 @@
 
 #include <inttypes.h>
 
-/* The format has no way to escape its separator. */
+/* The format cannot escape its separator, and flamegraph.pl would read a name's last word as a
+ * second count if it were a number. */
 static void append_name(struct buffer *line, const char *name)
 {
     size_t start = line->size;
@@ -14,6 +15,9 @@ static void append_name(struct buffer *line, const char *name)
     for (size_t i = start; i < line->size; i++)
         if (line->data[i] == ';')
             line->data[i] = ':';
+    char *space = strrchr(buffer_string(line) + start, ' ');
+    if (space && !space[1 + strspn(space + 1, "0123456789.")])
+        *space = '_';
 }
 
 static void write_folded(FILE *out, const struct selection *selection)

@@ -47,12 +47,10 @@ struct finder {
 };
 
 /* Takes over `text`. */
-static void add(struct finder *finder, enum finding_view view, uint32_t id, char *text)
+static struct finding *add(struct finder *finder, enum finding_view view, uint32_t id, char *text)
 {
-    if (finder->summary->findings.count < MOST_FINDINGS)
-        array_push(&finder->summary->findings, (struct finding){text, view, id});
-    else
-        free(text);
+    array_push(&finder->summary->findings, (struct finding){text, view, id});
+    return array_last(&finder->summary->findings);
 }
 
 static void append_function(struct buffer *out, const struct profile *profile, uint32_t function)
@@ -199,6 +197,37 @@ static void find_hot_function(struct finder *finder)
     add(finder, FINDING_CALLERS, top->id, buffer_string(&text));
 }
 
+/* Where the hotspots are a library's, the user can only change the code that calls it. */
+static void find_library_caller(struct finder *finder)
+{
+    const struct profile *profile = finder->profile;
+    const struct paths *paths = &finder->selection->paths;
+    bool *is_own = memory_allocate(profile->functions.count, sizeof *is_own);
+    uint64_t *delegated = memory_allocate(profile->functions.count, sizeof *delegated);
+    uint32_t *owners = memory_allocate(paths->parents.count, sizeof *owners);
+    array_each (row, &finder->summary->hotspots.rows)
+        is_own[row->id] = !profile_place_is_system(profile, (struct place){row->id});
+    uint32_t top = 0;
+    for (size_t path = 1; path < paths->parents.count; path++) {
+        uint32_t function = paths->functions.items[path];
+        uint32_t owner = owners[path] =
+            is_own[function] ? function : owners[paths->parents.items[path]];
+        if (owner && !is_own[function])
+            delegated[owner] += finder->selection->layer->self.of.items[path].weight;
+        top = delegated[owner] > delegated[top] ? owner : top;
+    }
+    double percent = measure_percent(finder->measure, delegated[top]);
+    if (percent >= HOT_FUNCTION_PERCENT) {
+        struct buffer text = {0};
+        buffer_format(&text, "%.0f%% is in library and system code that is called by ", percent);
+        append_function(&text, profile, top);
+        add(finder, FINDING_CALLERS, top, buffer_string(&text))->is_about_callees = true;
+    }
+    free(is_own);
+    free(delegated);
+    free(owners);
+}
+
 static void find_saturation(struct finder *finder)
 {
     const uint64_t *ns = finder->summary->utilisation_ns;
@@ -223,5 +252,8 @@ void findings_add(struct summary *summary, const struct selection *selection,
     find_categories(&finder);
     find_modules(&finder);
     find_hot_function(&finder);
+    find_library_caller(&finder);
     find_saturation(&finder);
+    while (summary->findings.count > MOST_FINDINGS)
+        free(summary->findings.items[--summary->findings.count].text);
 }

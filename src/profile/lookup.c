@@ -31,7 +31,7 @@ struct search {
 static bool is_misspelling(const char *name, const char *typed)
 {
     size_t length = strlen(typed), name_length = strlen(name);
-    size_t allowed = length < 4 ? 0 : length < 8 ? 1 : 2;
+    size_t allowed = length < 3 ? 0 : length < 5 ? 1 : 2;
     if (length > LONGEST_MISSPELLING || name_length > length + allowed ||
         name_length + allowed < length)
         return false;

@@ -142,8 +142,8 @@ static const char *telling_word(const char *text, size_t common)
     const char *word = text + common;
     while (word > text && is_word_character(word[-1]) && is_word_character(*word))
         word--;
-    while (*word && !is_word_character(*word))
-        word++;
+    while (*word && (!is_word_character(*word) || text_starts_with(word, "const")))
+        word += is_word_character(*word) ? strlen("const") : 1;
     for (size_t length; word[length = strcspn(word, ":<>,() ")] == ':' && word[length + 1] == ':';)
         word += length + 2;
     return word;
@@ -170,8 +170,9 @@ static void append_hint(struct buffer *out, const struct names *names, uint32_t 
             continue;
         rivals++;
         bool same_name = strcmp(functions[other].name, own->name) == 0;
-        has_namesake |= same_name;
-        has_twin |= same_name && strcmp(functions[other].parameters, own->parameters) == 0;
+        bool same_parameters = strcmp(functions[other].parameters, own->parameters) == 0;
+        has_namesake |= same_name && !same_parameters;
+        has_twin |= same_name && same_parameters && functions[other].file != own->file;
         if (!same_name)
             common = MAX(common, common_length(own->name, functions[other].name));
     }

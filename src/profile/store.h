@@ -23,6 +23,9 @@ bool store_source_file(struct profile *profile, const struct record *record);
 bool store_function(struct profile *profile, const struct record *record);
 bool store_location(struct profile *profile, const struct record *record);
 bool store_instruction(struct profile *profile, const struct record *record);
+/* The same from the store's own form, whose strings are borrowed and whose chain is not used. */
+bool store_copy_instruction(struct profile *profile, uint32_t stream_function,
+                            struct instruction instruction, struct bytes chain);
 
 void store_start_activity(struct profile *profile);
 bool store_process(struct profile *profile, const struct record *record);

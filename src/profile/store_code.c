@@ -193,14 +193,6 @@ bool store_location(struct profile *profile, const struct record *record)
     return true;
 }
 
-static const char *store_hexadecimal(struct profile *profile, struct bytes code)
-{
-    char text[2 * INSTRUCTION_SIZE_LIMIT + 1] = "";
-    for (size_t i = 0; i < MIN(code.size, INSTRUCTION_SIZE_LIMIT); i++)
-        snprintf(text + 2 * i, 3, "%02x", code.data[i]);
-    return store_text(profile, text);
-}
-
 size_t code_find(const struct code *code, uint64_t offset)
 {
     size_t low = 0;
@@ -215,30 +207,28 @@ size_t code_find(const struct code *code, uint64_t offset)
     return low;
 }
 
-bool store_instruction(struct profile *profile, const struct record *record)
+bool store_copy_instruction(struct profile *profile, uint32_t stream_function,
+                            struct instruction instruction, struct bytes chain)
 {
-    const struct record_instruction *given = &record->instruction;
-    struct instruction instruction = {given->offset, given->address, given->jump_address,
-                                      (uint32_t)MAX(given->code.size, 1)};
-    if (!STORE_HAS(profile->function_ids, given->function) ||
-        !add_chain(profile, given->chain, &instruction.chain))
+    if (!STORE_HAS(profile->function_ids, stream_function) ||
+        !add_chain(profile, chain, &instruction.chain))
         return false;
-    uint32_t function = profile->function_ids.items[given->function];
+    uint32_t function = profile->function_ids.items[stream_function];
     if (!instruction.chain.count)
         instruction.chain = add_lone_place(profile, function);
-    instruction.bytes = store_hexadecimal(profile, given->code);
-    instruction.mnemonic = store_text(profile, given->mnemonic);
-    instruction.operands = store_text(profile, given->operands);
-    instruction.target_name = store_text(profile, given->target_name);
+    instruction.bytes = store_text(profile, instruction.bytes);
+    instruction.mnemonic = store_text(profile, instruction.mnemonic);
+    instruction.operands = store_text(profile, instruction.operands);
+    instruction.target_name = store_text(profile, instruction.target_name);
 
     if (!profile->functions.items[function].code) {
         profile->functions.items[function].code = (uint32_t)profile->codes.count;
         array_push(&profile->codes, (struct code){0});
     }
     struct code *code = &profile->codes.items[profile->functions.items[function].code];
-    size_t index = code_find(code, given->offset);
-    bool replaces =
-        index < code->instructions.count && code->instructions.items[index].offset <= given->offset;
+    size_t index = code_find(code, instruction.offset);
+    bool replaces = index < code->instructions.count &&
+                    code->instructions.items[index].offset <= instruction.offset;
     if (!replaces) {
         if (code->instructions.count == PROFILE_CODE_LIMIT)
             return true;
@@ -246,4 +236,16 @@ bool store_instruction(struct profile *profile, const struct record *record)
     }
     code->instructions.items[index] = instruction;
     return true;
+}
+
+bool store_instruction(struct profile *profile, const struct record *record)
+{
+    const struct record_instruction *given = &record->instruction;
+    char bytes[2 * INSTRUCTION_SIZE_LIMIT + 1] = "";
+    for (size_t i = 0; i < MIN(given->code.size, INSTRUCTION_SIZE_LIMIT); i++)
+        snprintf(bytes + 2 * i, 3, "%02x", given->code.data[i]);
+    struct instruction instruction = {
+        given->offset, given->address,  given->jump_address, (uint32_t)MAX(given->code.size, 1),
+        bytes,         given->mnemonic, given->operands,     given->target_name};
+    return store_copy_instruction(profile, given->function, instruction, given->chain);
 }

@@ -26,6 +26,18 @@ void summary_describe_mode(struct buffer *out, const struct profile *profile)
         buffer_format(out, " %u Hz", (unsigned)profile->run.rate_hz);
 }
 
+const struct record_verdict *summary_missed_mode(const struct profile *profile)
+{
+    const struct record_run *run = &profile->run;
+    bool missed_timer = run->mode == MODE_PTRACE && run->requested_mode != MODE_PTRACE;
+    bool missed_hardware = run->mode != MODE_HARDWARE && run->requested_mode == MODE_AUTO;
+    array_each (verdict, &profile->verdicts)
+        if ((missed_timer || missed_hardware) && !verdict->available &&
+            verdict->mode == (missed_timer ? MODE_TIMER : MODE_HARDWARE))
+            return verdict;
+    return NULL;
+}
+
 static enum utilisation utilisation_of(uint32_t cpus, uint32_t cpu_count)
 {
     double percent = percent_of(cpus, cpu_count);

@@ -32,6 +32,7 @@ struct finding {
     char *text; /* "one thread does 94% of the work: worker (4122)" */
     enum finding_view view;
     uint32_t id; /* The function, thread or module that it is about, as the view has; or 0. */
+    bool is_about_callees; /* For FINDING_CALLERS: the other direction is the telling one. */
 };
 
 /* Weight over time, kept from one build to the next so that only new samples are read. */
@@ -60,3 +61,6 @@ void summary_free(struct summary *summary);
 const char *utilisation_name(enum utilisation utilisation);
 /* Appends "user-mode timer 997 Hz", or "hardware cycles 997 Hz". */
 void summary_describe_mode(struct buffer *out, const struct profile *profile);
+/* The verdict on the mode that would have been chosen had it worked; NULL if the best was used, or
+ * the user named one. */
+const struct record_verdict *summary_missed_mode(const struct profile *profile);

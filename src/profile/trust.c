@@ -56,8 +56,11 @@ static void add_cut(struct trust *trust, struct id_map *rows, const struct profi
     uint32_t function = holder_of(profile, cut);
     uint32_t *row = id_map_slot(rows, id_map_pair(function, end));
     if (!*row) {
-        char *remedy =
-            memory_format(stack_ends[end].remedy, profile_module_of(profile, function)->name);
+        /* Code that has no file, such as the vDSO's, is not the user's to build. */
+        const char *module = profile_module_of(profile, function)->name;
+        bool can_help = *module != '[' || end == STACK_COPY_EXHAUSTED;
+        char *remedy = memory_format(can_help ? stack_ends[end].remedy : "",
+                                     *module == '[' ? "the program" : module);
         array_push(&trust->cuts,
                    (struct trust_cut){function, end, 0, stack_ends[end].cause, remedy});
         *row = (uint32_t)trust->cuts.count;

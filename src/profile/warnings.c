@@ -9,6 +9,7 @@
 #define TRUNCATED_PERCENT 1.0
 #define UNNAMED_PERCENT 5.0
 #define MOST_MODULES_NAMED 3
+#define REMEDIES_REMEMBERED 32
 #define IDLE_CPUS 0.2
 #define IDLE_AFTER_NS (NS_PER_S / 2)
 /* The system counts CPU time in ticks of up to 10 ms, and while live it runs ahead of samples. */
@@ -23,9 +24,13 @@ struct judge {
     bool is_over;
 };
 
-/* Takes over `text`. */
+/* Takes over `text`. A remedy is given once. */
 static struct warning *warn(struct judge *judge, const char *key, char *text, const char *remedy)
 {
+    size_t count = judge->warnings->list.count;
+    for (size_t i = count - MIN(count, REMEDIES_REMEMBERED); i < count; i++)
+        if (strcmp(judge->warnings->list.items[i].remedy, remedy) == 0)
+            remedy = "";
     array_push(&judge->warnings->list,
                (struct warning){memory_copy_string(key), text, memory_copy_string(remedy), false});
     return array_last(&judge->warnings->list);

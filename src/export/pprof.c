@@ -1,0 +1,246 @@
+/* pprof's profile.proto, gzipped. The numbers passed as `field` are that file's. Repeated fields
+ * may come in any order, so each message is written as soon as it is first needed. */
+#include "export/export.h"
+
+#include "base/text.h"
+#include "profile/thread_stacks.h"
+#include "stream/codec.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#define FLUSH_SIZE (64 * 1024)
+#define GZIP_WINDOW_BITS (15 + 16)
+
+enum profile_field {
+    PROFILE_SAMPLE_TYPE = 1,
+    PROFILE_SAMPLE,
+    PROFILE_MAPPING,
+    PROFILE_LOCATION,
+    PROFILE_FUNCTION,
+    PROFILE_STRING,
+    PROFILE_TIME = 9,
+    PROFILE_DURATION,
+    PROFILE_PERIOD_TYPE,
+    PROFILE_PERIOD,
+};
+
+struct writer {
+    FILE *out;
+    z_stream gzip;
+    const struct selection *selection;
+    const struct profile *profile;
+    struct buffer pending; /* Fields of the profile, not yet compressed. */
+    struct interner strings;
+    struct id_map functions; /* By function and file, since pprof has no file for a line. */
+    struct id_map locations; /* By frame and innermost function. */
+};
+
+static void put_number(struct buffer *out, unsigned field, uint64_t value)
+{
+    codec_put_varint(out, field << 3);
+    codec_put_varint(out, value);
+}
+
+/* Frees `content`. */
+static void put_message(struct buffer *out, unsigned field, struct buffer *content)
+{
+    codec_put_varint(out, field << 3 | 2);
+    codec_put_varint(out, content->size);
+    buffer_append(out, content->data, content->size);
+    buffer_free(content);
+}
+
+static void put_string(struct writer *writer, struct buffer *out, unsigned field, const char *text)
+{
+    bool is_new;
+    put_number(out, field, interner_add(&writer->strings, text, &is_new) - 1);
+    if (is_new) {
+        struct buffer safe = {0};
+        text_append_safe(&safe, text);
+        put_message(&writer->pending, PROFILE_STRING, &safe);
+    }
+}
+
+static void compress_pending(struct writer *writer, int flush)
+{
+    uint8_t packed[FLUSH_SIZE];
+    writer->gzip.next_in = writer->pending.data;
+    writer->gzip.avail_in = (uInt)writer->pending.size;
+    do {
+        writer->gzip.next_out = packed;
+        writer->gzip.avail_out = sizeof packed;
+        deflate(&writer->gzip, flush);
+        fwrite(packed, 1, sizeof packed - writer->gzip.avail_out, writer->out);
+    } while (!writer->gzip.avail_out);
+    writer->pending.size = 0;
+}
+
+static void write_value_type(struct writer *writer, enum profile_field field, const char *type,
+                             const char *unit)
+{
+    struct buffer message = {0};
+    put_string(writer, &message, 1, type);
+    put_string(writer, &message, 2, unit);
+    put_message(&writer->pending, field, &message);
+}
+
+static void write_header(struct writer *writer)
+{
+    const struct measure *measure = selection_measure(writer->selection);
+    bool is_waits = selection_filter(writer->selection)->event == FILTER_WAITS;
+    const char *type = is_waits ? "wait" : measure->is_time ? "cpu" : measure->name;
+    const char *unit = measure->is_time ? "nanoseconds" : "count";
+    interner_add(&writer->strings, "", NULL);
+    put_message(&writer->pending, PROFILE_STRING, &(struct buffer){0});
+    write_value_type(writer, PROFILE_SAMPLE_TYPE, "samples", "count");
+    write_value_type(writer, PROFILE_SAMPLE_TYPE, type, unit);
+    write_value_type(writer, PROFILE_PERIOD_TYPE, type, unit);
+    put_number(&writer->pending, PROFILE_PERIOD,
+               measure_amount(measure, measure->total) / MAX(measure->samples, 1));
+    struct span span = selection_span(writer->selection);
+    put_number(&writer->pending, PROFILE_TIME, writer->profile->run.started_unix_ns + span.from_ns);
+    put_number(&writer->pending, PROFILE_DURATION, span_length(span));
+}
+
+/* Addresses are the frames' offsets, so every mapping starts at 0. Saying that it has functions
+ * keeps pprof from looking for the binary. */
+static void write_mapping(struct writer *writer, uint32_t id)
+{
+    const struct module *module = &writer->profile->modules.items[id];
+    struct buffer message = {0};
+    put_number(&message, 1, id);
+    put_number(&message, 3, module->kind == MODULE_KERNEL ? UINT64_MAX : UINT64_C(1) << 63);
+    put_string(writer, &message, 5, *module->path ? module->path : module->name);
+    put_string(writer, &message, 6, module->status.build_id);
+    put_number(&message, 7, true);
+    for (unsigned field = 8; field <= 10; field++)
+        put_number(&message, field, module->status.has_lines);
+    put_message(&writer->pending, PROFILE_MAPPING, &message);
+}
+
+/* The first mapping is taken for the program. */
+static void write_mappings(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    for (int programs = 1; programs >= 0; programs--)
+        for (uint32_t id = 1; id < profile->modules.count; id++)
+            if ((!profile_module_is_system(profile, id) &&
+                 profile->modules.items[id].kind == MODULE_FILE &&
+                 !strstr(profile->modules.items[id].name, ".so")) == programs)
+                write_mapping(writer, id);
+}
+
+static uint32_t function_id(struct writer *writer, struct place place)
+{
+    const struct function *function = &writer->profile->functions.items[place.function];
+    uint32_t file = place.file ? place.file : function->file;
+    uint32_t *id = id_map_slot(&writer->functions, id_map_pair(place.function, file));
+    if (*id)
+        return *id;
+    *id = (uint32_t)writer->functions.count;
+    struct buffer message = {0};
+    put_number(&message, 1, *id);
+    put_string(writer, &message, 2, function->name);
+    put_string(writer, &message, 4, writer->profile->files.items[file]);
+    put_number(&message, 5, file == function->file ? function->line : 0);
+    put_message(&writer->pending, PROFILE_FUNCTION, &message);
+    return *id;
+}
+
+/* `calls` starts with those of one frame. */
+static uint32_t location_id(struct writer *writer, const struct call *calls)
+{
+    uint32_t *id =
+        id_map_slot(&writer->locations, id_map_pair(calls->frame, calls->place.function));
+    if (*id)
+        return *id;
+    *id = (uint32_t)writer->locations.count;
+    const struct frame *frame = &writer->profile->frames.items[calls->frame];
+    struct buffer message = {0};
+    put_number(&message, 1, *id);
+    put_number(&message, 2, frame->module);
+    put_number(&message, 3, frame->offset);
+    do {
+        struct buffer line = {0};
+        put_number(&line, 1, function_id(writer, calls->place));
+        put_number(&line, 2, calls->place.line);
+        put_message(&message, 4, &line);
+    } while (calls++->is_inlined);
+    put_message(&writer->pending, PROFILE_LOCATION, &message);
+    return *id;
+}
+
+/* With a text, or else a number. */
+static void put_label(struct writer *writer, struct buffer *sample, const char *key,
+                      const char *text, uint32_t number)
+{
+    if (text && !*text)
+        return;
+    struct buffer label = {0};
+    put_string(writer, &label, 1, key);
+    if (text)
+        put_string(writer, &label, 2, text);
+    else
+        put_number(&label, 3, number);
+    put_message(sample, 3, &label);
+}
+
+static void write_sample(struct writer *writer, const struct thread_stack *row, struct calls *calls)
+{
+    const struct profile *profile = writer->profile;
+    struct buffer sample = {0}, packed = {0};
+    selection_calls(writer->selection, row->stack, calls);
+    array_each (call, &calls->list)
+        if (call == calls->list.items || !call[-1].is_inlined)
+            codec_put_varint(&packed, location_id(writer, call));
+    put_message(&sample, 1, &packed);
+    codec_put_varint(&packed, row->count);
+    codec_put_varint(&packed, measure_amount(selection_measure(writer->selection), row->weight));
+    put_message(&sample, 2, &packed);
+
+    const struct thread *thread = &profile->threads.items[row->thread];
+    const struct process *process = &profile->processes.items[thread->process];
+    put_label(writer, &sample, "thread", thread->name, 0);
+    put_label(writer, &sample, "tid", NULL, thread->tid);
+    put_label(writer, &sample, "process", process->name, 0);
+    put_label(writer, &sample, "pid", NULL, process->pid);
+    put_label(writer, &sample, "container", interner_text(&profile->containers, process->container),
+              0);
+    put_label(writer, &sample, "host", interner_text(&profile->hosts, process->host), 0);
+    put_message(&writer->pending, PROFILE_SAMPLE, &sample);
+}
+
+static void *allocate_for_zlib(void *context, uInt count, uInt size)
+{
+    (void)context;
+    return memory_allocate(count, size);
+}
+
+static void write_pprof(FILE *out, const struct selection *selection)
+{
+    struct writer writer = {
+        out, {.zalloc = allocate_for_zlib}, selection, selection_profile(selection)};
+    deflateInit2(&writer.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, 8, Z_DEFAULT_STRATEGY);
+    write_header(&writer);
+    write_mappings(&writer);
+    struct thread_stacks stacks = {0};
+    struct calls calls = {0};
+    thread_stacks_build(&stacks, selection, false);
+    array_each (row, &stacks.rows) {
+        write_sample(&writer, row, &calls);
+        if (writer.pending.size >= FLUSH_SIZE)
+            compress_pending(&writer, Z_NO_FLUSH);
+    }
+    compress_pending(&writer, Z_FINISH);
+    deflateEnd(&writer.gzip);
+    array_free(&calls.list);
+    array_free(&stacks.rows);
+    buffer_free(&writer.pending);
+    interner_free(&writer.strings);
+    id_map_free(&writer.functions);
+    id_map_free(&writer.locations);
+}
+
+const struct exporter exporter_pprof = {
+    "pprof", ".pb.gz", "pprof, for go tool pprof, Pyroscope and Parca", true, write_pprof};

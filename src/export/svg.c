@@ -1,0 +1,199 @@
+/* A flame graph in one SVG file. Each frame is an <svg> of its own, placed in percent, so that the
+ * picture fits any window and clips its labels without the script, which only zooms and searches.
+ */
+#include "export/export.h"
+
+#include "base/text.h"
+#include "profile/names.h"
+#include "profile/summary.h"
+#include "profile/tree.h"
+#include "profile/warnings.h"
+
+#define ROW_HEIGHT 17
+#define NARROWEST_PERCENT 0.02
+#define LABEL_COLUMNS 80
+#define MOST_WARNINGS 5
+
+static const char style[] =
+    "text{font:12px monospace;fill:#1c1c1c}.head{font-weight:bold;font-size:14px}"
+    ".warning{fill:#a33b00}#search{fill:#1556a8;cursor:pointer}.f{cursor:pointer}"
+    ".f rect{width:100%;height:100%;stroke:#fff;stroke-width:1}.f:hover rect{stroke:#000}"
+    ".found rect{fill:#d96be8}";
+
+static const char script[] =
+    "const frames = [...document.querySelectorAll('.f')].map(node => ({node,\n"
+    "  x: parseFloat(node.getAttribute('x')), width: parseFloat(node.getAttribute('width')),\n"
+    "  title: node.firstChild.textContent}));\n"
+    "const note = document.getElementById('note');\n"
+    "function zoom(to) {\n"
+    "  for (const frame of frames) {\n"
+    "    const left = Math.max(0, (frame.x - to.x) / to.width);\n"
+    "    const right = Math.min(1, (frame.x + frame.width - to.x) / to.width);\n"
+    "    frame.node.setAttribute('x', 100 * left + '%');\n"
+    "    frame.node.setAttribute('width', 100 * Math.max(0, right - left) + '%');\n"
+    "  }\n"
+    "}\n"
+    "function search(part) {\n"
+    "  let share = 0, end = 0;\n"
+    "  for (const frame of frames) {\n"
+    "    const name = frame.title.split('\\n')[0].toLowerCase();\n"
+    "    const found = !!part && name.includes(part.toLowerCase());\n"
+    "    frame.node.classList.toggle('found', found);\n"
+    "    if (found && frame.x > end - 1e-4) { share += frame.width; end = frame.x + frame.width; "
+    "}\n"
+    "  }\n"
+    "  document.getElementById('search').textContent =\n"
+    "    part ? `${part}: ${share.toFixed(1)}%` : 'Search';\n"
+    "}\n"
+    "for (const frame of frames) {\n"
+    "  frame.node.onclick = () => zoom(frame);\n"
+    "  frame.node.onmouseover = () => note.textContent = frame.title.replace('\\n', ' ');\n"
+    "}\n"
+    "const ask = () => search(prompt('Part of a name'));\n"
+    "document.getElementById('search').onclick = ask;\n"
+    "onkeydown = event => event.key == '/' ? ask() : event.key == 'Escape' && zoom(frames[0]);\n";
+
+struct box {
+    uint32_t node;
+    uint64_t start;
+};
+
+struct picture {
+    FILE *out;
+    const struct profile *profile;
+    const struct measure *measure;
+    struct tree tree;
+    ARRAY(struct box) boxes; /* In preorder, which the script's search relies on. */
+    uint32_t depth;
+};
+
+static void print_escaped(FILE *out, const char *text)
+{
+    while (*text) {
+        struct text_character character = text_next(&text);
+        uint32_t code = character.code >= 0xfffe && character.code <= 0xffff ? TEXT_REPLACEMENT
+                                                                             : character.code;
+        if (code > '~' || strchr("<>&\"'", (int)code))
+            fprintf(out, "&#%u;", (unsigned)code);
+        else
+            fputc((int)code, out);
+    }
+}
+
+static void lay_out(struct picture *picture)
+{
+    struct tree *tree = &picture->tree;
+    ARRAY(uint64_t) next_start = {0}; /* By depth. */
+    uint32_t id = TREE_ROOT;
+    bool is_shown;
+    do {
+        const struct tree_node *node = &tree->nodes.items[id];
+        array_extend(&next_start, (size_t)node->depth + 2);
+        uint64_t start = next_start.items[node->depth + 1] = next_start.items[node->depth];
+        next_start.items[node->depth] += node->total;
+        is_shown = measure_percent(picture->measure, node->total) >= NARROWEST_PERCENT;
+        if (is_shown) {
+            array_push(&picture->boxes, (struct box){id, start});
+            picture->depth = MAX(picture->depth, node->depth);
+        }
+    } while ((id = tree_next(tree, id, is_shown)) != TREE_ROOT);
+    array_free(&next_start);
+}
+
+/* The hue tells the module, and the lightness sets neighbours apart. */
+static void print_fill(const struct picture *picture, uint32_t function)
+{
+    static const unsigned library_hues[] = {28, 48, 8, 85, 335, 140};
+    uint32_t id = picture->profile->functions.items[function].module;
+    enum module_kind kind = picture->profile->modules.items[id].kind;
+    unsigned hue = kind == MODULE_KERNEL ? 255
+                   : profile_module_is_system(picture->profile, id)
+                       ? 200
+                       : library_hues[id % COUNT_OF(library_hues)];
+    bool is_grey = kind == MODULE_UNKNOWN || kind == MODULE_TRUNCATED;
+    fprintf(picture->out, "hsl(%u,%u%%,%u%%)", hue, is_grey ? 0 : 80,
+            66 + (unsigned)function * 7 % 13);
+}
+
+static void print_box(const struct picture *picture, struct names *names, struct box box,
+                      size_t top)
+{
+    FILE *out = picture->out;
+    const struct tree_node *node = &picture->tree.nodes.items[box.node];
+    const struct profile *profile = picture->profile;
+    double percent = measure_percent(picture->measure, node->total);
+    fprintf(out, "<svg class=\"f\" x=\"%.5f%%\" width=\"%.5f%%\" y=\"%u\" height=\"%d\"><title>",
+            measure_percent(picture->measure, box.start), percent,
+            (unsigned)(top + (picture->depth - node->depth) * ROW_HEIGHT), ROW_HEIGHT);
+    print_escaped(out, node->function ? profile->functions.items[node->function].name : "all");
+    fprintf(out, "\n%s, %.2f%%", measure_text(picture->measure, node->total).text, percent);
+    if (node->function) {
+        fputs(", in ", out);
+        print_escaped(out, profile_module_of(profile, node->function)->name);
+    }
+    fprintf(out, "</title><rect width=\"100%%\" height=\"100%%\" fill=\"");
+    print_fill(picture, node->function);
+    fputs("\"/><text x=\"4\" y=\"13\">", out);
+    print_escaped(out, node->function ? names_label(names, node->function, LABEL_COLUMNS) : "all");
+    fputs("</text></svg>\n", out);
+}
+
+static void print_line(FILE *out, const char *attributes, size_t row, const char *text)
+{
+    fprintf(out, "<text %s x=\"6\" y=\"%u\">", attributes, (unsigned)((row + 1) * ROW_HEIGHT));
+    print_escaped(out, text);
+    fputs("</text>\n", out);
+}
+
+static void print_heading(FILE *out, const struct selection *selection)
+{
+    const struct measure *measure = selection_measure(selection);
+    const struct filter *filter = selection_filter(selection);
+    struct buffer text = {0};
+    buffer_format(&text, "%s: %s of %s, ", selection_profile(selection)->run.target,
+                  measure_text(measure, measure->total).text,
+                  measure->is_time && !filter->event ? "CPU time" : measure->name);
+    summary_describe_mode(&text, selection_profile(selection));
+    buffer_append_string(&text, filter->conditions.count ? "; " : "");
+    filter_describe(&text, filter);
+    print_line(out, "class=\"head\"", 0, buffer_string(&text));
+    buffer_free(&text);
+    fprintf(out, "<text id=\"search\" x=\"99%%\" y=\"%d\" text-anchor=\"end\">Search</text>\n",
+            ROW_HEIGHT);
+}
+
+static void write_svg(FILE *out, const struct selection *selection)
+{
+    struct picture picture = {out, selection_profile(selection), selection_measure(selection)};
+    tree_build(&picture.tree, selection, TREE_CALLEES, 0);
+    lay_out(&picture);
+    struct warnings warnings = {0};
+    warnings_build(&warnings, picture.profile);
+    size_t warning_count = 0;
+    while (warning_count < MIN(warnings.list.count, MOST_WARNINGS) &&
+           !warnings.list.items[warning_count].is_note)
+        warning_count++;
+    size_t first_row = warning_count + 2, note_row = first_row + picture.depth + 1;
+
+    fprintf(out,
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%u\">\n"
+            "<style>%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
+            (unsigned)((note_row + 2) * ROW_HEIGHT), style);
+    print_heading(out, selection);
+    for (size_t i = 0; i < warning_count; i++)
+        print_line(out, "class=\"warning\"", i + 1, warnings.list.items[i].text);
+    struct names *names = names_create(picture.profile, false);
+    array_each (box, &picture.boxes)
+        print_box(&picture, names, *box, first_row * ROW_HEIGHT);
+    print_line(out, "id=\"note\"", note_row,
+               picture.boxes.count ? "Click to zoom, Esc to undo, / to search" : "No samples");
+    fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
+    names_destroy(names);
+    warnings_free(&warnings);
+    array_free(&picture.boxes);
+    tree_free(&picture.tree);
+}
+
+const struct exporter exporter_svg = {"svg", ".svg", "a flame graph, for any browser", false,
+                                      write_svg};

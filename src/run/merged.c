@@ -1,0 +1,33 @@
+#include "run/merged.h"
+
+#include "profile/merge.h"
+
+struct run *run_load_files(const struct strings *paths, const struct strings *symbol_dirs,
+                           struct error *error)
+{
+    struct run *first = run_load_file(paths->count ? paths->items[0] : NULL, symbol_dirs, error);
+    if (!first || paths->count < 2)
+        return first;
+    struct profile *merged = profile_create();
+    struct merger *merger = merger_create(merged);
+    bool ok = merger_add(merger, first->profile, paths->items[0], error);
+    profile_destroy(first->profile);
+    first->profile = merged;
+    for (size_t i = 1; ok && i < paths->count; i++) {
+        struct run *next = run_load_file(paths->items[i], symbol_dirs, error);
+        ok = next && merger_add(merger, next->profile, paths->items[i], error);
+        if (next && !ok) {
+            error_fill(error, ERROR_GENERAL,
+                       "with %s, the results together pass a limit on time, "
+                       "threads or events",
+                       paths->items[i]);
+            error_fill_remedy(error, "Open fewer of them at once.");
+        }
+        run_close(next);
+    }
+    merger_finish(merger);
+    if (ok)
+        return first;
+    run_close(first);
+    return NULL;
+}
