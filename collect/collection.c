@@ -262,7 +262,7 @@ void collection_obey(struct collection *collection, const struct record *command
     if (command->type == COMMAND_CANCEL_SYMBOLS ||
         (command->type == COMMAND_STOP && !is_sampling(collection))) {
         symbolizer_cancel(symbolizer);
-    } else if (command->type == COMMAND_FETCH_CODE && is_sampling(collection)) {
+    } else if (command->type == COMMAND_FETCH_CODE) {
         symbolizer_fetch_code(symbolizer, command->fetch_code.frame);
         symbolizer_submit(symbolizer);
     } else if (command->type == COMMAND_MARK) {
@@ -341,8 +341,10 @@ static void finish(struct collection *collection)
 uint64_t collection_turn(struct collection *collection)
 {
     target_forward_output(collection->target);
-    if (collection->is_finished)
+    if (collection->is_finished) {
+        recorder_exchange_names(collection->setup.recorder);
         return UINT64_MAX;
+    }
     serve_control(collection);
     uint64_t now_ns = regions_now(&collection->regions);
     bool ticks = now_ns >= collection->next_tick_ns;

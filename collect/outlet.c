@@ -9,7 +9,8 @@
 
 void outlet_put(struct outlet *outlet, const struct record *record)
 {
-    codec_encode(record->type < RECORD_PROBE_BEGIN ? &outlet->lasting : &outlet->passing, record);
+    bool lasts = record->type < RECORD_PROBE_BEGIN && !outlet->has_ended;
+    codec_encode(lasts ? &outlet->lasting : &outlet->passing, record);
 }
 
 void outlet_tell(struct outlet *outlet, const struct record *record)
@@ -119,6 +120,7 @@ void outlet_end_run(struct outlet *outlet)
     outlet_flush(outlet);
     result_file_close(&outlet->file);
     outlet->lasting.size = 0;
+    outlet->has_ended |= outlet->is_running;
     outlet->is_running = false;
 }
 

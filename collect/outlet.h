@@ -11,6 +11,7 @@ struct outlet {
     bool is_relayed;    /* The front end keeps the file. The rest starts at zero. */
     struct result_file file;
     bool is_running;
+    bool has_ended; /* What is put from then on, such as code that is asked for, is not saved. */
     bool has_failed; /* The file can no longer be written; the front end has been told. */
     struct buffer lasting;
     struct buffer passing;
