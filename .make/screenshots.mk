@@ -3,7 +3,7 @@
 .PHONY: screenshots
 screenshots:
 	@.make/packages.sh install build test python3-pil fonts-dejavu-core
-	@$(SUBMAKE) -s all
+	+@$(SUBMAKE) -s all
 	@mkdir -p screenshots
 	HOTVIEW_BUILD=$(BUILD) PYTHONPATH=tests unshare $$([ $$(id -u) = 0 ] || echo --map-root-user) \
 		--pid --fork --kill-child --mount-proc --uts --net $(PYTHON) tests/screenshots/make.py $(S)

@@ -142,6 +142,7 @@ static const struct handler {
     [ACTION_ZOOM_PROCESS] = {action_zoom, NEEDS_RUN},
     [ACTION_ZOOM_MODULE] = {action_zoom, NEEDS_RUN},
     [ACTION_ZOOM_FUNCTION] = {action_zoom, NEEDS_RUN},
+    [ACTION_EXCLUDE] = {action_exclude, NEEDS_RUN},
     [ACTION_INLINES] = {action_toggle_inlines, NEEDS_RUN},
     [ACTION_WINDOW] = {action_choose_window, NEEDS_RUN},
     [ACTION_EVENT] = {action_choose_event, NEEDS_RUN},

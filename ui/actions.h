@@ -11,6 +11,7 @@ bool actions_apply(struct session *session, enum action action);
 
 /* In zoom_actions.c. */
 void action_zoom(struct session *session, const struct input *input);
+void action_exclude(struct session *session, const struct input *input);
 void action_toggle_inlines(struct session *session, const struct input *input);
 void action_choose_window(struct session *session, const struct input *input);
 void action_choose_event(struct session *session, const struct input *input);

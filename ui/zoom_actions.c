@@ -71,6 +71,20 @@ void action_zoom(struct session *session, const struct input *input)
         session_zoom(session, target);
 }
 
+/* For a function, its module: the time then goes to the nearest caller outside that. */
+void action_exclude(struct session *session, const struct input *input)
+{
+    (void)input;
+    struct subject row = view_selected(view_current(session));
+    if (!row.id)
+        return;
+    if (row.grouping == GROUP_FUNCTION)
+        row =
+            (struct subject){GROUP_MODULE, grouping_id_of(session->profile, GROUP_MODULE, row.id)};
+    filter_exclude(&session->filter, session->profile, row.grouping, row.id);
+    session_filter_changed(session);
+}
+
 void action_toggle_inlines(struct session *session, const struct input *input)
 {
     (void)input;

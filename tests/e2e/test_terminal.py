@@ -47,7 +47,7 @@ def test_resizing_and_the_mouse_whether_or_not_terminfo_knows_it(terminal, hv, k
     row = terminal.screen().split("memcmp")[0].count("\n") + 1
     in_numbers = terminal.tmux("display", "-p", "#{mouse_sgr_flag}").strip() == "1"
     terminal.type(f"\x1b[<0;9;{row}M\x1b[<0;9;{row}m" if in_numbers else f"\x1b[M ){32 + row:c}")
-    terminal.wait_for("›▸ memcmp")
+    terminal.wait_for("▌▸ memcmp")
 
 
 @pytest.mark.parametrize("mode", ["timer", "ptrace"])
@@ -58,7 +58,7 @@ def test_ctrl_z_gives_the_shell_back_and_the_target_runs_on(terminal, hv, worklo
     terminal.type(f"{hv.program} --mode {mode} -p {target.pid}\n")
     terminal.wait_for("start_up")
     terminal.press("C-z")
-    terminal.wait_for("Stopped.*\n+ready>")
+    terminal.wait_for("Stopped(.*\n)+ready>")
     assert terminal.tmux("display", "-p", MODES).strip() == "0001"
     target.send_signal(signal.SIGUSR1)
     os.set_blocking(target.stdout.fileno(), False)

@@ -10,7 +10,7 @@ from support.made_result import CYCLES, INSTRUCTIONS, MS, OCCURRENCES, MadeResul
 def names(dump):
     """The first column of the table."""
     title = next(y for y, line in enumerate(dump.lines) if re.search(r"(Self|Time)▾? ", line + " "))
-    rows = (re.match(r"[ ›]+(?:[▸▾] )?(.+?) +([\d.]+[a-zA-Z]* +)?[<\d.]+%", line) for line in dump.lines[title + 1 :])
+    rows = (re.match(r"[ ▌]+(?:[▸▾] )?(.+?) +([\d.]+[a-zA-Z]* +)?[<\d.]+%", line) for line in dump.lines[title + 1 :])
     return [row[1] for row in rows if row]
 
 
@@ -71,6 +71,13 @@ def test_zooms_stack_up_and_esc_undoes_them_but_never_quits(screen, server):
     assert "memcmp" in view.press("Esc")
     dump = view.press("Esc", "Esc", "Esc")
     assert "deflate" in dump and "Showing" not in dump
+
+
+def test_a_hidden_module_gives_its_time_to_its_callers(screen, server):
+    view = screen("view", server)
+    view.click("memcmp")
+    dump = view.press("X")
+    assert "memcmp" not in dump and "52.0%" in dump.line("dict_find")
 
 
 def test_flags_of_view_are_zooms(screen, server):

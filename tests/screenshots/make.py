@@ -13,9 +13,11 @@ import sys
 import time
 from pathlib import Path
 
+from PIL import Image
+
 from render import render
 from support.hotview import BUILD, PROJECT, Hotview, process_state, wait_for
-from support.terminal import Terminal
+from support.terminal import Terminal, own_processes
 from support.workloads import SOURCES, require
 
 HOME = Path("/srv/app")
@@ -24,9 +26,9 @@ SCENES = []
 
 
 class Stage(Terminal):
-    def start(self, *arguments, columns=80, rows=24):
+    def start(self, *arguments, columns=80, rows=24, under=()):
         self.size = columns, rows
-        self.open("TERM=tmux-256color", "hotview", *arguments, columns=columns, rows=rows)
+        self.open("TERM=tmux-256color", *under, "hotview", *arguments, columns=columns, rows=rows)
 
     def resize(self, columns, rows):
         self.size = columns, rows
@@ -38,7 +40,7 @@ class Stage(Terminal):
     def shoot(self, name, theme="dark"):
         time.sleep(0.7)
         picture = render(self.screen(colours=True), *self.size, theme)
-        picture.quantize(128, dither=0).save(PROJECT / "screenshots" / f"{name}.png", optimize=True)
+        picture.quantize(256, Image.MAXCOVERAGE, dither=0).save(PROJECT / "screenshots" / f"{name}.png", optimize=True)
         print(f"screenshots/{name}.png")
 
     def build(self, source, name):
@@ -55,11 +57,19 @@ def scene(function):
 
 @scene
 def redis(stage, hv):
-    hv.spawn(require("redis-server"), "--bind", "127.0.0.1", "--save", "")
-    wait_for(lambda: hv.finish(hv.spawn("redis-cli", "ping"), None).returncode == 0, "redis")
-    load = "redis-benchmark -l -q -P 64 -r 500000 -t set,get,zadd"
-    hv.spawn(*load.split(), stdout=subprocess.DEVNULL)
-    stage.start()
+    # Debian's is a link to redis-check-rdb, which would be the module's name.
+    shutil.copy(require("redis-server"), HOME.parent)
+    company = f"""
+        for i in $(seq 1200); do (:); done
+        {HOME.parent}/redis-server --bind 127.0.0.1 --save '' >redis.log &
+        until redis-cli ping >/dev/null 2>&1; do sleep 0.1; done
+        redis-benchmark -l -q -P 64 -r 500000 -t set,get,zadd >/dev/null &
+        python3 -m http.server --bind 127.0.0.1 8080 >/dev/null 2>&1 &
+        tail -f redis.log >/dev/null &
+        xz -9 </dev/zero >backup.xz & sleep 0.2; kill -STOP $!
+        exec "$@"
+    """
+    stage.start(under=[*own_processes(), "sh", "-c", company, "sh"])
     stage.wait_for(r"Command *│\n.* [1-9]\d\.\d .*redis-server")
     stage.shoot("configure")
     stage.type("redis-s\r")
@@ -67,8 +77,14 @@ def redis(stage, hv):
     stage.press("Right")
     stage.shoot("hotspots")
     stage.shoot("hotspots-light", "light")
-    stage.press("?")
-    stage.shoot("help")
+
+
+@scene
+def wide(stage, hv):
+    stage.start("--", stage.build("words.cpp", "log-stats"), "60", columns=200, rows=60)
+    stage.wait_until(10)
+    stage.press("Down", "Down", "Right")
+    stage.shoot("hotspots-wide")
 
 
 @scene
@@ -76,11 +92,13 @@ def regions(stage, hv):
     target = hv.spawn(stage.build("stages.c", "orders"), "stop")
     wait_for(lambda: process_state(target.pid) == "T", "the target to stop itself")
     stage.start("--paused", "-p", target.pid, rows=16)
-    for second, key, moves_on in ((2, "c", False), (5, "p", True), (11, "p", True)):
-        stage.wait_until(second)
-        if moves_on and second < 10:
-            target.send_signal(signal.SIGUSR1)
-        stage.press(key)
+    stage.wait_until(2)
+    stage.press("c")
+    stage.wait_until(5)
+    target.send_signal(signal.SIGUSR1)
+    stage.press("p")
+    stage.wait_until(11)
+    stage.press("p")
     stage.wait_for("PAUSED")
     target.send_signal(signal.SIGUSR1)
     stage.wait_until(13)

@@ -45,7 +45,7 @@ class Dump:
     @property
     def selected(self):
         """The text under the cursor. The header's badge and tab share its colour, and come first."""
-        return self.styled(paper="selected")[-1].lstrip("› ")
+        return self.styled(paper="selected")[-1].lstrip("▌ ")
 
     def row(self, text):
         """The index of the first line that has the text."""

@@ -5,7 +5,7 @@
 /* Each glyph is followed by the ASCII that stands for it, so that layouts stay the same. */
 static const char ascii_twins[] = "─-│|┌+┐+└+┘+├+┤+┬+┴+┼+╭+╮+╰+╯+━#╸=┃#┊:╌-"
                                   "▸+▾-▴^◂<›>‹<→>←<↑^↓v↳>↔=●*○o•*·.…~✓+✗x×x‖=■#◆*▲^▼v▶>◀<—-–-"
-                                  "▏ ▎ ▍ ▌:▋:▊#▉#█#▁_▂.▃,▄-▅=▆+▇*░.▒:▓%▐:";
+                                  "▏ ▎ ▍ ▌>▋:▊#▉#█#▁_▂.▃,▄-▅=▆+▇*░.▒:▓%▐:";
 
 static uint32_t to_ascii(uint32_t code)
 {

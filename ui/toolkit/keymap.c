@@ -47,6 +47,7 @@ static const struct binding bindings[ACTION_COUNT] = {
     [ACTION_ZOOM_PROCESS] = {KEYS_ZOOM, {'P'}, "Process", NULL},
     [ACTION_ZOOM_MODULE] = {KEYS_ZOOM, {'d'}, "Module", "zoom to a module, function"},
     [ACTION_ZOOM_FUNCTION] = {KEYS_ZOOM, {'f'}, "Within", NULL},
+    [ACTION_EXCLUDE] = {KEYS_ZOOM, {'X'}, "Hide", "hide a module or thread"},
     [ACTION_INLINES] = {KEYS_ZOOM, {'I'}, "Inlines", "inlined functions on, off"},
     [ACTION_WINDOW] = {KEYS_ZOOM, {'L'}, "Window", "only the last few seconds"},
     [ACTION_EVENT] = {KEYS_ZOOM, {'V'}, "Event", "count another event"},

@@ -116,6 +116,6 @@ void table_draw(struct table *table, struct area area, bool has_focus)
     draw_scrollbar(bar, table->top, shown, table->rows.count);
     struct area line = area_row(area, shown ? (int)(table->cursor - table->top) : -1);
     struct area margin = area_part(line, 0, 0, 1, 1);
-    draw_text(&margin, INK_ACCENT | STYLE_BOLD, has_focus ? "›" : "");
+    draw_text(&margin, INK_ACCENT | STYLE_BOLD, has_focus ? "▌" : "");
     area_paint(line, has_focus ? PAPER_SELECTED : PAPER_INACTIVE);
 }

@@ -11,8 +11,9 @@
 #define WIDTH_FOR_PANE 140
 #define WIDTH_FOR_TOTAL_TIME 110
 #define LEAST_NAME 18
-#define LEAST_BAR 8
-#define LEAST_MODULE 11
+#define LEAST_BAR 5
+#define LONGEST_BAR 40
+#define LEAST_MODULE 10
 #define LONGEST_MODULE 24
 #define CALLER_DEPTH_LIMIT 1000
 
@@ -225,18 +226,29 @@ static void draw_cell(void *owner, const struct table_row *row, int column, stru
     }
 }
 
-static void measure_rows(struct hotspots_view *view, size_t shown)
+/* A function's name counts as it would be shortened for half of the table. */
+static int label_width(const struct session *session, struct subject subject, int table_width)
+{
+    if (subject.grouping == GROUP_FUNCTION)
+        return text_width(
+            names_label(session->names, subject.id, MAX(table_width / 2, LEAST_NAME)));
+    struct buffer label = {0};
+    grouping_label(&label, session->profile, subject.grouping, subject.id);
+    int width = text_width(buffer_string(&label));
+    buffer_free(&label);
+    return width;
+}
+
+static void measure_rows(struct hotspots_view *view, struct area area)
 {
     const struct profile *profile = view->view.session->profile;
     const struct table *table = &view->table;
-    for (size_t i = table->top; i < MIN(table->rows.count, table->top + shown); i++) {
+    for (size_t i = table->top; i < MIN(table->rows.count, table->top + (size_t)area.height); i++) {
         const struct table_row *row = &table->rows.items[i];
         struct subject subject = subject_of(view, row);
-        struct buffer label = {0};
-        grouping_label(&label, profile, subject.grouping, subject.id);
-        int width = text_width(buffer_string(&label)) + 2 * row->indent + (row->depth ? 4 : 2);
-        view->name_width = MAX(view->name_width, width);
-        buffer_free(&label);
+        int margin = 2 * row->indent + (row->depth ? 4 : 2);
+        view->name_width =
+            MAX(view->name_width, margin + label_width(view->view.session, subject, area.width));
         if (view->grouping != GROUP_FUNCTION)
             continue;
         const struct module *module = profile_module_of(profile, subject.id);
@@ -281,7 +293,7 @@ static void choose_columns(struct hotspots_view *view, int width)
         add_column(view, (struct table_column){COLUMN_SELF, by_thread ? "Time" : "Self",
                                                width >= 44 ? CELLS_WEIGHT_WIDTH : CELLS_SHARE_WIDTH,
                                                0, 0, true});
-    used += add_column(view, (struct table_column){COLUMN_BAR, "", LEAST_BAR, LEAST_BAR * 5, 25});
+    used += add_column(view, (struct table_column){COLUMN_BAR, "", LEAST_BAR, LONGEST_BAR, 25});
     if (!by_thread && view->view.session->profile->run.has_stacks)
         used += add_column(view, (struct table_column){
                                      COLUMN_TOTAL, "Total",
@@ -294,8 +306,10 @@ static void choose_columns(struct hotspots_view *view, int width)
             add_column(view, (struct table_column){COLUMN_MODULE, " Module", module_width, 0, 3});
 
     struct table_column *name = &view->table.columns.items[0];
-    name->width = MAX(MIN(view->name_width + 1, MAX(width - 2 - used, width * 2 / 5)), LEAST_NAME);
-    name->wide_width = name->width + LEAST_BAR * 3;
+    int room = width - 2 - used;
+    name->width = MIN(view->name_width + 1, MAX(room, width * 2 / 5));
+    name->width = MAX(MAX(name->width, room - (LONGEST_BAR - LEAST_BAR)), LEAST_NAME);
+    name->wide_width = name->width + 1;
 }
 
 static struct subject selected(const struct view *base)
@@ -315,7 +329,7 @@ static void draw(struct view *base, struct area area)
     if (area.width >= WIDTH_FOR_PANE && selected(base).grouping == GROUP_FUNCTION)
         function_pane_draw(&view->pane, base->session, selected(base).id,
                            area_take_right(&area, area.width * 7 / 20));
-    measure_rows(view, (size_t)area.height);
+    measure_rows(view, area);
     choose_columns(view, area.width);
     table_draw(&view->table, area, true);
 }

@@ -99,19 +99,21 @@ static void draw_system(struct pane *pane, struct area page)
         return;
     }
     struct buffer pids = {0};
-    size_t own = process_list_own(&pane->processes, &pids);
-    char *offer = memory_format("Instead, attach to my own %d processes", (int)own);
-    char *text = memory_format("Refused: %s", refusal);
+    int own = (int)process_list_own(&pane->processes, &pids);
+    buffer_free(&pids);
+    if (!own)
+        return;
+    char offer[64];
+    snprintf(offer, sizeof offer, "Instead, attach to my own %d process%s", own,
+             own == 1 ? "" : "es");
     struct area line = area_take_top(&page, 1);
     form_draw_check(&pane->form, PANE_OWN_PROCESSES, &line, offer);
     line = area_take_top(&page, 1);
-    draw_format(&line, INK_DIM,
-                "    That leaves out %d of other users, and the kernel's own threads.",
-                (int)(pane->view.session->run->processes.records.count - own));
-    draw_wrapped(&page, INK_WARNING, text);
-    free(text);
-    free(offer);
-    buffer_free(&pids);
+    draw_format(&line, INK_DIM, "    That leaves out the kernel's threads, and %d of other users.",
+                (int)pane->view.session->run->processes.records.count - own);
+    /* Without the offer, the verdict below is this refusal. */
+    if (pane->controls[PANE_OWN_PROCESSES].value)
+        draw_wrapped(&page, INK_WARNING, refusal);
 }
 
 static void draw_filter(const struct pane *pane, struct area line)
@@ -275,7 +277,10 @@ static int choose_how_rows(const struct pane *pane, struct area inside, bool in_
     int rows =
         HOW_CONTROL_ROWS + (in_full || is_refused ? MAX(needed, VERDICT_ROWS) : VERDICT_ROWS);
     rows += HOW_GAPS * gap_rows(inside);
-    int kept = pane->form.focus >= PANE_ANALYSIS && inside.height < 14 ? 1 : LEAST_WHAT_ROWS;
+    int kept =
+        pane->form.focus == PANE_MODE || (pane->form.focus >= PANE_ANALYSIS && inside.height < 14)
+            ? 1
+            : LEAST_WHAT_ROWS;
     return MAX(0, MIN(rows, inside.height - 2 - kept));
 }
 
@@ -294,7 +299,7 @@ static void draw_what_and_how(struct pane *pane, struct area inside)
 void pane_draw(struct view *view, struct area area)
 {
     struct pane *pane = (struct pane *)view;
-    struct area whole = area;
+
     struct area title = area_take_top(&area, area.height > 12);
     draw_text(&title, PAPER_SELECTED | STYLE_BOLD, " hotview ");
     draw_text(&title, STYLE_BOLD, pane->is_starting ? " Starting…" : " Configure");
@@ -310,6 +315,7 @@ void pane_draw(struct view *view, struct area area)
 
     form_begin_frame(&pane->form);
     struct area inside = draw_box(area, INK_DIM, "WHERE");
+    struct area whole = inside;
     pane_draw_where(pane, area_take_top(&inside, inside.height < 14 ? 1 : 2));
     if (pane_is_elsewhere(pane))
         pane_draw_elsewhere(pane, take_section(&inside, inside.height - 1, "WHAT", false));

@@ -1,6 +1,7 @@
 /* The probe's answer, in words. */
 #include "views/configure/pane.h"
 
+#include "base/text.h"
 #include "toolkit/draw.h"
 
 #define FACT_LABEL_WIDTH 22
@@ -35,19 +36,33 @@ enum mode pane_selected_mode(const struct pane *pane)
     return MODE_AUTO;
 }
 
+/* What follows the first colon is to be pasted, so it gets a line to itself rather than a break. */
+static char *wrap_remedy(const char *remedy, int width)
+{
+    char *text = memory_copy_string(remedy);
+    char *colon = strstr(text, ": ");
+    if (colon && text_width(colon + 2) <= width) {
+        colon[1] = '\0';
+        int rows_before = draw_wrapped_height(text, width);
+        colon[1] = draw_wrapped_height(remedy, width) > rows_before ? '\n' : ' ';
+    }
+    return text;
+}
+
 static int draw_refusal(struct area *page, int style, const char *subject, const char *cause,
                         const char *remedy)
 {
+    int width = page->width - 2;
     char *text = memory_format("%s%s%s.", subject, *subject ? ": " : "", cause);
-
-    int rows =
-        draw_wrapped_height(text, page->width - 2) + draw_wrapped_height(remedy, page->width - 2);
+    char *advice = wrap_remedy(remedy, width);
+    int rows = draw_wrapped_height(text, width) + draw_wrapped_height(advice, width);
     struct area block = area_take_top(page, rows);
     struct area sign = area_take_left(&block, 2);
     draw_text(&sign, style | STYLE_BOLD, "✗");
     draw_wrapped(&block, style, text);
-    draw_wrapped(&block, style == INK_BAD ? INK_PLAIN : INK_DIM, remedy);
+    draw_wrapped(&block, style == INK_BAD ? INK_PLAIN : INK_DIM, advice);
     free(text);
+    free(advice);
     return rows;
 }
 
