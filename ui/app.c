@@ -10,7 +10,7 @@
 
 /* Numbers that change faster cannot be read, and would fill a slow link. */
 #define SAMPLES_PERIOD_NS (500 * NS_PER_MS)
-#define ENGINE_PERIOD_NS (100 * NS_PER_MS)
+#define ENGINE_PERIOD_NS (250 * NS_PER_MS)
 #define ANSWER_PERIOD_NS (25 * NS_PER_MS)
 #define IDLE_WAIT_NS NS_PER_S
 #define LONGEST_HOLD_NS (6 * NS_PER_S)
@@ -149,9 +149,10 @@ static uint64_t next_update_ns(struct app *app)
         return 0;
     bool is_early = session->status.elapsed_ns < NS_PER_S && !session->run->finished;
     uint64_t period_ns = SAMPLES_PERIOD_NS;
-    if (app->updated_ns < session->expects_answer_until_ns)
+    bool awaits_first_rows = is_early && session->run->started && !session->status.samples;
+    if (app->updated_ns < session->expects_answer_until_ns || awaits_first_rows || session->sequel)
         period_ns = ANSWER_PERIOD_NS;
-    else if (is_early || session->sequel || view_current(session)->type->follows_engine)
+    else if (is_early || view_current(session)->type->follows_engine)
         period_ns = ENGINE_PERIOD_NS;
     return app->updated_ns + MAX(period_ns, app->update_cost_ns * UPDATE_DUTY);
 }
@@ -160,6 +161,7 @@ static void update(struct app *app)
 {
     struct session *session = app->session;
     uint64_t generation = session->profile->generation;
+    size_t state_count = session->profile->states.count;
     uint64_t start_ns = os_monotonic_ns();
     uint32_t budget_ms = (uint32_t)MAX(PUMP_BUDGET_MS, 2 * app->update_cost_ns / NS_PER_MS);
     bool changed = run_pump(session->run, 0, budget_ms);
@@ -171,6 +173,8 @@ static void update(struct app *app)
     if (!changed)
         return;
 
+    if (state_count != session->profile->states.count)
+        session->expects_answer_until_ns = 0;
     uint64_t start_cpu_ns = os_thread_cpu_ns();
     if (generation != session->profile->generation || !session->run->feed) {
         session_update(session);
