@@ -127,8 +127,9 @@ bool binary_code_bias(const struct binary *binary, uint64_t *bias)
 static struct range unwind_range_at(struct binary *binary, uint64_t address)
 {
     const GElf_Phdr *segment = segment_at(binary, address);
+    /* Without the file, nothing says that two addresses are in one function. */
     if (!segment)
-        return (struct range){0, UINT64_MAX};
+        return (struct range){address, address + 1};
     if (!binary->eh_frame.file) {
         frame_section_open_eh_frame(&binary->eh_frame, &binary->file);
         frame_section_open_debug_frame(&binary->debug_frame, &binary->file);

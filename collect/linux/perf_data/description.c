@@ -214,6 +214,9 @@ void description_finish(const struct replay *replay)
     struct outlet *outlet = replay->outlet;
     put_sample_counts(&replay->recording->events, outlet);
     put_unverified(&replay->capture.modules, outlet);
+    if (replay->kernel.was_missed && !replay->kernel.landmark)
+        outlet_inform(outlet, "perf-kernel", NULL,
+                      "samples in the kernel are under [unknown]: its mappings were not recorded");
     if (replay->unshown_samples)
         outlet_warn(outlet, "perf-events", "Record fewer events at once.",
                     "%s samples are left out: only the first %d events are read",

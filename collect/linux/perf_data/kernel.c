@@ -35,14 +35,6 @@ static void add_part(struct recorded_kernel *kernel, struct kernel_part part, ui
     array_push(&kernel->parts, part);
 }
 
-static void add_image(struct recorded_kernel *kernel, uint64_t start, uint64_t end)
-{
-    add_part(kernel,
-             (struct kernel_part){PART_IMAGE, memory_copy_string("[kernel]"),
-                                  memory_copy_string(""), kernel->build_id, start},
-             end);
-}
-
 void kernel_map(struct recorded_kernel *kernel, uint32_t type, const struct perf_record *record)
 {
     const struct procfs_mapping *mapped = &record->mapping;
@@ -59,7 +51,10 @@ void kernel_map(struct recorded_kernel *kernel, uint32_t type, const struct perf
         kernel->build_id = record->build_id.size
                                ? build_id_from_bytes(record->build_id)
                                : recording_build_id(kernel->recording, RECORDED_KERNEL_NAME);
-        add_image(kernel, mapped->start, mapped->end);
+        add_part(kernel,
+                 (struct kernel_part){PART_IMAGE, memory_copy_string("[kernel]"),
+                                      memory_copy_string(""), kernel->build_id, mapped->start},
+                 mapped->end);
     } else if (mapped->start) {
         add_part(kernel,
                  (struct kernel_part){PART_MODULE, module_name(path), memory_copy_string(path),
@@ -210,11 +205,11 @@ static void add_module(struct recorded_kernel *kernel, struct kernel_part *part)
 
 struct place kernel_place(struct recorded_kernel *kernel, uint64_t address)
 {
-    if (!kernel->parts.count)
-        add_image(kernel, 0, UINT64_MAX);
     const struct mapping *mapping = address_space_find(&kernel->space, address);
-    if (!mapping)
+    if (!mapping) {
+        kernel->was_missed = true;
         return (struct place){0};
+    }
     struct kernel_part *part = &kernel->parts.items[mapping->module];
     if (!part->module)
         add_module(kernel, part);

@@ -27,6 +27,7 @@ struct recorded_kernel {
     struct modules *modules;
     ARRAY(struct kernel_part) parts;
     struct address_space space; /* Its mappings' `module` is an index into `parts`. */
+    bool was_missed;            /* An address lay in none of them. */
 
     /* A symbol of the image, with its address at the time. */
     char *landmark;

@@ -246,7 +246,7 @@ static bool is_readable(const struct recording *recording, struct error *error)
             error, ERROR_GENERAL,
             "it is in the directory form of perf record --threads, with samples in many files");
         return error_remedy(error, "Record without --threads, or join the files with: perf inject "
-                                   "-i FOLDER -o joined.data");
+                                   "-i FOLDER -o - > joined.data");
     }
     if (recording->has_section[SECTION_STAT]) {
         error_fill(error, ERROR_GENERAL, "it comes from perf stat record, which takes no samples");

@@ -1,0 +1,146 @@
+"""What perf records here reads as perf report reads it, and is named only from the right build."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from support.hotview import Result, wait_for
+from support.workloads import require
+
+DWARF = ["--call-graph", "dwarf"]
+PIPELINE = ["sh", "-c", "head -c 2000000 /dev/urandom | gzip | sha256sum"]
+
+
+@pytest.fixture
+def perf(hv):
+    if hv.finish(hv.spawn(require("perf"), "stat", "-e", "cpu-clock:u", "true"), None).returncode:
+        pytest.skip("perf does not work here")
+
+    def run(*arguments, **options):
+        return hv.finish(hv.spawn("perf", *arguments, **options)).stdout
+
+    return run
+
+
+def record(hv, perf, flags, *command, is_cached=False):
+    """Without -N, perf copies the programs and the kernel's symbols to the test's ~/.debug."""
+    result = Result(hv, hv.folder / "perf.data")
+    events = [] if "-e" in flags else ["-e", "cpu-clock"]
+    usual = ["record", "-q", "--no-bpf-event", "-F", "999", *events, *([] if is_cached else ["-N"]), *flags]
+    if "-o" in flags:
+        with open(result.path, "wb") as output:
+            perf(*usual, "--", *command, stdout=output)
+    else:
+        perf(*usual, "-o", result.path, "--", *command)
+    return result
+
+
+def modules_by_perf(perf):
+    """For each event that has samples: each module's samples and weight."""
+    listing = ["--stdio", "--no-children", "--no-group", "--no-inline", "-g", "none", "-t", "|"]
+    events = []
+    for line in perf("report", "-i", "perf.data", *listing, "--sort", "dso", "-F", "sample,period,dso").splitlines():
+        if line.startswith("# Samples"):
+            events.append({})
+        elif "|" in line and not line.startswith("#"):
+            samples, weight, module = (part.strip() for part in line.split("|"))
+            events[-1][module.replace(".kallsyms", "")] = int(samples), int(weight)
+    return [modules for modules in events if modules]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        pytest.param(DWARF, marks=pytest.mark.sanitized),
+        ["-g", "--buildid-mmap", "-d", "--switch-events"],
+        ["-z", *DWARF],
+        ["-o", "-", "-g"],
+        ["-e", "cpu-clock,page-faults"],
+        ["-e", "{cpu-clock,page-faults}:S"],
+    ],
+    ids=" ".join,
+)
+def test_counts_and_shares_by_module_equal_perfs(hv, perf, flags):
+    # Counters that are read in samples do not follow children.
+    command = ["awk", "BEGIN { for (i = 0; i < 300000; i++) a[i] = i }"] if ":S" in flags[-1] else PIPELINE
+    result = record(hv, perf, flags, *command)
+    summary = result.report()
+    assert summary["complete"] and summary["samples"] > 10
+    names = [event["name"] for event in summary["events"] if event["samples"]]
+    for name, expected in zip(names, modules_by_perf(perf), strict=True):
+        rows = [row for row in result.report("--view", "modules", "--event", name)["rows"] if row["samples"]]
+        assert {row["module"]: row["samples"] for row in rows} == {name: n for name, (n, _) in expected.items()}
+        total = sum(weight for _, weight in expected.values())
+        for row in rows:
+            assert row["self_pct"] == pytest.approx(100 * expected[row["module"]][1] / total, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "flags, built",
+    [(DWARF, []), (["-z", *DWARF], []), (["-g"], ["-O0", "-fno-omit-frame-pointer"])],
+    ids=["copies", "compressed", "frame pointers"],
+)
+def test_stacks_show_the_known_split(hv, perf, flags, built):
+    result = record(hv, perf, flags, hv.workloads.build("split.c", *built), "0.35")
+    assert result.share("main", "first", "heavy") == pytest.approx(75, abs=8)
+    assert result.share("main", "second", "light") == pytest.approx(25, abs=8)
+
+
+def test_it_is_read_from_a_pipe_and_without_being_named(hv, perf):
+    result = record(hv, perf, ["-o", "-", *DWARF], "sh", "-c", f"{hv.workloads.build('split.c')} 0.1 >/dev/null")
+    writer = hv.spawn("cat", result.path)
+    piped = json.loads(hv.run("report", "-", "--format", "json", stdin=writer.stdout).stdout)
+    found = json.loads(hv.run("report", "--format", "json").stdout)
+    assert piped["rows"] == found["rows"] and piped["rows"][0]["function"] == "heavy"
+    assert "no recorded build id" in str(piped["notices"])
+
+
+def test_a_rebuilt_program_names_nothing_until_the_recorded_build_is_found(hv, perf):
+    original, program = hv.workloads.build("split.c"), hv.folder / "split"
+    shutil.copy(original, program)
+    result = record(hv, perf, DWARF, program, "0.1", is_cached=True)
+    program.unlink()  # The copy in perf's cache is a hard link.
+    shutil.copy(hv.workloads.build("split.c", "-O0", "-fno-omit-frame-pointer"), program)
+    assert result.share("main", "first", "heavy") > 60
+
+    shutil.rmtree(hv.folder / ".debug")
+    assert "heavy" not in result.functions()
+    assert "another build than the one that was recorded" in str(result.report()["warnings"])
+
+    (hv.folder / "copies/deep").mkdir(parents=True)
+    shutil.copy(original, hv.folder / "copies/deep/renamed")
+    stacks = result.stacks("--symbol-dir", "copies")
+    assert sum(share for stack, share in stacks.items() if stack[-3:] == ("main", "first", "heavy")) > 60
+
+
+def test_without_build_ids_a_program_that_has_changed_names_nothing(hv, perf):
+    program = hv.folder / "split"
+    shutil.copy(hv.workloads.build("split.c"), program)
+    result = record(hv, perf, ["-B"], program, "0.1")
+    assert "heavy" in result.functions()
+    shutil.copy(hv.workloads.build("split.c", "-O0", "-fno-omit-frame-pointer"), program)
+    assert "heavy" not in result.functions()
+    assert "no build id was recorded" in str(result.report()["warnings"])
+
+
+def test_the_running_kernel_names_its_functions(hv, perf):
+    result = record(hv, perf, ["-g"], "head", "-c", "30000000", "/dev/urandom")
+    listing = perf("report", "-i", result.path, "--stdio", "--no-children", "-g", "none", "-F", "sample,sym", "-q")
+    count, mode, name = listing.split()[:3]
+    if mode != "[k]" or name.startswith("0x"):
+        pytest.skip("this user may not sample the kernel, or see its symbols")
+    assert result.functions()[name.partition(".")[0]]["samples"] >= int(count)
+
+
+def test_a_recording_whose_perf_was_killed_opens_and_says_so(hv, perf):
+    path, program = hv.folder / "perf.data", hv.workloads.build("split.c")
+    target = hv.spawn(program, "5")
+    recorder = hv.spawn("perf", "record", "-o", path, "-N", "-e", "cpu-clock", *DWARF, "-p", target.pid, stderr=subprocess.DEVNULL)
+    wait_for(lambda: path.exists() and path.stat().st_size > 1_000_000, "perf's samples")
+    recorder.kill()
+    target.kill()
+    report = Result(hv, path).report()
+    assert not report["complete"] and "ended before it finished" in report["warnings"][0]
+    assert report["rows"][0]["function"] in ("heavy", "light")
