@@ -123,7 +123,7 @@ static void refresh(struct view *base)
 
 static void draw_name(const struct pane *pane, const struct entry *entry, struct area cell)
 {
-    static const char *const signs[PANE_COUNT] = {"", "← ", "→ ", "  "};
+    static const char *const signs[PANE_COUNT] = {" ", "← ", "→ ", "  "};
     const struct view *base = &pane->view->view;
     if (entry->is_self) {
         draw_text(&cell, INK_DIM, "  (self)");
@@ -134,7 +134,7 @@ static void draw_name(const struct pane *pane, const struct entry *entry, struct
     else
         draw_text(&cell, INK_DIM, signs[pane->id]);
     struct area place =
-        area_take_right(&cell, pane->id == PANE_STACK ? MIN(23, cell.width / 3) : 0);
+        area_take_right(&cell, pane->id == PANE_STACK ? MIN(28, cell.width / 3) : 0);
     area_take_right(&cell, place.width > 0);
     rows_call(base->session, cell, place, &entry->call);
 }

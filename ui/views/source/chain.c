@@ -5,7 +5,8 @@
 #include "views/rows.h"
 
 #define KEY_WIDTH 2
-#define PLACE_WIDTH 24
+#define PLACE_WIDTH 30
+#define WIDEST 110
 
 static bool is_same_place(struct place a, struct place b)
 {
@@ -108,7 +109,8 @@ void source_chain_draw(struct source_view *view, struct area area)
     draw_rule(&area, INK_DIM | STYLE_BOLD,
               view->in_code ? "Inline chain and callers" : "Heaviest stack through this line");
     area = area_inset(area, 1, 0);
-    view->chain_area = area;
+    area.width = MIN(area.width, WIDEST);
+view->chain_area = area;
     view->first_link = view->link - MIN(view->link, (size_t)MAX(area.height - 2, 0) / 2);
     if (!view->chain.list.count)
         draw_text(&area, INK_DIM, "  no samples");

@@ -242,7 +242,7 @@ void source_code_draw(struct source_view *view, struct area area)
     const struct table_column columns[] = {
         {COLUMN_TIME, "", area.width >= 70 ? CELLS_WEIGHT_WIDTH : CELLS_SHARE_WIDTH + 1},
         {COLUMN_ADDRESS, "", pane->address_digits, 0, 2},
-        {COLUMN_ARROWS, "", area.width >= 90 ? 7 : 5, 0, 1},
+        {COLUMN_ARROWS, "", area.width >= 84 ? 8 : 6, 0, 1},
         {COLUMN_TEXT, "", area.width / 2, area.width},
     };
     table_set_columns(&pane->table, columns, COUNT_OF(columns));

@@ -5,7 +5,7 @@
 
 #include <ctype.h>
 
-#define TAB_COLUMNS 4
+
 
 static const char keywords[] =
     " auto bool break case catch char class const constexpr continue default defer do double else "
@@ -64,12 +64,9 @@ bool syntax_ends_in_comment(const char *text, bool in_comment)
     return in_comment;
 }
 
-static int next_tab_stop(int column)
-{
-    return column + TAB_COLUMNS - column % TAB_COLUMNS;
-}
 
-void syntax_draw(struct area line, const char *text, bool in_comment, int skipped)
+
+void syntax_draw(struct area line, const char *text, bool in_comment, int tab_columns, int skipped)
 {
     int column = 0;
     while (*text && column <= skipped + line.width) {
@@ -81,7 +78,7 @@ void syntax_draw(struct area line, const char *text, bool in_comment, int skippe
             struct area place = area_part(line, column - skipped, 0, line.width, 1);
             if (column >= skipped)
                 area_put(&place, ink, character.code, character.width);
-            column = is_tab ? next_tab_stop(column) : column + character.width;
+            column += is_tab ? tab_columns - column % tab_columns : character.width;
         }
     }
     if (column > skipped + line.width)

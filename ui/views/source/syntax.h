@@ -5,5 +5,5 @@
 #include "toolkit/canvas.h"
 
 bool syntax_ends_in_comment(const char *text, bool starts_in_comment);
-/* Tabs stop at every fourth column. The first `skipped` columns are left out. */
-void syntax_draw(struct area line, const char *text, bool starts_in_comment, int skipped);
+/* The first `skipped` columns are left out. */
+void syntax_draw(struct area line, const char *text, bool starts_in_comment, int tab_columns, int skipped);

@@ -16,7 +16,8 @@ struct text_file {
     char *path;    /* Where it was found; NULL if it was not. */
     char *problem; /* Why there are no lines, as in "was not found"; else NULL. */
     uint64_t modified_unix_ns;
-    ARRAY(struct text_line) lines;
+    int tab_columns;
+ARRAY(struct text_line) lines;
     struct buffer contents;
 };
 

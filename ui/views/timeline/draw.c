@@ -10,6 +10,8 @@
 #define CHART_ROWS 5
 #define MARK_ROWS 3
 #define GLIMPSE_ROWS 6
+/* Beyond this, reading a thread's samples of the whole run would make moving about slow. */
+#define GLIMPSE_SAMPLE_LIMIT 2000000
 #define HEIGHT_FOR_DETAILS 10
 
 enum column {
@@ -61,6 +63,22 @@ static void draw_strip(struct timeline_view *view, const struct timeline_cell *c
     }
 }
 
+/* The number stays when the name is cut, since the threads of a pool have one name. */
+static void draw_name(const struct timeline_view *view, const struct timeline_row *row,
+                      struct area cell)
+{
+    const struct profile *profile = view->view.session->profile;
+    bool is_process = row->grouping == GROUP_PROCESS;
+    if (is_process)
+        draw_right_format(&cell, INK_DIM, " pid %u", profile->processes.items[row->id].pid);
+    else
+        draw_right_format(&cell, INK_DIM, " %u", profile->threads.items[row->id].tid);
+    draw_matching(&cell, is_process ? STYLE_BOLD : INK_PLAIN,
+                  is_process ? profile->processes.items[row->id].name
+                             : profile->threads.items[row->id].name,
+                  field_text(&view->view.filter));
+}
+
 void timeline_view_draw_cell(void *owner, const struct table_row *row, int column, struct area cell)
 {
     struct timeline_view *view = owner;
@@ -71,8 +89,7 @@ void timeline_view_draw_cell(void *owner, const struct table_row *row, int colum
         uint64_t weight = shown ? shown->weight : measure->total;
         draw_right(&cell, INK_PLAIN, weight ? measure_text(measure, weight).text : "");
     } else if (column == COLUMN_NAME && shown) {
-        cells_subject(session, &cell, (struct subject){shown->grouping, shown->id},
-                      field_text(&view->view.filter));
+        draw_name(view, shown, cell);
     } else if (column == COLUMN_NAME) {
         draw_text(&cell, STYLE_BOLD, "all");
     } else if (shown) {
@@ -212,7 +229,8 @@ static void take_glimpse(struct timeline_view *view)
     struct subject row = timeline_view_selected(&view->view);
     struct filter filter = {0};
     filter_copy(&filter, &session->filter);
-    filter_zoom_time(&filter, timeline_view_range(view));
+    if (view->has_cursor)
+filter_zoom_time(&filter, timeline_view_range(view));
     if (row.id)
         filter_zoom(&filter, session->profile, row.grouping, row.id);
     if (selection_update(view->glimpse, &filter))
@@ -223,18 +241,19 @@ static void take_glimpse(struct timeline_view *view)
 static void draw_glimpse(struct timeline_view *view, struct area area)
 {
     const struct session *session = view->view.session;
-    if (!view->has_cursor) {
+    if (!view->has_cursor && session->status.samples > GLIMPSE_SAMPLE_LIMIT) {
         draw_rule(&area, INK_DIM, "← → show what ran at a moment");
         return;
     }
     take_glimpse(view);
     const struct measure *measure = selection_measure(view->glimpse);
     struct buffer title = {0};
+buffer_append_string(&title, "Hottest");
     array_each (condition, &selection_filter(view->glimpse)->conditions)
         if (condition >=
             selection_filter(view->glimpse)->conditions.items + session->filter.conditions.count)
-            buffer_format(&title, "%s%s", title.size ? ", " : "", condition->label);
-    draw_rule(&area, INK_ACCENT | STYLE_BOLD, buffer_string(&title));
+            buffer_format(&title, " · %s", condition->label);
+    draw_rule(&area, (view->has_cursor ? INK_ACCENT : INK_DIM) | STYLE_BOLD, buffer_string(&title));
     buffer_free(&title);
     area = area_inset(area, 3, 0);
     area.width = MIN(area.width, 100);
@@ -279,17 +298,19 @@ void timeline_view_draw(struct view *base, struct area area)
     }
     bool is_tall = area.height >= HEIGHT_FOR_DETAILS;
     struct area legend = area_inset(area_take_bottom(&area, is_tall), 1, 0);
-    struct area glimpse = area_take_bottom(&area, is_tall ? MIN(area.height / 4, GLIMPSE_ROWS) : 0);
+    int least_glimpse = is_tall ? MIN(area.height / 4, GLIMPSE_ROWS) : 0;
     struct area timed = area;
     view->strips = strip_of(view, timed);
-    draw_chart(view, area_take_top(&area, is_tall ? MIN(timed.height / 4, CHART_ROWS) : 0));
+    draw_chart(view, area_take_top(&area, is_tall ? MIN(timed.height / 5, CHART_ROWS) : 0));
     draw_axis(view, area_take_top(&area, area.height > 1));
     area_take_top(&area, draw_marks(view, area_part(area, 0, 0, area.width, area.height / 3)));
-    view->reasons_shown = 0;
+    int spare = is_tall ? area.height - (int)MIN(view->table.rows.count, 1000) - 1 : 0;
+struct area glimpse = area_take_bottom(&area, MAX(least_glimpse, spare));
+view->reasons_shown = 0;
     table_draw(&view->table, area, true);
     /* A bar across the strip would hide its colours, and pass for a range. */
     area_paint(area_part(area, view->strips.x - area.x, 0, area.width, area.height), PAPER_NONE);
-    timed.height -= MAX(0, area.height - (int)view->table.rows.count);
+    timed.height -= glimpse.height + MAX(0, area.height - (int)view->table.rows.count);
     if (view->has_cursor)
         paint_range(view, timed);
     draw_glimpse(view, glimpse);

@@ -21,7 +21,7 @@ static bool passes_filter(const struct timeline_view *view, const struct timelin
     return passes;
 }
 
-/* A process with one thread is one row, and so is a run with one process. */
+/* A process with one thread is one row. */
 static void add_rows(void *owner)
 {
     struct timeline_view *view = owner;
@@ -206,7 +206,8 @@ static bool handle_time(struct timeline_view *view, enum action action)
 }
 
 static const struct key_hint keys[] = {
-    {ACTION_SELECT, "Select range", "begin a range; zoom to it"},
+    {ACTION_RIGHT, "Move"},
+{ACTION_SELECT, "Range", "begin a range; zoom to it"},
     {ACTION_NEXT_MATCH, "Next mark", "select the next mark"},
     {ACTION_ZOOM_THREAD, "Thread"},
     {ACTION_FILTER, "Filter"},
@@ -220,8 +221,8 @@ static const struct key_hint keys[] = {
 static const struct key_hint range_keys[] = {
     {ACTION_OPEN, "Zoom", "zoom every view to the range"},
     {ACTION_BACK, "Cancel"},
-    {ACTION_LEFT, "Earlier", "move the range's end"},
-    {ACTION_RIGHT, "Later"},
+    {ACTION_RIGHT, "Extend"},
+{ACTION_LEFT, NULL, "move the range's end"},
     {ACTION_SORT_PREVIOUS, NULL, "move it further"},
     {ACTION_NEXT_MATCH, NULL, "select the next mark"},
     {0},
