@@ -64,13 +64,27 @@ void view_show(struct session *session, const struct view_type *type, struct sub
     }
 }
 
+void view_show_by_event(struct session *session, const struct view_type *type,
+                        struct subject subject, uint32_t event)
+{
+    view_show(session, type, subject);
+    view_current(session)->restores_event = true;
+    view_current(session)->outer_event = session->filter.event;
+    session->filter.event = event;
+    session_filter_changed(session);
+}
+
 bool view_pop(struct session *session)
 {
     struct view_stack *stack = &session->views;
     if (!stack->pushed.count)
         return false;
-    array_push(&stack->closed, *array_last(&stack->pushed));
-    stack->pushed.count--;
+    struct view *view = stack->pushed.items[--stack->pushed.count];
+    array_push(&stack->closed, view);
+    if (view->restores_event) {
+        session->filter.event = view->outer_event;
+        session_filter_changed(session);
+    }
     return true;
 }
 

@@ -27,6 +27,8 @@ struct view {
     /* For table_refill(): this refresh brings only new samples, and the user is moving about. */
     bool keeps_order;
     size_t zoom_depth; /* When it was opened: Esc undoes later zooms before it closes the view. */
+    bool restores_event; /* To `outer_event`, when it is popped. */
+    uint32_t outer_event;
 };
 
 struct view_type {
@@ -69,6 +71,9 @@ struct view_stack {
 struct view *view_current(struct session *session);
 /* Switches to a tab, and selects the subject there if it can; any other view is pushed. */
 void view_show(struct session *session, const struct view_type *type, struct subject subject);
+/* Pushes a view, and weighs by another event for as long as that is open. */
+void view_show_by_event(struct session *session, const struct view_type *type,
+                        struct subject subject, uint32_t event);
 /* False when a tab is showing. */
 bool view_pop(struct session *session);
 struct subject view_selected(const struct view *view);

@@ -1,6 +1,7 @@
 import pytest
 
 from support.made_result import server_result
+from support.made_shop import shop_result
 from support.screen import Screen
 
 
@@ -23,3 +24,9 @@ def screen(hv):
 def server(hv):
     """The path of a result whose figures are known: see server_result()."""
     return server_result().save(hv.folder / "server.hv")
+
+
+@pytest.fixture
+def shop(hv):
+    """The same, with something for every view: see shop_result()."""
+    return shop_result(hv.folder)

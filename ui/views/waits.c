@@ -23,9 +23,6 @@ struct waits_view {
     struct view view;
     struct waits waits;
     struct table table;
-    /* Callers and source are weighed by waits while they lie over this view. */
-    bool must_restore_event;
-    uint32_t event;
 };
 
 static void add_group(struct waits_view *view, bool idle)
@@ -52,14 +49,7 @@ static void add_rows(void *owner)
 static void refresh(struct view *base)
 {
     struct waits_view *view = (struct waits_view *)base;
-    struct session *session = base->session;
-    if (view->must_restore_event && session->filter.event == FILTER_WAITS) {
-        session->filter.event = view->event;
-        session_filter_changed(session);
-        selection_update(session->selection, &session->filter);
-    }
-    view->must_restore_event = false;
-    waits_build(&view->waits, session->selection);
+    waits_build(&view->waits, base->session->selection);
     table_refill(&view->table, base->keeps_order);
 }
 
@@ -199,16 +189,6 @@ static void select_subject(struct view *base, struct subject subject)
     table_select_tag(&view->table, wait->tag);
 }
 
-static void open_by_waits(struct waits_view *view, const struct view_type *type)
-{
-    struct session *session = view->view.session;
-    view->event = session->filter.event;
-    view->must_restore_event = true;
-    session->filter.event = FILTER_WAITS;
-    session_filter_changed(session);
-    view_show(session, type, selected(&view->view));
-}
-
 static bool handle(struct view *base, const struct input *input)
 {
     struct waits_view *view = (struct waits_view *)base;
@@ -222,7 +202,8 @@ static bool handle(struct view *base, const struct input *input)
         table_toggle(&view->table);
     } else if (wait && wait->function &&
                (result == TABLE_ACTIVATED || input->action == ACTION_SOURCE)) {
-        open_by_waits(view, result == TABLE_ACTIVATED ? &view_callers : &view_source);
+        view_show_by_event(session, result == TABLE_ACTIVATED ? &view_callers : &view_source,
+                           selected(base), FILTER_WAITS);
     } else if (wait && input->action == ACTION_ZOOM_THREAD && wait->thread_count == 1) {
         session_zoom(session, (struct subject){GROUP_THREAD, wait->thread});
     } else {

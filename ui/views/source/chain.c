@@ -110,7 +110,7 @@ void source_chain_draw(struct source_view *view, struct area area)
               view->in_code ? "Inline chain and callers" : "Heaviest stack through this line");
     area = area_inset(area, 1, 0);
     area.width = MIN(area.width, WIDEST);
-view->chain_area = area;
+    view->chain_area = area;
     view->first_link = view->link - MIN(view->link, (size_t)MAX(area.height - 2, 0) / 2);
     if (!view->chain.list.count)
         draw_text(&area, INK_DIM, "  no samples");

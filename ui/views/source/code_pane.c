@@ -71,7 +71,7 @@ void source_code_fill(struct source_view *view)
     annotation_build(annotation, session->selection, view->function);
     table_refill(&view->code.table, false);
     if (!annotation->rows.count && annotation->frame && view->fetched != annotation->holder &&
-        session_is_collecting(session)) {
+        run_is_live(session->run)) {
         view->fetched = annotation->holder;
         session_send(session, &(struct record){.type = COMMAND_FETCH_CODE,
                                                .fetch_code = {annotation->frame}});
@@ -218,7 +218,7 @@ static void explain_absence(const struct source_view *view, struct area area)
     enum module_kind kind = profile_module_of(session->profile, view->function)->kind;
     if (kind == MODULE_KERNEL)
         draw_placeholder(area, "The kernel's code cannot be read", "");
-    else if (session_is_collecting(session) && kind == MODULE_FILE)
+    else if (run_is_live(session->run) && kind == MODULE_FILE)
         draw_placeholder(area, "Its machine code has not come yet", "");
     else
         draw_placeholder(area, "Its machine code is not in the result",

@@ -5,8 +5,6 @@
 
 #include <ctype.h>
 
-
-
 static const char keywords[] =
     " auto bool break case catch char class const constexpr continue default defer do double else "
     "enum extern float fn for func go goto if impl in inline int let long loop match mut namespace "
@@ -63,8 +61,6 @@ bool syntax_ends_in_comment(const char *text, bool in_comment)
             text += next_token(text, &in_comment).length;
     return in_comment;
 }
-
-
 
 void syntax_draw(struct area line, const char *text, bool in_comment, int tab_columns, int skipped)
 {

@@ -6,4 +6,5 @@
 
 bool syntax_ends_in_comment(const char *text, bool starts_in_comment);
 /* The first `skipped` columns are left out. */
-void syntax_draw(struct area line, const char *text, bool starts_in_comment, int tab_columns, int skipped);
+void syntax_draw(struct area line, const char *text, bool starts_in_comment, int tab_columns,
+                 int skipped);

@@ -87,7 +87,7 @@ static void cut_into_lines(struct text_file *file)
     char *at = buffer_string(&file->contents);
     const char *end = at + file->contents.size;
     bool in_comment = false;
-file->tab_columns = 4;
+    file->tab_columns = 4;
     at += text_starts_with(at, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
     while (at < end) {
         const char *start = at;
@@ -98,9 +98,9 @@ file->tab_columns = 4;
         at += at < end ? break_length : 0;
         array_push(&file->lines, (struct text_line){start, in_comment});
         /* Where blanks indent too, as in GNU's style, a tab stands for eight of them. */
-if (!in_comment && text_starts_with(start, "    "))
-file->tab_columns = 8;
-in_comment = syntax_ends_in_comment(start, in_comment);
+        if (!in_comment && text_starts_with(start, "    "))
+            file->tab_columns = 8;
+        in_comment = syntax_ends_in_comment(start, in_comment);
     }
 }
 

@@ -17,7 +17,7 @@ struct text_file {
     char *problem; /* Why there are no lines, as in "was not found"; else NULL. */
     uint64_t modified_unix_ns;
     int tab_columns;
-ARRAY(struct text_line) lines;
+    ARRAY(struct text_line) lines;
     struct buffer contents;
 };
 

@@ -47,9 +47,9 @@ static void draw_strip(struct timeline_view *view, const struct timeline_cell *c
     double peak = is_thread && counts_cpus(view) ? 1 : find_peak(view, view->timeline.all);
     for (uint32_t i = 0; i < view->timeline.columns; i++) {
         struct timeline_cell cell = cells[i];
-        bool waits = is_thread && counts_cpus(view) ? cell.waiting > cell.cpus
-                                                    : cell.waiting > 0 && cell.cpus < 0.05;
-        if (waits) {
+        /* Among many threads some always wait, which says nothing of their process. */
+        bool waits = is_thread && cell.waiting > (counts_cpus(view) ? cell.cpus : 0.5);
+        if (waits && !view->timeline.paused[i]) {
             draw_wait(&line, cell.reason);
             view->reasons_shown |= 1u << MIN(cell.reason, WAIT_STOPPED + 1);
         } else if (cell.cpus > 0) {
@@ -230,7 +230,7 @@ static void take_glimpse(struct timeline_view *view)
     struct filter filter = {0};
     filter_copy(&filter, &session->filter);
     if (view->has_cursor)
-filter_zoom_time(&filter, timeline_view_range(view));
+        filter_zoom_time(&filter, timeline_view_range(view));
     if (row.id)
         filter_zoom(&filter, session->profile, row.grouping, row.id);
     if (selection_update(view->glimpse, &filter))
@@ -248,7 +248,7 @@ static void draw_glimpse(struct timeline_view *view, struct area area)
     take_glimpse(view);
     const struct measure *measure = selection_measure(view->glimpse);
     struct buffer title = {0};
-buffer_append_string(&title, "Hottest");
+    buffer_append_string(&title, "Hottest");
     array_each (condition, &selection_filter(view->glimpse)->conditions)
         if (condition >=
             selection_filter(view->glimpse)->conditions.items + session->filter.conditions.count)
@@ -305,8 +305,8 @@ void timeline_view_draw(struct view *base, struct area area)
     draw_axis(view, area_take_top(&area, area.height > 1));
     area_take_top(&area, draw_marks(view, area_part(area, 0, 0, area.width, area.height / 3)));
     int spare = is_tall ? area.height - (int)MIN(view->table.rows.count, 1000) - 1 : 0;
-struct area glimpse = area_take_bottom(&area, MAX(least_glimpse, spare));
-view->reasons_shown = 0;
+    struct area glimpse = area_take_bottom(&area, MAX(least_glimpse, spare));
+    view->reasons_shown = 0;
     table_draw(&view->table, area, true);
     /* A bar across the strip would hide its colours, and pass for a range. */
     area_paint(area_part(area, view->strips.x - area.x, 0, area.width, area.height), PAPER_NONE);

@@ -207,7 +207,7 @@ static bool handle_time(struct timeline_view *view, enum action action)
 
 static const struct key_hint keys[] = {
     {ACTION_RIGHT, "Move"},
-{ACTION_SELECT, "Range", "begin a range; zoom to it"},
+    {ACTION_SELECT, "Range", "begin a range; zoom to it"},
     {ACTION_NEXT_MATCH, "Next mark", "select the next mark"},
     {ACTION_ZOOM_THREAD, "Thread"},
     {ACTION_FILTER, "Filter"},
@@ -222,7 +222,7 @@ static const struct key_hint range_keys[] = {
     {ACTION_OPEN, "Zoom", "zoom every view to the range"},
     {ACTION_BACK, "Cancel"},
     {ACTION_RIGHT, "Extend"},
-{ACTION_LEFT, NULL, "move the range's end"},
+    {ACTION_LEFT, NULL, "move the range's end"},
     {ACTION_SORT_PREVIOUS, NULL, "move it further"},
     {ACTION_NEXT_MATCH, NULL, "select the next mark"},
     {0},
