@@ -64,7 +64,7 @@ T ?= tests/unit tests/e2e tests/screens
 
 test:
 	@.make/packages.sh install build test
-	@$(SUBMAKE) -s test-programs
+	@$(SUBMAKE) -s test-programs static
 	HOTVIEW_BUILD=$(BUILD) $(PYTEST) $(T)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

@@ -20,10 +20,12 @@ group() {
     test)
         echo libcmocka-dev libjansson-dev python3 python3-pytest python3-pytest-xdist tmux g++ \
             clang lld mold llvm dwz binutils xz-utils openssl sqlite3 redis-server redis-tools \
-            util-linux procps curl libc6-dbg
+            util-linux procps openssh-client zsh groff-base dpkg-dev git curl libc6-dbg
         # Ubuntu ties perf to the running kernel; the tests that compare with it then skip.
         if grep -q '^ID=debian' /etc/os-release; then echo linux-perf; fi
         ;;
+    # Apart from `test`, because installing the server also starts it. Without it those tests skip.
+    ssh) echo openssh-server ;;
     lint) echo clang-format clang-tidy shellcheck gcc-mingw-w64-x86-64 libz-mingw-w64-dev ;;
     arm64)
         echo qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio python3 \

@@ -113,8 +113,14 @@ static bool turn(struct agent *agent)
     enum stream_result result;
     while ((result = wire_read(&agent->wire, &command, &unused)) == STREAM_RECORD)
         obey(agent, &command);
-    return result != STREAM_BROKEN && agent->in.is_open && agent->out.is_open &&
-           silence_ns < WIRE_SILENCE_LIMIT_NS;
+    bool is_abandoned = silence_ns > WIRE_SILENCE_LIMIT_NS;
+    if (is_abandoned)
+        wire_send(&agent->wire,
+                  RECORD(NOTICE, notice, "abandoned",
+                         "the server stopped collecting, having heard nothing from us for a minute",
+                         "Keep hotview running, not suspended, or run it on the server itself.",
+                         true));
+    return result != STREAM_BROKEN && agent->in.is_open && agent->out.is_open && !is_abandoned;
 }
 
 /* If it is we who were told to stop, the front end is still there to take the end of the result. */

@@ -31,14 +31,12 @@ static void add_openssh_options(struct strings *command)
         strings_split(command, "-T -C -x -oClearAllForwardings=yes -oRemoteCommand=none", " ");
 }
 
-/* ssh itself takes a port after the name only in a URL. */
-static void add_destination(struct strings *command, const char *host)
+/* ssh itself takes a port after the name only in a URL. The caller frees it. */
+static char *destination_of(const char *host)
 {
     const char *colon = strchr(host, ':');
     bool has_port = colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")];
-    char *destination = memory_format("%s%s", has_port ? "ssh://" : "", host);
-    strings_add(command, destination);
-    free(destination);
+    return memory_format("%s%s", has_port ? "ssh://" : "", host);
 }
 
 static bool start_ssh(struct link *link, const struct options *options, struct error *error)
@@ -47,8 +45,13 @@ static bool start_ssh(struct link *link, const struct options *options, struct e
     bool is_sound = strings_split_command(&command, options->ssh ? options->ssh : "ssh", error) &&
                     (command.count || error_usage(error, "--ssh: the command is empty"));
     if (is_sound) {
+        char *destination = destination_of(options->host);
+        strings_join_command(&link->login, &command);
+        buffer_append_string(&link->login, " ");
+        strings_quote(&link->login, destination);
         add_openssh_options(&command);
-        add_destination(&command, options->host);
+        strings_add(&command, destination);
+        free(destination);
         /* All that the login shell sees, be it csh or fish. The rest comes on standard input. */
         strings_add(&command, "exec sh");
         link->ssh = child_start(&command, link->ends);
@@ -70,6 +73,7 @@ static void destroy(struct link *link, bool was_prompting)
     pipe_close(&link->ends[PIPE_STDOUT]);
     pipe_close(&link->ends[PIPE_STDERR]);
     wire_close(&link->wire);
+    buffer_free(&link->login);
     free(link->host);
     free(link->folder);
     free(link->agent_path);

@@ -75,12 +75,10 @@ static bool explain_end(struct setup *setup)
     const char *why = *link->complaint ? link->complaint
                       : printed.count  ? printed.items[printed.count - 1]
                                        : "ssh ended without a word";
-    struct buffer host = {0};
-    strings_quote(&host, link->host);
     if (!setup->is_logged_in) {
         error_fill(setup->error, ERROR_GENERAL, "cannot log in to %s: %s", link->host, why);
-        error_fill_remedy(setup->error, "It will work once this does: ssh %s uname",
-                          buffer_string(&host));
+        error_fill_remedy(setup->error, "It will work once this does: %s uname",
+                          buffer_string(&link->login));
     } else if (link->sudo && text_find(why, "sudo")) {
         error_fill(setup->error, ERROR_GENERAL, "cannot become root on %s: %s", link->host, why);
         error_fill_remedy(setup->error, "--sudo needs sudo to ask for no password (NOPASSWD in "
@@ -88,7 +86,6 @@ static bool explain_end(struct setup *setup)
     } else {
         error_fill(setup->error, ERROR_GENERAL, "cannot start hotview on %s: %s", link->host, why);
     }
-    buffer_free(&host);
     strings_free(&printed);
     return false;
 }

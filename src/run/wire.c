@@ -3,6 +3,7 @@
 #include "base/os.h"
 
 #define HEARTBEAT_NS NS_PER_S
+#define SUSPENSION_NS (2 * NS_PER_S)
 
 void wire_open(struct wire *wire, struct pipe_end *in, struct pipe_end *out)
 {
@@ -27,8 +28,10 @@ uint64_t wire_turn(struct wire *wire)
 {
     uint64_t now_ns = os_monotonic_ns();
     struct buffer *arrived = &wire->in->data;
-    if (arrived->size || wire->in->is_held)
+    /* While we were suspended, as by Ctrl-Z, it was not the other side that was silent. */
+    if (arrived->size || wire->in->is_held || now_ns - wire->turn_ns > SUSPENSION_NS)
         wire->heard_ns = now_ns;
+    wire->turn_ns = now_ns;
     buffer_append(&wire->reader.input, arrived->data, arrived->size);
     arrived->size = 0;
     if (now_ns - wire->beat_ns >= HEARTBEAT_NS && !wire->out->data.size) {

@@ -18,6 +18,7 @@ struct wire {
     struct stream_reader reader;
     uint64_t heard_ns;
     uint64_t beat_ns;
+    uint64_t turn_ns;
 };
 
 /* Sends the stream's header. What is in `in` must start with the other side's. */

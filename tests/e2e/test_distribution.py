@@ -157,7 +157,7 @@ def test_tab_completes_in_the_real_shell(hv, terminal, shell):
     (hv.folder / "saved.hv").touch()
     (hv.folder / ".bashrc").write_text("PS1='> '; . ./_hotview")
     (hv.folder / ".zshrc").write_text(
-        "PS1='> '; bindkey -e; fpath=(~ $fpath); autoload compinit; compinit -uD"
+        "PS1='> '; bindkey -e; fpath=(~ $fpath); autoload compinit; compinit -u -D"
     )
     terminal.open(require(shell), *(["-d"] if shell == "zsh" else []))
     terminal.wait_for("^>$")

@@ -205,7 +205,7 @@ def test_a_stalled_link_holds_up_neither_the_target_nor_any_sample(hv, server):
 
 
 def test_sudo_runs_the_agent_or_says_why_not(hv, server):
-    server.script("sudo", 'echo "$@" >asked; shift 2; exec "$@"')
+    server.script("sudo", 'printf "%s\\n" "$*" >asked; shift 2; exec "$@"')
     hv.run("doctor", *server.options, "--sudo")
     assert (server.home / "asked").read_text() == f"-n -- {server.home}/bin/hotview agent\n"
     server.script("sudo", "echo 'sudo: a password is required' >&2; exit 1")

@@ -60,7 +60,7 @@ def test_a_whole_session_asks_for_the_passphrase_once(hv, sshd, terminal):
     terminal.type("secret\r")
     terminal.wait_for("✓")
     terminal.type(f"60.{os.getpid()}")
-    terminal.wait_for(rf"› +{target.pid} .*split")
+    terminal.wait_for(rf" {target.pid} .*running +split")
     terminal.press("Enter")
     terminal.wait_for(rf"COLLECTING .*{HOST}(.*\n)+.*heavy")
     terminal.press("p")
