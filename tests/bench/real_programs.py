@@ -17,6 +17,10 @@ WORKLOADS = PROJECT / "tests" / "workloads"
 
 # perf gets the better of these for each program: its largest stack copy, or frame pointers.
 PERF_METHODS = ("dwarf,65528", "fp")
+PERF_RECORD = "perf record --no-buildid-cache -F 997 -m 16M".split()
+PERF_SCRIPT = "perf script --no-inline --max-stack 4096 -F ip,sym,dso".split()
+PERF_FRAME = re.compile(r"^\s*(\w+) (.*) \((.*)\)$", re.MULTILINE)
+WHOLE_TARGET = 99
 ROOT_NAMES = re.compile(
     r"(__libc_start_call_main|start_thread"
     r"|runtime\.(goexit|mstart|rt0_go|mcall|morestack|systemstack)(\.abi0)?)$"
@@ -32,8 +36,8 @@ SQL = """create table t as with recursive n(i) as (select 1 union all select i +
 @dataclass
 class Program:
     title: str
-    command: str  # Split at spaces; {workloads} and {project} are filled in.
-    last_argument: list = field(default_factory=list)
+    command: str  # Split at spaces; {workloads}, {project} and {folder} are filled in.
+    last_arguments: list = field(default_factory=list)
     prepare: str = ""
     clients: tuple = ()  # Run beside the command, unprofiled, once it has made the file `socket`.
 
@@ -55,8 +59,7 @@ PROGRAMS = {
     "make": Program(
         "`make -j2`",
         "make -j2 -B -C {project} BUILD={folder}",
-        [f"{{folder}}/src/base/{source.stem}.o" for source in PROJECT.glob("src/base/*.h")
-         if source.with_suffix(".c").exists()],
+        [f"{{folder}}/src/stream/{source.stem}.o" for source in PROJECT.glob("src/stream/*.c")],
     ),
     "openssl": Program("`openssl speed`", "openssl speed -seconds 1 -bytes 8192 rsa2048 sha256"),
     "xz": Program(
@@ -90,7 +93,7 @@ def output(*command, folder=None):
 
 
 def run_under(profiler, program, folder):
-    command = [*profiler, "--", *words(program.command, folder, program.last_argument)]
+    command = [*profiler, "--", *words(program.command, folder, program.last_arguments)]
     with open(folder / "log", "w") as log:
         process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
     try:
@@ -109,13 +112,19 @@ def remove_perf_map(folder):
         Path(path).unlink(missing_ok=True)
 
 
-def measure_hotview(hotview, program, folder):
+def read_report(hotview, name, folder):
     """The number of samples, and the percentages that are whole and named."""
-    run_under([hotview, "record", "-o", "result.hv"], program, folder)
-    report = json.loads(output(hotview, "report", "result.hv", "--format", "json", folder=folder))
+    report = json.loads(output(hotview, "report", name, "--format", "json", folder=folder))
+    times = [(row["self_s"], MADE_UP_NAME.search(row["function"])) for row in report["rows"]]
+    named = sum(time_s for time_s, is_made_up in times if not is_made_up)
+    whole = 1 - report["truncated_samples"] / report["samples"]
+    return report["samples"], 100 * whole, 100 * named / sum(time_s for time_s, _ in times)
+
+
+def measure_hotview(hotview, program, folder, *flags):
+    run_under([hotview, "record", *flags, "-o", "result.hv"], program, folder)
     remove_perf_map(folder)
-    named = sum(row["self_pct"] for row in report["rows"] if not MADE_UP_NAME.search(row["function"]))
-    return report["samples"], 100 - 100 * report["truncated_samples"] / report["samples"], named
+    return read_report(hotview, "result.hv", folder)
 
 
 @functools.cache
@@ -139,42 +148,46 @@ def is_root(offset, name, path):
     return ROOT_NAMES.match(name) or any(a <= int(offset, 16) < b for a, b in root_ranges(path))
 
 
-def measure_perf(method, program, folder):
-    """The percentages that are whole and named. Whatever perf adds above a root is forgiven."""
-    record = ["perf", "record", "-N", "-F", "997", "-m", "16M", "--call-graph", method]
-    run_under(record, program, folder)
-    script = "perf script --no-inline --max-stack 4096 -F ip,sym,dso".split()
-    frame = re.compile(r"^\s*(\w+) (.*) \((.*)\)$", re.MULTILINE)
-    stacks = [frame.findall(text) for text in output(*script, folder=folder).split("\n\n")]
+def measure_perf(hotview, method, program, folder):
+    """The percentages that are whole and named, and the one that hotview names of the same samples.
+    Whatever perf adds above a root is forgiven."""
+    run_under([*PERF_RECORD, "--call-graph", method], program, folder)
+    stacks = map(PERF_FRAME.findall, output(*PERF_SCRIPT, folder=folder).split("\n\n"))
     stacks = [stack for stack in stacks if stack]
+    *_, named_by_hotview = read_report(hotview, "perf.data", folder)
     (folder / "perf.data").unlink()
     remove_perf_map(folder)
     whole = sum(any(is_root(*frame) for frame in stack[-3:]) for stack in stacks)
     named = sum(stack[0][1] != "[unknown]" for stack in stacks)
-    return 100 * whole / len(stacks), 100 * named / len(stacks)
+    return 100 * whole / len(stacks), 100 * named / len(stacks), named_by_hotview
 
 
-def table_row(hotview, program, folder):
+def table_cells(hotview, program, folder):
     tool = (program.prepare or program.command).split()[0]
     if not shutil.which(tool):
-        return f"| {program.title} | {tool} is not installed | | | | |"
+        return [f"{tool} is not installed"]
     if program.prepare:
         output(*words(program.prepare, folder), folder=folder)
     samples, whole, named = measure_hotview(hotview, program, folder)
-    perf = [measure_perf(method, program, folder) for method in PERF_METHODS]
-    perf_whole, perf_named = map(max, zip(*perf))
-    shares = " | ".join(f"{share:.1f}%" for share in (whole, perf_whole, named, perf_named))
-    return f"| {program.title} | {samples:,} | {shares} |"
+    perf = [measure_perf(hotview, method, program, folder) for method in PERF_METHODS]
+    perf_whole = max(shares[0] for shares in perf)
+    perf_named, named_of_same = max(shares[1:] for shares in perf)
+    cells = [f"{share:.1f}" for share in (whole, perf_whole, named, perf_named, named_of_same)]
+    if whole < WHOLE_TARGET:
+        _, whole, _ = measure_hotview(hotview, program, folder, "--mode", "ptrace")
+        cells[0] += f" (ptrace: {whole:.1f})"
+    return [f"{samples:,}", *cells]
 
 
 def main(hotview, *names):
     if unknown := set(names) - set(PROGRAMS):
         sys.exit(f"No program is called {unknown.pop()}. They are: {' '.join(PROGRAMS)}")
-    print("| Program | Samples | Whole: hotview | Whole: perf | Named: hotview | Named: perf |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| Program | Samples | Whole % | perf | Named % | perf | hotview on perf's samples |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     for name in names or PROGRAMS:
         with tempfile.TemporaryDirectory(prefix="hotview-real-") as folder:
-            print(table_row(Path(hotview).resolve(), PROGRAMS[name], Path(folder)), flush=True)
+            cells = table_cells(Path(hotview).resolve(), PROGRAMS[name], Path(folder))
+        print("|", " | ".join([PROGRAMS[name].title, *cells]), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -272,6 +272,30 @@ TEST(a_file_that_is_cut_short_truncates_stacks_and_does_no_more)
     }
 }
 
+TEST(damaged_unwind_data_truncates_stacks_and_does_no_more)
+{
+    signal(SIGUSR1, take_in_handler);
+    raise(SIGUSR1);
+    struct module_file *file = &libc_mapping()->table->file;
+    struct linked_range damaged = {module_file_section_range(file, ".eh_frame_hdr").start,
+                                   module_file_section_range(file, ".eh_frame").end};
+    uint64_t seed = 1;
+    size_t truncated = 0;
+    uint8_t *copy = memory_allocate(file->size, 1);
+    for (int round = 0; round < 60; round++) {
+        assert_int_equal(pread(file->fd, copy, file->size, 0), file->size);
+        for (int i = 0; i < 3000; i++)
+            copy[damaged.start + unit_random(&seed) % (damaged.end - damaged.start)] =
+                (uint8_t)unit_random(&seed);
+        copy[unit_random(&seed) % 1024] = (uint8_t)unit_random(&seed);
+        truncated +=
+            unwind_with_cut_libc((struct bytes){copy, file->size}, file->size, false).end !=
+            STACK_WHOLE;
+    }
+    assert_true(truncated > 0);
+    free(copy);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -282,6 +306,7 @@ int main(void)
         cmocka_unit_test(arbitrary_registers_and_stack_bytes_end_soundly),
         cmocka_unit_test(entries_are_found_where_libdw_finds_them_in_the_whole_file),
         cmocka_unit_test(a_file_that_is_cut_short_truncates_stacks_and_does_no_more),
+        cmocka_unit_test(damaged_unwind_data_truncates_stacks_and_does_no_more),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
 }
