@@ -1,5 +1,7 @@
 #include "unwind/entry_image.h"
 
+#include "stream/codec.h"
+
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
@@ -30,9 +32,60 @@ static size_t begin_entry(struct buffer *bytes, uint64_t id)
     return bytes->size - 8;
 }
 
+/* A letter for each operand: a digit is that many bytes, n a LEB128 number, b a counted block. */
+static const char *operands_of(uint8_t opcode)
+{
+    static const char *const operands[] = {
+        [DW_CFA_set_loc] = "8",
+        [DW_CFA_advance_loc1] = "1",
+        [DW_CFA_advance_loc2] = "2",
+        [DW_CFA_advance_loc4] = "4",
+        [DW_CFA_offset_extended] = "nn",
+        [DW_CFA_restore_extended] = "n",
+        [DW_CFA_undefined] = "n",
+        [DW_CFA_same_value] = "n",
+        [DW_CFA_register] = "nn",
+        [DW_CFA_def_cfa] = "nn",
+        [DW_CFA_def_cfa_register] = "n",
+        [DW_CFA_def_cfa_offset] = "n",
+        [DW_CFA_def_cfa_expression] = "b",
+        [DW_CFA_expression] = "nb",
+        [DW_CFA_offset_extended_sf] = "nn",
+        [DW_CFA_def_cfa_sf] = "nn",
+        [DW_CFA_def_cfa_offset_sf] = "n",
+        [DW_CFA_val_offset] = "nn",
+        [DW_CFA_val_offset_sf] = "nn",
+        [DW_CFA_val_expression] = "nb",
+        [DW_CFA_GNU_args_size] = "n",
+    };
+    if ((opcode & 0xc0) == DW_CFA_offset)
+        return "n";
+    return opcode < COUNT_OF(operands) && operands[opcode] ? operands[opcode] : "";
+}
+
+/* libunwind 1.6 fails at aarch64's note that the return address is signed. Signatures are cleared
+ * from every return address anyway. */
+static void erase_signing_notes(struct buffer *bytes, size_t start)
+{
+    for (struct bytes rest = {bytes->data + start, bytes->size - start}; rest.size;) {
+        uint8_t *opcode = bytes->data + bytes->size - rest.size;
+        rest = (struct bytes){rest.data + 1, rest.size - 1};
+        if (*opcode == DW_CFA_AARCH64_negate_ra_state)
+            *opcode = DW_CFA_nop;
+        for (const char *operand = operands_of(*opcode); *operand; operand++) {
+            uint64_t size = (uint64_t)(*operand - '0');
+            if (*operand > '9' && !codec_take_varint(&rest, &size))
+                return;
+            size = *operand == 'n' ? 0 : MIN(size, rest.size);
+            rest = (struct bytes){rest.data + size, rest.size - size};
+        }
+    }
+}
+
 static void end_entry(struct buffer *bytes, size_t start, struct bytes instructions)
 {
     buffer_append(bytes, instructions.data, instructions.size);
+    erase_signing_notes(bytes, bytes->size - instructions.size);
     uint32_t length = (uint32_t)(bytes->size - start - sizeof length);
     memcpy(bytes->data + start, &length, sizeof length);
 }

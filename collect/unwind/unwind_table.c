@@ -1,5 +1,6 @@
 #include "unwind/unwind_table.h"
 
+#include "unwind/leaf_trace.h"
 #include "unwind/unwinder.h"
 
 #define XXH_INLINE_ALL
@@ -111,7 +112,10 @@ static void rule_from_code(struct unwind_table *table, uint64_t linked_address, 
                            struct unwind_rule *rule)
 {
     /* lld and mold, and every linker for aarch64, leave the PLT without unwind data. */
-    if (is_in_stub(table, linked_address))
+    if (is_in_stub(table, linked_address) ||
+        (table->file.processor == &processor_aarch64 && !is_caller &&
+         !is_entry_code(table, linked_address) &&
+         leaf_trace_is_frameless(&table->file, linked_address)))
         rule_for_frame_size(rule, table->file.processor, 0);
     else if (!code_trace_rule(&table->tracer, &table->file, linked_address + is_caller, is_caller,
                               rule) &&
