@@ -31,7 +31,8 @@ static bool is_own_record(const struct walk *walk, uint64_t record, uint64_t ret
     struct unwind_frame caller;
     if (!walk_find_caller(walk, return_address, &caller))
         return false;
-    /* Native code does not call generated code by name, so no native function was skipped. */
+    /* The frames of generated code are full of old return addresses, so the search below would
+     * cut most of its stacks short. */
     if (!caller.mapping->table && !callee->mapping->table)
         return true;
     return !may_belong_to_a_caller(walk, record) ||

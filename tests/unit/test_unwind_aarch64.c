@@ -23,7 +23,9 @@ enum {
 };
 enum {
     NOP = (int)0xd503201f,
-    BLR = (int)0xd63f0000
+    BLR = (int)0xd63f0000,
+    RET = (int)0xd65f03c0,
+    POP_RECORD = (int)0xa8c17bfd
 };
 
 struct function_entry {
@@ -37,6 +39,7 @@ struct module {
     Elf64_Ehdr header;
     Elf64_Phdr segments[2];
     int32_t leaf[2], framed[2], root[2], signal_return[2];
+    int32_t without_data[4];
     uint8_t encodings[4];
     int32_t entries_distance, count, search_table[3][2];
     uint8_t common_entry[20];
@@ -55,6 +58,7 @@ static struct module module = {
     .framed = {BLR, NOP},
     .root = {BLR, NOP},
     .signal_return = {(int)0xd2801168, (int)0xd4000001},
+    .without_data = {NOP, POP_RECORD, NOP, RET},
     .encodings = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
                   DW_EH_PE_datarel | DW_EH_PE_sdata4},
     .entries_distance = AT(common_entry) - AT(entries_distance),
@@ -139,6 +143,15 @@ TEST(generated_code_that_keeps_no_record_does_not_skip_its_caller)
     assert_stack(&snapshot, STACK_NO_UNWIND_DATA, (uint64_t[]){GENERATED, 0});
 }
 
+TEST(without_unwind_data_the_link_register_is_used_only_where_no_frame_is_left)
+{
+    const uint64_t stack[] = {0, INTO_ROOT};
+    struct snapshot snapshot = stopped_at(AT(without_data), GENERATED + 4, STACK, WORDS(stack));
+    assert_stack(&snapshot, STACK_WHOLE, (uint64_t[]){AT(without_data), INTO_ROOT - 1, 0});
+    snapshot = stopped_at(AT(without_data[2]), INTO_ROOT, 0, WORDS(stack));
+    assert_stack(&snapshot, STACK_WHOLE, (uint64_t[]){AT(without_data[2]), INTO_ROOT - 1, 0});
+}
+
 TEST(a_signal_frame_leads_to_an_interrupted_leaf_and_its_link_register)
 {
     enum {
@@ -170,6 +183,7 @@ int main(void)
         cmocka_unit_test(a_leaf_returns_by_its_link_register_and_signatures_are_removed),
         cmocka_unit_test(above_generated_code_the_stack_pointer_is_found_again_from_a_record),
         cmocka_unit_test(generated_code_that_keeps_no_record_does_not_skip_its_caller),
+        cmocka_unit_test(without_unwind_data_the_link_register_is_used_only_where_no_frame_is_left),
         cmocka_unit_test(a_signal_frame_leads_to_an_interrupted_leaf_and_its_link_register),
         cmocka_unit_test(the_kernel_chain_continues_a_stack_only_if_it_came_by_the_last_record),
     };
