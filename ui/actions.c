@@ -102,13 +102,13 @@ static void leave(struct session *session, const struct input *input)
 static void show_tab(struct session *session, const struct input *input)
 {
     size_t count = 1;
-    while (view_type_for(ACTION_SHOW_VIEW, count))
+    while (view_type_for(session, ACTION_SHOW_VIEW, count))
         count++;
     size_t step = input->action == ACTION_NEXT_PANE ? 1 : count - 1;
     size_t index = input->action == ACTION_SHOW_VIEW ? (size_t)(input->key - '1')
                                                      : (session->views.tab + step) % count;
     if (index < count)
-        view_show(session, view_type_for(ACTION_SHOW_VIEW, index), (struct subject){0});
+        view_show(session, view_type_for(session, ACTION_SHOW_VIEW, index), (struct subject){0});
 }
 
 static void start_filter(struct session *session, const struct input *input)
@@ -118,7 +118,7 @@ static void start_filter(struct session *session, const struct input *input)
 
 static void open_view(struct session *session, const struct input *input)
 {
-    const struct view_type *type = view_type_for(input->action, 0);
+    const struct view_type *type = view_type_for(session, input->action, 0);
     struct view *current = view_current(session);
     struct subject subject = view_selected(current);
     if (type == current->type)
@@ -159,9 +159,9 @@ static const struct handler {
     [ACTION_QUIT] = {leave, NEEDS_NOTHING},
 };
 
-static struct handler find_handler(enum action action)
+static struct handler find_handler(const struct session *session, enum action action)
 {
-    const struct view_type *type = view_type_for(action, 0);
+    const struct view_type *type = view_type_for(session, action, 0);
     if (handlers[action].run || !type)
         return handlers[action];
     return (struct handler){open_view, type->is_full_screen ? NEEDS_NOTHING : NEEDS_RUN};
@@ -180,7 +180,7 @@ static const char *find_obstacle(struct session *session, enum need need)
 
 bool actions_apply(struct session *session, enum action action)
 {
-    struct handler handler = find_handler(action);
+    struct handler handler = find_handler(session, action);
     return handler.run && !find_obstacle(session, handler.need);
 }
 
@@ -201,7 +201,7 @@ static bool type_filter(struct session *session, struct view *view, const struct
 
 static void run_handler(struct session *session, const struct input *input)
 {
-    struct handler handler = find_handler(input->action);
+    struct handler handler = find_handler(session, input->action);
     const char *obstacle = find_obstacle(session, handler.need);
     if (!handler.run)
         return;

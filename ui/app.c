@@ -336,8 +336,8 @@ bool app_run_live(const struct options *options, struct error *error)
     return run_to_end(&app, error);
 }
 
-bool app_run_saved(struct run *run, const struct filter *filter, const struct options *options,
-                   struct error *error)
+bool app_run_saved(struct run *run, const struct filter *filter, const struct baseline *baseline,
+                   const struct options *options, struct error *error)
 {
     struct app app = {0};
     if (!open_app(&app, options, error)) {
@@ -346,5 +346,8 @@ bool app_run_saved(struct run *run, const struct filter *filter, const struct op
     }
     begin_session(&app, run);
     filter_copy(&app.session->filter, filter);
+    app.session->baseline = baseline;
+    if (baseline)
+        view_show(app.session, &view_diff, (struct subject){0});
     return run_to_end(&app, error);
 }

@@ -2,7 +2,7 @@
  * the terminal restored, when it is unusable or there is nothing to show. Main thread. */
 #pragma once
 
-#include "profile/filter.h"
+#include "baseline.h"
 #include "run/run.h"
 #include "stream/options.h"
 
@@ -10,6 +10,6 @@
  * a target, and then fails if that cannot be started. */
 bool app_run_live(const struct options *options, struct error *error);
 /* Takes over a saved result, which need not have been read yet. Of `options`, only those about
- * showing a result matter. */
-bool app_run_saved(struct run *run, const struct filter *filter, const struct options *options,
-                   struct error *error);
+ * showing a result matter. With a baseline, which may be NULL, it opens on their differences. */
+bool app_run_saved(struct run *run, const struct filter *filter, const struct baseline *baseline,
+                   const struct options *options, struct error *error);

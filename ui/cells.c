@@ -103,6 +103,18 @@ void cells_bar(struct area cell, const struct measure *measure, uint64_t weight,
              percent_of(weight, longest) / 100);
 }
 
+void cells_call(const struct session *session, struct area line, struct area place,
+                const struct call *call)
+{
+    cells_function(session, &line, call->place.function, "");
+    draw_text(&line, INK_DIM, call->is_inlined && line.width > 8 ? " inlined" : "");
+    if (call->place.file)
+        cells_place(session, &place, call->place.file, call->place.line);
+    else
+        cells_module(session, &place,
+                     session->profile->functions.items[call->place.function].module);
+}
+
 void cells_stack(const struct session *session, struct area *page, uint32_t stack,
                  uint32_t function)
 {
@@ -118,14 +130,7 @@ void cells_stack(const struct session *session, struct area *page, uint32_t stac
         struct area place = area_take_right(&line, MIN(STACK_PLACE_WIDTH, line.width / 3));
         area_take_right(&line, 1);
         draw_text(&line, INK_ACCENT | STYLE_BOLD, call->place.function == function ? "› " : "  ");
-        cells_function(session, &line, call->place.function, "");
-        if (call->is_inlined && line.width > 8)
-            draw_text(&line, INK_DIM, " inlined");
-        if (call->place.file)
-            cells_place(session, &place, call->place.file, call->place.line);
-        else
-            cells_module(session, &place,
-                         session->profile->functions.items[call->place.function].module);
+        cells_call(session, line, place, call);
     }
     array_free(&calls.list);
 }

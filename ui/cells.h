@@ -22,6 +22,9 @@ void cells_weight(struct area cell, const struct measure *measure, uint64_t weig
 /* Full at `longest`, in the colour of the weight's share of the whole. */
 void cells_bar(struct area cell, const struct measure *measure, uint64_t weight, uint64_t longest);
 
+/* The function in `line`, and in `place` its line or else its module. */
+void cells_call(const struct session *session, struct area line, struct area place,
+                const struct call *call);
 /* The calls of a stack, one a row with the innermost first, and `function` marked. */
 void cells_stack(const struct session *session, struct area *page, uint32_t stack,
                  uint32_t function);

@@ -2,6 +2,7 @@
 #include "chrome.h"
 
 #include "actions.h"
+#include "base/os.h"
 #include "base/text.h"
 #include "toolkit/draw.h"
 
@@ -9,15 +10,24 @@
 #define HEIGHT_FOR_NOTICES 8
 #define HINT_GAP 2
 
+/* In ASCII, arrows would read as the keys that sort. */
+static struct key_name short_name(enum action action)
+{
+    static const struct key_name arrows[] = {{"↑"}, {"↓"}, {"←"}, {"→"}};
+    int key = keymap_binding(action)->keys[0];
+    bool is_arrow = key >= INPUT_UP && key <= INPUT_RIGHT && os_locale_is_utf8();
+    return is_arrow ? arrows[key - INPUT_UP] : keymap_name(action);
+}
+
 static int hint_width(struct key_hint hint)
 {
-    return text_width(keymap_name(hint.action).text) + 1 + text_width(hint.label);
+    return text_width(short_name(hint.action).text) + 1 + text_width(hint.label);
 }
 
 static void draw_hint(struct area place, struct key_hint hint)
 {
     area_on_click(place, keymap_binding(hint.action)->keys[0]);
-    draw_text(&place, INK_ACCENT | STYLE_BOLD, keymap_name(hint.action).text);
+    draw_text(&place, INK_ACCENT | STYLE_BOLD, short_name(hint.action).text);
     draw_format(&place, INK_PLAIN, " %s", hint.label);
 }
 
@@ -103,7 +113,7 @@ static void draw_warning(const struct session *session, struct area *screen)
     draw_text(&line, first->is_note ? INK_DIM : INK_WARNING | STYLE_BOLD,
               first->is_note ? "· " : "! ");
     char more[32];
-    snprintf(more, sizeof more, "and %d more", (int)warnings->list.count - 1);
+    snprintf(more, sizeof more, "Why (+%d more)", (int)warnings->list.count - 1);
     struct key_hint hint = {ACTION_ABOUT, warnings->list.count > 1 ? more
                                           : *first->remedy         ? "Fix"
                                                                    : "Why"};
@@ -112,14 +122,21 @@ static void draw_warning(const struct session *session, struct area *screen)
     draw_text(&line, first->is_note ? INK_DIM : INK_WARNING, first->text);
 }
 
+static bool went_wrong(const struct session *session)
+{
+    const struct process *process =
+        &session->profile->processes.items[session->status.ended_process];
+    return process->exit_kind == EXIT_SIGNAL || process->exit_code;
+}
+
 static void draw_ending(const struct session *session, struct area line)
 {
     const struct profile *profile = session->profile;
     const struct process *process = &profile->processes.items[session->status.ended_process];
-    bool went_wrong = process->exit_kind == EXIT_SIGNAL || process->exit_code;
+
     if (session->status.ended_process)
-        draw_format(&line, went_wrong ? INK_BAD | STYLE_BOLD : INK_PLAIN, "%s %s. ", process->name,
-                    process->how_ended);
+        draw_format(&line, went_wrong(session) ? INK_BAD | STYLE_BOLD : INK_PLAIN, "%s %s. ",
+                    process->name, process->how_ended);
     else if (profile->ended && profile->end.reason != END_FAILED)
         draw_text(&line, INK_PLAIN,
                   profile->end.reason == END_DURATION ? "Time is up. " : "Stopped. ");
@@ -148,7 +165,8 @@ static void draw_news(const struct session *session, struct area *screen)
     else if (session->run->names_pending && session->run->naming_activity &&
              !session->run->finished)
         draw_naming(session, line);
-    else if (status->ended_process || (!session->is_saved && session->run->finished))
+    else if (session->is_saved ? went_wrong(session)
+                               : status->ended_process || session->run->finished)
         draw_ending(session, line);
     else
         return;

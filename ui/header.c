@@ -161,14 +161,15 @@ static void draw_usage(const struct session *session, struct area line)
 
 static void draw_tabs(struct session *session, struct area line)
 {
-    int width = 0;
     const struct view_type *type;
-    for (size_t i = 0; (type = view_type_for(ACTION_SHOW_VIEW, i)); i++)
-        width += text_width(type->name) + 4;
     struct view *pushed = session->views.pushed.count ? view_current(session) : NULL;
-    bool has_names = width + (pushed ? text_width(pushed->type->name) + 3 : 0) <= line.width;
+    /* Every tab has its number, and the current one its name. The others are named while room
+     * lasts. */
+    int room = line.width - (pushed ? text_width(pushed->type->name) + 2 : 0);
+    for (size_t i = 0; (type = view_type_for(session, ACTION_SHOW_VIEW, i)); i++)
+        room -= 3 + (i == session->views.tab ? text_width(type->name) + 1 : 0);
 
-    for (size_t i = 0; (type = view_type_for(ACTION_SHOW_VIEW, i)); i++) {
+    for (size_t i = 0; (type = view_type_for(session, ACTION_SHOW_VIEW, i)); i++) {
         bool is_current = i == session->views.tab;
         bool has_news = type == &view_output && session->run->output.size;
         int paper = !is_current ? PAPER_NONE
@@ -176,7 +177,8 @@ static void draw_tabs(struct session *session, struct area line)
                                 : PAPER_SELECTED | STYLE_BOLD;
         struct area tab = line;
         draw_format(&line, paper | INK_ACCENT, " %d", (int)i + 1);
-        if (has_names || is_current)
+        room -= is_current ? 0 : text_width(type->name) + 1;
+        if (room >= 0 || is_current)
             draw_format(&line, paper | (is_current ? INK_PLAIN : INK_DIM), " %s", type->name);
         draw_text(&line, paper | INK_WARNING, has_news ? "•" : " ");
         area_on_click(area_take_left(&tab, tab.width - line.width), '1' + (int)i);

@@ -2,6 +2,7 @@
  * lasts as long as its run, and owns everything here but `options`. Main thread. */
 #pragma once
 
+#include "baseline.h"
 #include "profile/names.h"
 #include "profile/selection.h"
 #include "profile/status.h"
@@ -25,6 +26,8 @@ struct session {
     bool is_saved;           /* It is read from a file. */
     struct options *options; /* From the command line or the configure pane; they outlast it. */
 
+    const struct baseline *baseline; /* Borrowed. NULL unless two results are compared. */
+
     struct filter filter; /* After changing it, call session_filter_changed(). */
     struct selection *selection;
     struct names *names;
@@ -38,7 +41,7 @@ struct session {
     int mark_count;
     bool asked_to_pause;
     uint64_t pause_generation; /* Of the profile, when that was asked. */
-    int columns, rows; /* Of a view's area. */
+    int columns, rows;         /* Of a view's area. */
 
     char *message;
     int message_style;

@@ -9,10 +9,12 @@ static const struct view_type *const view_types[] = {
 #undef VIEW
 };
 
-const struct view_type *view_type_for(enum action action, size_t index)
+const struct view_type *view_type_for(const struct session *session, enum action action,
+                                      size_t index)
 {
     for (size_t i = 0; action && i < COUNT_OF(view_types); i++)
-        if (view_types[i]->opened_by == action && index-- == 0)
+        if (view_types[i]->opened_by == action &&
+            (!view_types[i]->is_offered || view_types[i]->is_offered(session)) && index-- == 0)
             return view_types[i];
     return NULL;
 }
@@ -41,8 +43,8 @@ struct view *view_current(struct session *session)
         return *array_last(&stack->pushed);
     array_extend(&stack->tabs, stack->tab + 1);
     if (!stack->tabs.items[stack->tab])
-        stack->tabs.items[stack->tab] =
-            open_view(session, view_type_for(ACTION_SHOW_VIEW, stack->tab), (struct subject){0});
+        stack->tabs.items[stack->tab] = open_view(
+            session, view_type_for(session, ACTION_SHOW_VIEW, stack->tab), (struct subject){0});
     return stack->tabs.items[stack->tab];
 }
 
@@ -56,7 +58,7 @@ void view_show(struct session *session, const struct view_type *type, struct sub
     }
     while (view_pop(session))
         continue;
-    for (stack->tab = 0; view_type_for(ACTION_SHOW_VIEW, stack->tab) != type;)
+    for (stack->tab = 0; view_type_for(session, ACTION_SHOW_VIEW, stack->tab) != type;)
         stack->tab++;
     if (subject.id && type->select) {
         view_refresh(view_current(session));

@@ -38,11 +38,13 @@ struct view_type {
      * take it, opens this one over it, on what is selected there. */
     enum action opened_by;
     bool needs_function; /* To be opened by that action. */
+
     bool is_full_screen; /* It has no header, and the keys about a run do not apply. */
     bool follows_engine; /* It shows answers or output, not samples: it is refreshed at once. */
     const struct key_hint *keys;
 
     /* All but draw() may be NULL. */
+    bool (*is_offered)(const struct session *session);
     void (*open)(struct view *view);
     void (*refresh)(struct view *view); /* Runs its queries on session->selection. */
     void (*draw)(struct view *view, struct area area);
@@ -58,7 +60,8 @@ struct view_type {
 #undef VIEW
 
 /* The view that a user would go to with the action; for tabs, the one with the index. Or NULL. */
-const struct view_type *view_type_for(enum action action, size_t index);
+const struct view_type *view_type_for(const struct session *session, enum action action,
+                                      size_t index);
 
 /* The tabs, each opened when first shown, and the views that lie over the current one. */
 struct view_stack {

@@ -6,6 +6,7 @@
 #include "cli/report_json.h"
 #include "cli/report_table.h"
 #include "cli/report_text.h"
+#include "cli/view.h"
 #include "profile/names.h"
 
 #define TEXT_ROWS 30
@@ -14,12 +15,15 @@
 struct diff_options {
     enum report_format format;
     uint64_t limit;
+    bool interactive;
 };
 
 static const struct option_spec diff_options_table[] = {
     {"format", 0, OPTION_CHOICE, offsetof(struct diff_options, format), "FORMAT",
      "text, csv or json", report_format_names},
     {"limit", 'n', OPTION_COUNT, offsetof(struct diff_options, limit), "N", "at most N rows"},
+    {"interactive", 'i', OPTION_FLAG, offsetof(struct diff_options, interactive), NULL,
+     "explore the differences in the terminal"},
     {0},
 };
 
@@ -159,7 +163,11 @@ static bool compare(const void *options, const struct filter_options *filters,
     ok = ok && diff_build(&comparison.diff, inputs[DIFF_OLD].selection, inputs[DIFF_NEW].selection,
                           error);
     comparison.unit = (struct measure){.is_time = comparison.diff.is_time, .scale = 1};
-    if (ok)
+    if (ok && ((const struct diff_options *)options)->interactive)
+        ok = view_input(&inputs[DIFF_NEW],
+                        &(struct baseline){paths->items[DIFF_OLD], inputs[DIFF_OLD].selection},
+                        &(struct options){0}, error);
+    else if (ok)
         print_comparison(&comparison, options);
     diff_free(&comparison.diff);
     for (size_t side = 0; side < DIFF_SIDES; side++)
@@ -175,7 +183,7 @@ static int run_diff(int argc, char **argv)
 
 const struct subcommand subcommand_diff = {
     .name = "diff",
-    .synopsis = "OLD NEW [--format text|csv|json] [--limit N] [FILTERS]",
+    .synopsis = "OLD NEW [--format text|csv|json] [--limit N] [-i] [FILTERS]",
     .summary = "compare two saved results, function by function",
     .details = "Filters apply to both. A change that sampling alone could well have made is\n"
                "marked as noise.",

@@ -1,8 +1,7 @@
 /* hotview view: a saved result in the terminal front end. */
-#include "app.h"
+#include "cli/view.h"
+
 #include "cli/cli.h"
-#include "profile/filter_options.h"
-#include "run/symbol_dirs.h"
 
 static const struct option_spec view_options_table[] = {
     {"source-dir", 0, OPTION_LIST, offsetof(struct options, source_dirs), "DIR|OLD=NEW",
@@ -19,23 +18,31 @@ static bool has_filters(const struct filter_options *options)
     return has_any;
 }
 
-/* The screen fills while the result is read, unless filters need its names first. */
+bool view_input(struct report_input *input, const struct baseline *baseline,
+                const struct options *options, struct error *error)
+{
+    struct run *run = input->run;
+    struct filter filter;
+    filter_copy(&filter, selection_filter(input->selection));
+    selection_destroy(input->selection);
+    *input = (struct report_input){0};
+    bool shown = app_run_saved(run, &filter, baseline, options, error);
+    filter_free(&filter);
+    return shown;
+}
+
+/* The screen fills while a result is read, unless filters or merging need all of it first. */
 static bool show(const struct strings *paths, const struct filter_options *filter_options,
                  const struct options *options, struct error *error)
 {
-    const char *path = paths->count ? paths->items[0] : NULL;
-    bool is_filtered = has_filters(filter_options);
-    struct run *run = is_filtered ? run_load_file(path, &filter_options->symbol_dirs, error)
-                                  : run_open_file(path, error);
-    struct filter filter = {0};
-    bool shown = run && (!is_filtered ||
-                         (symbol_dirs_apply(run->profile, &filter_options->symbol_dirs, error) &&
-                          filter_from_options(&filter, run->profile, filter_options, error)));
-    if (shown)
-        shown = app_run_saved(run, &filter, options, error);
-    else
-        run_close(run);
-    filter_free(&filter);
+    if (paths->count <= 1 && !has_filters(filter_options)) {
+        struct run *run = run_open_file(paths->count ? paths->items[0] : NULL, error);
+        return run && app_run_saved(run, &(struct filter){0}, NULL, options, error);
+    }
+    struct report_input input;
+    bool shown = report_input_open(&input, paths, filter_options, error) &&
+                 view_input(&input, NULL, options, error);
+    report_input_close(&input);
     return shown;
 }
 
@@ -59,9 +66,9 @@ static int run_view(int argc, char **argv)
 const struct subcommand subcommand_view = {
     .name = "view",
     .synopsis = "[FILE...] [FILTERS]",
-    .summary = "Explore a saved result in the terminal",
-    .details =
-        "Without FILE, the newest result in this folder. Each filter is a zoom that Esc undoes.",
+    .summary = "explore a saved result in the terminal",
+    .details = "Without FILE, the newest result in this folder; several open as one.\n"
+               "Each filter is a zoom that Esc undoes.",
     .tables = {filter_options_table, view_options_table},
     .run = run_view,
 };

@@ -1,6 +1,7 @@
 """The keys that control a run, and the Output view."""
 
 import os
+import random
 import re
 import signal
 from pathlib import Path
@@ -130,3 +131,15 @@ def test_a_flood_of_output_is_bounded_and_its_end_is_kept(screen):
     view.click("Output")
     view.wait_for("^400000$")
     assert 394000 < int(view.press("Home").lines[3].split()[0]) < 399000
+
+
+@pytest.mark.sanitized
+def test_random_keys_and_sizes_while_the_profile_grows(screen, workloads):
+    view = screen("--", workloads.build("split.c"), "600", EDITOR="true")
+    view.wait_for("heavy")
+    keys = [*"1234567jjklgGEC<>/abdfXtPILVHi?mzZpc", "Enter", "Esc", "Esc", "Tab", "Ctrl-]"]
+    chance = random.Random(2)
+    for _ in range(150):
+        view.resize(chance.choice([1, 9, 40, 80, 150]), chance.choice([1, 5, 9, 24]))
+        view.press(*chance.choices(keys, k=6))
+    assert "hotview view hotview-001.hv" in view.finish()

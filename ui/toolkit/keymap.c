@@ -20,8 +20,8 @@ static const struct binding bindings[ACTION_COUNT] = {
     [ACTION_LAST] = {KEYS_MOVE, {INPUT_END, 'G'}, "Last", NULL},
     [ACTION_OPEN] = {KEYS_VIEW, {INPUT_ENTER}, "Open", "open the selection"},
     [ACTION_BACK] = {KEYS_MOVE, {INPUT_ESCAPE, INPUT_BACKSPACE}, "Back", "back; undo a zoom"},
-    [ACTION_NEXT_PANE] = {KEYS_MOVE, {INPUT_TAB}, "Next", "next pane or view"},
-    [ACTION_PREVIOUS_PANE] = {KEYS_MOVE, {INPUT_BACK_TAB}, "Previous", "previous pane or view"},
+    [ACTION_NEXT_PANE] = {KEYS_MOVE, {INPUT_TAB}, "Next", "next pane, view"},
+    [ACTION_PREVIOUS_PANE] = {KEYS_MOVE, {INPUT_BACK_TAB}, "Previous", NULL},
     [ACTION_SHOW_VIEW] = {KEYS_MOVE, {'1'}, "View", "go to a view"},
 
     [ACTION_FILTER] = {KEYS_VIEW, {'/', F(3)}, "Filter", "filter as you type"},

@@ -136,7 +136,7 @@ static void draw_name(const struct pane *pane, const struct entry *entry, struct
     struct area place =
         area_take_right(&cell, pane->id == PANE_STACK ? MIN(28, cell.width / 3) : 0);
     area_take_right(&cell, place.width > 0);
-    rows_call(base->session, cell, place, &entry->call);
+    cells_call(base->session, cell, place, &entry->call);
 }
 
 static void draw_cell(void *owner, const struct table_row *row, int column, struct area cell)

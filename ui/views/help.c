@@ -67,7 +67,10 @@ static void draw_keys(struct area line, enum action action, const char *text)
     draw_text(&line, INK_PLAIN, text);
     area_take_left(&line, 1);
     for (enum action each = action; each <= action + is_pair; each++) {
-        draw_text(&keys, INK_ACCENT | STYLE_BOLD, keymap_name(each).text);
+        if (text_width(keymap_name(each).text) <= keys.width)
+            draw_text(&keys, INK_ACCENT | STYLE_BOLD, keymap_name(each).text);
+        else
+            draw_format(&line, INK_DIM, " %s", keymap_name(each).text);
         area_take_left(&keys, 1);
         int twin = keymap_binding(each)->keys[1];
         struct area *place = is_pair ? &line : &keys;

@@ -10,6 +10,7 @@
 
 #define WIDTH_FOR_PANE 140
 #define WIDTH_FOR_TOTAL_TIME 110
+#define SLIGHT_PART 25
 #define LEAST_NAME 18
 #define LEAST_BAR 5
 #define LONGEST_BAR 40
@@ -247,8 +248,13 @@ static void measure_rows(struct hotspots_view *view, struct area area)
         const struct table_row *row = &table->rows.items[i];
         struct subject subject = subject_of(view, row);
         int margin = 2 * row->indent + (row->depth ? 4 : 2);
+        int width = margin + label_width(view->view.session, subject, area.width);
+        /* The long name of a row that hardly counts must not squeeze every bar. */
+        bool is_slight = !row->depth && view->table.sort_id == COLUMN_SELF &&
+                         !*field_text(&view->view.filter) &&
+                         hotspot_of(view, row)->self < view->heaviest / SLIGHT_PART;
         view->name_width =
-            MAX(view->name_width, margin + label_width(view->view.session, subject, area.width));
+            MAX(view->name_width, is_slight ? MIN(width, area.width * 3 / 8) : width);
         if (view->grouping != GROUP_FUNCTION)
             continue;
         const struct module *module = profile_module_of(profile, subject.id);

@@ -46,9 +46,7 @@ static void refresh(struct view *base)
 
 static void explain_silence(const struct session *session, struct area area)
 {
-    if (session->is_saved)
-        draw_placeholder(area, "Output is not kept in a result", "");
-    else if (session->profile->run.target_kind != TARGET_LAUNCH)
+    if (session->profile->run.target_kind != TARGET_LAUNCH)
         draw_placeholder(area, "Only a launched program's output is shown here",
                          "A process that was attached to writes where it did before.");
     else
@@ -113,12 +111,18 @@ static void close_view(struct view *base)
     scrollback_free(&((struct output_view *)base)->scrollback);
 }
 
+static bool is_live(const struct session *session)
+{
+    return !session->is_saved;
+}
+
 const struct view_type view_output = {
     .name = "Output",
     .size = sizeof(struct output_view),
     .opened_by = ACTION_SHOW_VIEW,
     .follows_engine = true,
     .keys = no_keys,
+    .is_offered = is_live,
     .refresh = refresh,
     .draw = draw,
     .handle = handle,

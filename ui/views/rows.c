@@ -1,17 +1,5 @@
 #include "views/rows.h"
 
-void rows_call(const struct session *session, struct area line, struct area place,
-               const struct call *call)
-{
-    cells_function(session, &line, call->place.function, "");
-    draw_text(&line, INK_DIM, call->is_inlined && line.width > 8 ? " inlined" : "");
-    if (call->place.file)
-        cells_place(session, &place, call->place.file, call->place.line);
-    else
-        cells_module(session, &place,
-                     session->profile->functions.items[call->place.function].module);
-}
-
 void rows_weighed_function(const struct session *session, struct area line,
                            const struct measure *measure, const struct hotspot *hotspot,
                            uint64_t longest)

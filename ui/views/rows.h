@@ -4,9 +4,6 @@
 #include "cells.h"
 #include "profile/hotspots.h"
 
-/* The function in `line`, and in `place` its line or else its module. */
-void rows_call(const struct session *session, struct area line, struct area place,
-               const struct call *call);
 /* The name, the weight, and a bar that is full at `longest`. */
 void rows_weighed_function(const struct session *session, struct area line,
                            const struct measure *measure, const struct hotspot *hotspot,

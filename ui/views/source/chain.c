@@ -101,7 +101,7 @@ static void draw_link(const struct source_view *view, size_t link, size_t skippe
     area_take_right(&line, 1);
     if (skipped)
         draw_format(&line, INK_DIM, "%d further out: ", (int)skipped);
-    rows_call(session, line, place, call);
+    cells_call(session, line, place, call);
 }
 
 void source_chain_draw(struct source_view *view, struct area area)
