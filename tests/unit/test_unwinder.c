@@ -176,7 +176,7 @@ TEST(arbitrary_registers_and_stack_bytes_end_soundly)
 {
     recurse(10, stack_top);
     uint64_t seed = 1, chain[8];
-    size_t longest = 0;
+    size_t steps = 0;
     for (int round = 0; round < 10000; round++) {
         struct snapshot snapshot = taken.snapshot;
         size_t size = unit_random(&seed) % 1024;
@@ -199,10 +199,10 @@ TEST(arbitrary_registers_and_stack_bytes_end_soundly)
         for (size_t i = 1; i < result.count; i++)
             assert_in_range(result.frames[i].runtime_address, result.frames[i].mapping->start,
                             result.frames[i].mapping->end - 1);
-        longest = MAX(longest, result.count);
+        steps += result.count - 1;
         free(words);
     }
-    assert_true(longest > 5);
+    assert_true(steps > 300);
 }
 
 static const struct mapping *libc_mapping(void)
