@@ -300,6 +300,11 @@ static uint64_t duration_deadline(const struct collection *collection, uint64_t 
                                                                                  : UINT64_MAX;
 }
 
+static uint64_t data_limit(const struct collection *collection)
+{
+    return collection->options.data_limit ? collection->options.data_limit : DEFAULT_DATA_LIMIT;
+}
+
 static uint64_t sample(struct collection *collection, bool ticks)
 {
     uint64_t deadline_ns = target_drain(collection->target);
@@ -319,6 +324,12 @@ static uint64_t sample(struct collection *collection, bool ticks)
         stop(collection, END_FAILED);
     } else if (collection->setup.outlet->has_failed) {
         stop(collection, END_FAILED);
+    } else if (collection->setup.outlet->saved_size >= data_limit(collection)) {
+        outlet_warn(collection->setup.outlet, "data-limit",
+                    "Lower the rate with -F, or raise --data-limit.",
+                    "collection was stopped when the result reached %s",
+                    units_size(data_limit(collection)).text);
+        stop(collection, END_STOPPED);
     } else if (target_has_ended(collection->target)) {
         stop(collection, END_TARGET_EXITED);
     } else if (duration_deadline(collection, now_ns) <= now_ns) {

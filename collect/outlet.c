@@ -92,6 +92,7 @@ static void send_blocks(struct outlet *outlet, struct buffer *records, bool save
     struct buffer blocks = {0};
     stream_put_blocks(&blocks, buffer_bytes(records));
     records->size = 0;
+    outlet->saved_size += saves ? blocks.size : 0;
     struct error error;
     if (saves && !keep(outlet, buffer_bytes(&blocks), &error)) {
         /* Ahead of the blocks, which may hold the end of the run. */

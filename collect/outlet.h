@@ -11,8 +11,9 @@ struct outlet {
     bool is_relayed;    /* The front end keeps the file. The rest starts at zero. */
     struct result_file file;
     bool is_running;
-    bool has_ended; /* What is put from then on, such as code that is asked for, is not saved. */
+    bool has_ended;  /* What is put from then on, such as code that is asked for, is not saved. */
     bool has_failed; /* The file can no longer be written; the front end has been told. */
+    uint64_t saved_size;
     struct buffer lasting;
     struct buffer passing;
 };

@@ -96,6 +96,7 @@ bool perf_events_plan(const struct options *options, enum mode mode, bool with_k
     struct pmu_list pmus;
     pmu_list_read(&pmus, PMU_FOLDER);
     plan->count = 0;
+    plan->online = pmus.online;
     bool ok = perf_events_parse(&pmus, options->events ? options->events : own, plan, error) &&
               choose_rate(options, mode, &plan->rate_hz, error);
     pmu_list_free(&pmus);

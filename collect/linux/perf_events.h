@@ -27,6 +27,7 @@ struct perf_event_choice {
 };
 
 struct perf_plan {
+    cpu_set_t online;
     struct perf_event_choice events[PERF_EVENT_LIMIT];
     size_t count;
     uint32_t

@@ -66,12 +66,13 @@ static void close_rings_from(struct perf_rings *rings, size_t first)
 static bool open_group(struct perf_rings *rings, unsigned group, size_t size, bool is_urgent)
 {
     size_t first = rings->all.count;
-    uint32_t cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_CONF);
-    for (uint32_t cpu = 0; cpu < cpu_count; cpu++) {
+    for (uint32_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        if (!CPU_ISSET(cpu, &rings->cpus))
+            continue;
         struct perf_ring ring = {.cpu = cpu, .group = group, .size = size};
         if (open_ring(&ring, is_urgent)) {
             array_push(&rings->all, ring);
-        } else if (errno != ENODEV) { /* That CPU is offline. */
+        } else {
             int reason = errno;
             close_rings_from(rings, first);
             errno = reason;

@@ -6,6 +6,7 @@
 #include "loop.h"
 
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <stdbool.h>
 
 struct perf_ring {
@@ -20,8 +21,9 @@ struct perf_ring {
     uint64_t next_time_ns;
 };
 
-/* Starts zeroed. */
+/* Starts zeroed but for `cpus`. */
 struct perf_rings {
+    cpu_set_t cpus; /* Those that are online. A virtual machine may have many more that are not. */
     ARRAY(struct perf_ring) all;
     ARRAY(struct perf_ring *) heap; /* Those with a record to read, the earliest first. */
     struct perf_ring *current;

@@ -180,9 +180,7 @@ static void record_scales(struct perf_sampler *perf)
 {
     const struct target_setup *setup = setup_of(perf);
     const struct regions *regions = setup->regions;
-    struct cpu_reading used = setup->options->resume_at || setup->options->pause_at
-                                  ? regions->reading
-                                  : regions->collected;
+    struct cpu_reading used = setup->options->resume_at ? regions->reading : regions->collected;
     uint64_t cpu_ns = used.cpu_ns - (setup->with_kernel ? 0 : regions_kernel_ns(used));
     for (uint32_t event = 0; event < perf->plan.count; event++) {
         const struct perf_event_choice *choice = &perf->plan.events[event];

@@ -65,8 +65,6 @@ static bool open_source(struct perf_set *set, uint32_t index, uint32_t tid, stru
         if (ring->group != source->ring_group || !CPU_ISSET(ring->cpu, &source->variant.cpus))
             continue;
         int fd = open_event(&source->variant.attr, tid, ring->cpu);
-        if (fd < 0 && errno == ENODEV && tid == PERF_WHOLE_SYSTEM) /* That CPU is offline. */
-            continue;
         if (fd < 0)
             return errno == ESRCH || explain_failure(set, tid, error);
         array_push(&set->descriptors, (struct perf_descriptor){fd, index, tid});

@@ -6,6 +6,8 @@
 
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #define KB ((size_t)1024)
 #define MB (1024 * KB)
@@ -46,6 +48,15 @@ static size_t wanted_ring_size(const struct perf_plan *plan, const struct target
     while (size < wanted && size * 2 <= MAX(limit, 2 * MB))
         size *= 2;
     return size;
+}
+
+/* For rings of small records. Where memory is short, most of it must be left for the samples. */
+static size_t small_ring_size(void)
+{
+    struct rlimit limit;
+    bool is_short = geteuid() != 0 && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
+                    limit.rlim_cur / os_cpu_count() < 1 * MB;
+    return is_short ? 32 * KB : 128 * KB;
 }
 
 static bool explain_no_ring(struct error *error)
@@ -115,9 +126,12 @@ bool perf_sources_add(struct perf_set *set, const struct perf_plan *plan,
     const struct options *options = setup->options;
     struct perf_rings *rings = &set->rings;
     bool follows_waits = options->analysis == ANALYSIS_THREADING;
-    if (!perf_rings_add_group(rings, RING_GROUP_TASKS, 128 * KB, true, setup->loop) ||
-        (follows_waits &&
-         !perf_rings_add_group(rings, RING_GROUP_SWITCHES, 256 * KB, false, setup->loop)))
+    /* A trigger writes a record at every call. */
+    size_t task_ring_size = (options->resume_at || options->pause_at ? 4 : 1) * small_ring_size();
+    rings->cpus = plan->online;
+    if (!perf_rings_add_group(rings, RING_GROUP_TASKS, task_ring_size, true, setup->loop) ||
+        (follows_waits && !perf_rings_add_group(rings, RING_GROUP_SWITCHES, 2 * small_ring_size(),
+                                                false, setup->loop)))
         return explain_no_ring(error);
     size_t ring_size = perf_rings_add_group(rings, RING_GROUP_SAMPLES,
                                             wanted_ring_size(plan, setup), false, setup->loop);

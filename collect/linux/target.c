@@ -28,6 +28,8 @@ struct target {
     struct rlimit memory_limit;
     struct cpu_reading machine_at_start;
     uint64_t counted_at_start_ns;
+    bool has_started;
+    bool is_sampling;
     bool has_told_of_strays;
 };
 
@@ -236,6 +238,8 @@ void target_tick(struct target *target)
     collect_exits(target, true);
     tasks_sweep(&target->capture.tasks);
     regions_set_target_stopped(target->setup->regions, now_ns(target), is_stopped(target));
+    if (target->is_sampling && !regions_is_collecting(target->setup->regions))
+        target_set_sampling(target, false);
     triggers_tick(target->capture.triggers, now_ns(target));
     tell_of_strays(target);
 }
@@ -264,8 +268,12 @@ void target_set_sampling(struct target *target, bool sampling)
     /* A trigger resumes at a time that has passed when we hear of it, so samples must be there. */
     bool awaits_trigger =
         target->setup->options->resume_at && target->setup->regions->state.phase == PHASE_PAUSED;
-    target->sampler->set_sampling(target->sampler, sampling || awaits_trigger);
-    waits_set_sampling(target->capture.waits, sampling || awaits_trigger, now_ns(target));
+    if (target->is_sampling == (sampling || awaits_trigger) && target->has_started)
+        return;
+    target->is_sampling = sampling || awaits_trigger;
+    target->has_started = true;
+    target->sampler->set_sampling(target->sampler, target->is_sampling);
+    waits_set_sampling(target->capture.waits, target->is_sampling, now_ns(target));
 }
 
 bool target_has_ended(const struct target *target)
@@ -297,7 +305,6 @@ static void stop_sampling(struct target *target)
     if (target->sampler)
         target->sampler->close(target->sampler);
     target->sampler = NULL;
-    job_control_leave(&target->jobs);
     setrlimit(RLIMIT_NOFILE, &target->file_limit);
     setrlimit(RLIMIT_MEMLOCK, &target->memory_limit);
 }
@@ -308,12 +315,13 @@ uint32_t target_finish(struct target *target)
     tasks_sweep(tasks);
     triggers_report(target->capture.triggers);
     stop_sampling(target);
-    if (target->pty.master_fd >= 0 && !launch_has_exited(&target->launch))
-        return 0;
     struct attach_list strays = {0};
     for (const struct process *process = tasks->processes; process; process = process->hh.next)
         array_push(&strays.pids, process->pid);
-    uint32_t status = launch_end(&target->launch, &strays);
+    bool runs_on = target->pty.master_fd >= 0 && !launch_has_exited(&target->launch);
+    uint32_t status = runs_on ? 0 : launch_end(&target->launch, &strays);
+    /* Afterwards, so that a held program that is ended never gets to run. */
+    job_control_leave(&target->jobs);
     array_free(&strays.pids);
     return status;
 }
@@ -324,6 +332,7 @@ void target_close(struct target *target)
         return;
     stop_sampling(target);
     launch_end(&target->launch, &(struct attach_list){0});
+    job_control_leave(&target->jobs);
     pty_close(&target->pty);
     capture_free(&target->capture);
     free(target->description);

@@ -20,6 +20,10 @@ static atomic_uint stop_requests;
 
 void os_init(void)
 {
+    /* A standard stream that is closed must not become the result file. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR | O_CLOEXEC);
     if (!setlocale(LC_CTYPE, "C.UTF-8"))
         setlocale(LC_CTYPE, "");
 }

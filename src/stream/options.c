@@ -11,6 +11,8 @@ const struct option_spec options_table[] = {
     {"output", 'o', OPTION_TEXT, AT(output), "FILE", "the result file (hotview-001.hv, ...)", NULL},
     {"duration", 'd', OPTION_DURATION, AT(duration_ns), "SECONDS",
      "stop after collecting this long: 10, 1.5, 500ms, 2m", NULL},
+    {"data-limit", 0, OPTION_SIZE, AT(data_limit), "SIZE",
+     "stop when the result is this large (2G)", NULL},
     {"rate", 'F', OPTION_RATE, AT(rate_hz), "HZ", "samples a second (997; 199 with ptrace)", NULL},
     {"events", 'e', OPTION_COMMAS, AT(events), "EVENT,...",
      "sample these: cycles, cache-misses, page-faults, r1a8, ...", NULL},

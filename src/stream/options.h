@@ -8,6 +8,7 @@
 #define DEFAULT_PERF_RATE_HZ 997
 #define DEFAULT_PTRACE_RATE_HZ 199
 #define HIGHEST_RATE_HZ 100000
+#define DEFAULT_DATA_LIMIT (UINT64_C(2) << 30)
 
 struct options {
     /* The target: exactly one of these three. */
@@ -17,6 +18,7 @@ struct options {
 
     char *output;
     uint64_t duration_ns;
+    uint64_t data_limit;
     uint64_t rate_hz;
     char *events;
     bool no_stacks;

@@ -127,6 +127,17 @@ def test_a_failed_write_stops_collection_and_keeps_what_was_written(hv, workload
     assert not result.report()["complete"] and "heavy" in result.functions()
 
 
+def test_the_data_limit_stops_collection_cleanly(hv, workloads):
+    result = hv.record("--data-limit", "8 KB", "--", workloads.build("split.c"), "600")
+    report = result.report()
+    assert report["complete"] and any("reached 8.0 KB" in text for text in report["warnings"])
+
+
+def test_closed_standard_streams_do_not_end_up_in_the_result(hv):
+    under = ["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh"]
+    assert hv.record("--", "sleep", "0.1", under=under).report()["complete"]
+
+
 def test_without_stacks_there_are_functions_and_no_callers(hv, workloads):
     result = hv.record("--no-stacks", "--", workloads.build("split.c"), "0.2")
     assert {len(stack) for stack in result.stacks() if "heavy" in stack} == {1}

@@ -113,6 +113,18 @@ def test_ctl_fences_and_marks_an_attached_program(hv, phases, mode):
     assert "no collection is writing" in hv.run("ctl", result.path, "pause", status=1).stderr
 
 
+def test_ctl_can_follow_the_start_at_once(hv):
+    script = '"$0" record -o run.hv -- sleep 60 & "$0" ctl run.hv pause && "$0" ctl run.hv stop'
+    hv.finish(hv.spawn("sh", "-c", script, hv.program))
+    assert "paused" in hv.run("report", "run.hv").stdout
+
+
+def test_a_held_program_that_is_never_continued_never_runs(hv):
+    for _ in range(5):
+        hv.record("--hold", "-d", "10ms", "--", "touch", "ran")
+    assert not (hv.folder / "ran").exists()
+
+
 def test_after_ctl_stop_the_result_is_complete(hv):
     collection = Collection(hv, "--", "sleep", "60")
     collection.ctl("stop")
