@@ -47,7 +47,7 @@ class Stage(Terminal):
         compiler = "g++" if source.endswith(".cpp") else "gcc"
         for file in (source, "workload.h"):
             shutil.copy(SOURCES / file, HOME)
-        subprocess.run([compiler, "-O2", "-g", "-pthread", source, "-o", name], cwd=HOME, check=True)
+        subprocess.run([compiler, "-O2", "-g", "-pthread", "-D_GNU_SOURCE", source, "-o", name], cwd=HOME, check=True)
         return f"./{name}"
 
 
@@ -104,6 +104,46 @@ def regions(stage, hv):
     stage.wait_until(13)
     stage.press("Right")
     stage.shoot("regions")
+
+
+@scene
+def causes(stage, hv):
+    stage.start("--", stage.build("words.cpp", "log-stats"), "60", columns=100, rows=30)
+    stage.wait_until(8)
+    for name, size, keys in (
+        ("callers", (100, 30), ["/", *"_M_lower", "Enter", "Enter"]),
+        ("source", (100, 30), ["a"]),
+        ("assembly", (170, 40), ["u"]),
+        ("top-down", (100, 30), ["2", "H"]),
+        ("flame", (150, 36), ["3", *["Up"] * 5]),
+    ):
+        stage.resize(*size)
+        stage.press(*keys)
+        stage.shoot(name)
+
+
+@scene
+def threads(stage, hv):
+    stage.start("--analysis", "threading", "-o", "store.hv", "--", stage.build("store.c", "store"),
+                columns=110, rows=26)  # fmt: skip
+    for second, command in ((2, "mark opening"), (6, "pause"), (7, "resume"), (8, "mark sale"), (12, "stop")):
+        stage.wait_until(second)
+        hv.run("ctl", "store.hv", *command.split())
+    stage.wait_for("FINISHED")
+    stage.press("4", "Right", *">>", "Space", ">", "Right", "Right")
+    stage.shoot("timeline")
+    stage.resize(80, 24)
+    for name, key in (("waits", "5"), ("summary", "6")):
+        stage.press(key)
+        stage.shoot(name)
+
+
+@scene
+def trust(stage, hv):
+    stage.start("--", "sh", "-c", "xz -9 </dev/urandom >/dev/null")
+    stage.wait_until(3)
+    stage.press("i")
+    stage.shoot("trust")
 
 
 def isolate():
