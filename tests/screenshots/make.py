@@ -113,7 +113,7 @@ def causes(stage, hv):
     for name, size, keys in (
         ("callers", (100, 30), ["/", *"_M_lower", "Enter", "Enter"]),
         ("source", (100, 30), ["a"]),
-        ("assembly", (170, 40), ["u"]),
+        ("assembly", (170, 40), ["u", "s"]),
         ("top-down", (100, 30), ["2", "H"]),
         ("flame", (150, 36), ["3", *["Up"] * 5]),
     ):

@@ -13,9 +13,7 @@ static pthread_cond_t rush = PTHREAD_COND_INITIALIZER;
 #define WORK(name, seconds)                                                                        \
     KEPT static void name(void)                                                                    \
     {                                                                                              \
-        for (double until_s = thread_cpu_s() + (seconds); thread_cpu_s() < until_s;)               \
-            for (volatile int i = 0; i < 20000; i++)                                               \
-                continue;                                                                          \
+        BURN(seconds);                                                                             \
     }
 
 WORK(parse_catalogue, 1.4)

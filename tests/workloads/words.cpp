@@ -17,7 +17,7 @@ static std::vector<std::string> make_log(int lines)
     return log;
 }
 
-__attribute__((noinline)) Counts count_requests(const std::vector<std::string> &log)
+[[gnu::noinline]] Counts count_requests(const std::vector<std::string> &log)
 {
     Counts counts;
     for (int round = 0; round < 4; round++)
@@ -26,7 +26,7 @@ __attribute__((noinline)) Counts count_requests(const std::vector<std::string> &
     return counts;
 }
 
-__attribute__((noinline)) long sum_sizes(int requests)
+[[gnu::noinline]] long sum_sizes(int requests)
 {
     std::map<int, long> sizes;
     for (int i = 0; i < requests; i++)
@@ -34,7 +34,7 @@ __attribute__((noinline)) long sum_sizes(int requests)
     return sizes.begin()->second;
 }
 
-__attribute__((noinline)) int find_median(int count)
+[[gnu::noinline]] int find_median(int count)
 {
     std::vector<int> times(count);
     std::generate(times.begin(), times.end(), [n = 1u]() mutable { return n *= 2654435761u; });
@@ -42,7 +42,7 @@ __attribute__((noinline)) int find_median(int count)
     return times[count / 2];
 }
 
-__attribute__((noinline)) int count_items(const std::vector<std::string> &log)
+[[gnu::noinline]] int count_items(const std::vector<std::string> &log)
 {
     static const std::regex pattern("/item/(\\d+)5 (2|3)\\d\\d");
     int found = 0;

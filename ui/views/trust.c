@@ -12,6 +12,7 @@ struct trust_view {
     struct view view;
     struct trust trust;
     struct page page;
+    const char *last_remedy; /* While drawing. */
 };
 
 static const struct key_hint keys[] = {{ACTION_DOWN, "More"}, {0}};
@@ -21,9 +22,12 @@ static void refresh(struct view *base)
     trust_build(&((struct trust_view *)base)->trust, base->session->profile);
 }
 
-static void draw_remedy(struct page *page, const char *remedy)
+static void draw_remedy(struct trust_view *view, const char *remedy)
 {
-    page_text(page, 2 * MARGIN, INK_DIM, "  →", INK_ACCENT, remedy);
+    bool is_repeat = *remedy && strcmp(remedy, view->last_remedy) == 0;
+    page_text(&view->page, 2 * MARGIN, INK_DIM, "  →", INK_ACCENT,
+              is_repeat ? "The same remedy." : remedy);
+    view->last_remedy = *remedy ? remedy : view->last_remedy;
 }
 
 static void draw_share_of(struct area *line, const char *what, uint64_t missing, uint64_t whole)
@@ -52,7 +56,7 @@ static void draw_warnings(struct trust_view *view)
     array_each (warning, &session->warnings.list) {
         int ink = warning->is_note ? INK_PLAIN : INK_WARNING;
         page_text(page, MARGIN, ink | STYLE_BOLD, warning->is_note ? "·" : "!", ink, warning->text);
-        draw_remedy(page, warning->remedy);
+        draw_remedy(view, warning->remedy);
     }
 }
 
@@ -75,7 +79,7 @@ static void draw_cuts(struct trust_view *view)
             continue;
         char *cause = memory_format("because %s", cut->cause);
         page_text(page, 2 * MARGIN, 0, "", INK_DIM, cause);
-        draw_remedy(page, cut->remedy);
+        draw_remedy(view, cut->remedy);
         free(cause);
     }
 }
@@ -111,7 +115,7 @@ static void draw_module(struct trust_view *view, const struct trust_module *row)
     cells_module(session, &line, row->module);
     if (module->has_status) {
         page_text(&view->page, 2 * MARGIN, 0, "", INK_DIM, status->problem);
-        draw_remedy(&view->page, status->remedy);
+        draw_remedy(view, status->remedy);
     }
 }
 
@@ -146,7 +150,7 @@ static void draw_modes(struct trust_view *view)
                       verdict->mode == MODE_AUTO ? "kernel" : mode_name(verdict->mode),
                       verdict->cause);
         page_text(page, MARGIN, INK_DIM, "✗", INK_DIM, buffer_string(&text));
-        draw_remedy(page, verdict->remedy);
+        draw_remedy(view, verdict->remedy);
     }
     buffer_free(&text);
 }
@@ -156,6 +160,7 @@ static void draw(struct view *base, struct area area)
     struct trust_view *view = (struct trust_view *)base;
     page_begin(&view->page, area);
     view->page.area.width = MIN(view->page.area.width, 110);
+    view->last_remedy = "";
     draw_warnings(view);
     draw_cuts(view);
     draw_modules(view);

@@ -3,10 +3,13 @@
 
 #include "stream/kinds.h"
 
+#include <stdbool.h>
+
 struct wait_look {
     int ink;
     const char *glyph;  /* In a strip. */
     const char *letter; /* Instead, where there are no colours or only ASCII. */
+    bool is_costly;     /* As a rule; the others are waits that a program chooses. */
 };
 
 struct wait_look wait_look_of(enum wait_reason reason);

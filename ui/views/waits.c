@@ -7,6 +7,7 @@
 #include "views/wait_look.h"
 
 #define WIDTH_FOR_SIDE_STACK 150
+#define PLACE_WIDTH 26
 #define IDLE_GROUP SIZE_MAX
 
 enum column {
@@ -102,6 +103,26 @@ static const struct wait_row *selected_wait(const struct waits_view *view)
     return row && row->item != IDLE_GROUP ? &view->waits.rows.items[row->item] : NULL;
 }
 
+/* Where rows are short, the library's frames below the call that waits are the ones to go. */
+static void draw_calls(const struct session *session, const struct wait_row *wait, struct area area)
+{
+    struct calls calls = {0};
+    selection_calls(session->selection, wait->stack, &calls);
+    size_t own = 0;
+    while (own < calls.list.count && calls.list.items[own].place.function != wait->function)
+        own++;
+    size_t excess = calls.list.count - MIN(calls.list.count, (size_t)area.height);
+    size_t first = own && own < calls.list.count ? MIN(own - 1, excess) : 0;
+    for (size_t i = first; i < calls.list.count && area.height; i++) {
+        struct area line = area_take_top(&area, 1);
+        struct area place = area_take_right(&line, MIN(PLACE_WIDTH, line.width / 3));
+        draw_text(&line, INK_ACCENT | STYLE_BOLD, i == own ? "› " : "  ");
+        area_take_right(&line, 1);
+        cells_call(session, line, place, &calls.list.items[i]);
+    }
+    array_free(&calls.list);
+}
+
 static void draw_stack(const struct waits_view *view, struct area area)
 {
     const struct session *session = view->view.session;
@@ -114,7 +135,7 @@ static void draw_stack(const struct waits_view *view, struct area area)
     buffer_free(&title);
     area = area_inset(area, 1, 0);
     if (wait)
-        cells_stack(session, &area, wait->stack, wait->function);
+        draw_calls(session, wait, area);
     else
         draw_wrapped(&area, INK_DIM,
                      "These had nothing to do, like the spare workers of a pool. Their time is "

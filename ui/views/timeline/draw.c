@@ -7,6 +7,7 @@
 #include <math.h>
 
 #define TICK_GAP 9
+#define LEAST_LEVEL 0.2 /* That shows in spite of a longer wait. */
 #define CHART_ROWS 5
 #define MARK_ROWS 3
 #define GLIMPSE_ROWS 6
@@ -49,12 +50,15 @@ static void draw_strip(struct timeline_view *view, const struct timeline_cell *c
         struct timeline_cell cell = cells[i];
         /* Among many threads some always wait, which says nothing of their process. */
         bool waits = is_thread && cell.waiting > (counts_cpus(view) ? cell.cpus : 0.5);
-        if (waits && !view->timeline.paused[i]) {
+        waits &= !view->timeline.paused[i];
+        view->reasons_shown |= (unsigned)waits << MIN(cell.reason, WAIT_REASON_COUNT);
+        if (waits && cell.cpus / peak < LEAST_LEVEL) {
             draw_wait(&line, cell.reason);
-            view->reasons_shown |= 1u << MIN(cell.reason, WAIT_STOPPED + 1);
         } else if (cell.cpus > 0) {
+            struct wait_look look = wait_look_of(cell.reason);
             /* Short of the cell's top, so that rows stay apart. */
-            draw_level(&line, INK_GOOD, fmin(cell.cpus / peak, 1) * 6 / 8);
+            draw_level(&line, waits && look.is_costly ? look.ink : INK_GOOD,
+                       fmin(cell.cpus / peak, 1) * 6 / 8);
         } else if (view->timeline.paused[i]) {
             draw_text(&line, INK_WARNING, "░");
         } else {
@@ -212,7 +216,7 @@ static void draw_legend(const struct timeline_view *view, struct area line)
     draw_text(&line, INK_DIM, " running  ");
     draw_text(&line, INK_WARNING, has_pauses ? "░" : "");
     draw_text(&line, INK_DIM, has_pauses ? " paused  " : "");
-    for (enum wait_reason reason = 0; reason <= WAIT_STOPPED; reason++) {
+    for (enum wait_reason reason = 0; reason < WAIT_REASON_COUNT; reason++) {
         if (view->reasons_shown >> reason & 1) {
             draw_wait(&line, reason);
             draw_format(&line, INK_DIM, " %s  ", wait_reason_name(reason));
@@ -278,7 +282,7 @@ static void paint_range(const struct timeline_view *view, struct area rows)
 static void fit_columns(struct timeline_view *view, struct area area)
 {
     const struct table_column columns[] = {
-        {COLUMN_NAME, "", MIN(area.width * 3 / 10, 32), .is_tree = true},
+        {COLUMN_NAME, "", MIN(area.width * 3 / 10, area.width < 140 ? 25 : 32), .is_tree = true},
         {COLUMN_STRIP, "", area.width / 3, area.width},
         {COLUMN_WEIGHT, "", 6, 0, 1},
     };
