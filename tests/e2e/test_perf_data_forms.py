@@ -162,6 +162,30 @@ def test_call_chains_cross_kernel_modules_and_end_where_they_break(hv):
     assert result.report()["truncated_samples"] == 1
 
 
+def test_the_kernels_entry_trampolines_are_part_of_it_and_guests_are_not(hv):
+    made, trampoline = MadePerfData(), 0xFFFFFE0000006000
+    made.map("[kernel.kallsyms]_text", TEXT, 1 << 24, TEXT, misc=KERNEL)
+    made.map("__entry_SYSCALL_64_trampoline", trampoline, misc=KERNEL)
+    made.sample(TEXT + 8, misc=KERNEL)
+    made.sample(trampoline + 8, misc=KERNEL)
+    made.sample(TEXT + 8, 3, misc=layout.GUEST_KERNEL)
+    assert samples_by(saved(hv, made), "modules") == {"[kernel]": 2, "[unknown]": 3}
+
+
+def test_a_perf_map_names_generated_code_only_on_the_host_that_recorded_it(hv):
+    pid = hv.spawn("true").pid
+    path = Path(f"/tmp/perf-{pid}.map")
+    path.write_text("1000 100 render\n")
+    try:
+        for host, name in [(os.uname().nodename, "render"), ("web-3", "[unnamed JIT code]")]:
+            made = MadePerfData(host=host)
+            made.map("//anon", 0x1000, pid=pid)
+            made.sample(0x1010, pid=pid)
+            assert set(saved(hv, made).functions()) == {name}
+    finally:
+        path.unlink()
+
+
 def test_another_kernel_is_named_only_from_its_cached_symbols_moved_to_where_it_lay(hv):
     made, build_id, start = MadePerfData(), bytes(range(20)), TEXT + (1 << 28)
     made.list_build_id("[kernel.kallsyms]", build_id, KERNEL)

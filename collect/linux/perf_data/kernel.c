@@ -10,6 +10,7 @@
 
 /* A module's code starts on a page, and no kernel has smaller ones. */
 #define PAGE_MASK (~(uint64_t)4095)
+#define ENTRY_TRAMPOLINE "__entry_SYSCALL_64_trampoline"
 
 static const char archive_remedy[] = "Read it on the machine that recorded it, or run perf archive "
                                      "there and unpack that into ~/.debug.";
@@ -30,9 +31,18 @@ static char *module_name(const char *path)
 static void add_part(struct recorded_kernel *kernel, struct kernel_part part, uint64_t end)
 {
     address_space_map(&kernel->space,
-                      &(struct mapping){part.start, end > part.start ? end : UINT64_MAX, 0,
+                      &(struct mapping){part.start, end > part.start ? end : UINT64_MAX, part.start,
                                         (uint32_t)kernel->parts.count});
     array_push(&kernel->parts, part);
+}
+
+/* Linux 4.15 to 4.19 map the image's entry code once more for each CPU. */
+static void add_alias(struct recorded_kernel *kernel, const struct procfs_mapping *mapped)
+{
+    const struct mapping *image = address_space_find(&kernel->space, kernel->landmark_address);
+    if (image && mapped->end > mapped->start)
+        address_space_map(&kernel->space, &(struct mapping){mapped->start, mapped->end,
+                                                            mapped->start, image->module});
 }
 
 void kernel_map(struct recorded_kernel *kernel, uint32_t type, const struct perf_record *record)
@@ -55,6 +65,8 @@ void kernel_map(struct recorded_kernel *kernel, uint32_t type, const struct perf
                  (struct kernel_part){PART_IMAGE, memory_copy_string("[kernel]"),
                                       memory_copy_string(""), kernel->build_id, mapped->start},
                  mapped->end);
+    } else if (strcmp(path, ENTRY_TRAMPOLINE) == 0) {
+        add_alias(kernel, mapped);
     } else if (mapped->start) {
         add_part(kernel,
                  (struct kernel_part){PART_MODULE, module_name(path), memory_copy_string(path),
