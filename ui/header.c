@@ -152,6 +152,11 @@ static void draw_usage(const struct session *session, struct area line)
     const struct status *status = &session->status;
     bool is_now = session_is_collecting(session);
     line = area_inset(line, 1, 0);
+    if (status->samples && !session->profile->usages.count && !run_is_live(session->run)) {
+        draw_text(&line, INK_DIM, "CPU time not recorded  ");
+        draw_doubts(session, &line);
+        return;
+    }
     draw_text(&line, INK_DIM, is_now ? "CPU " : "Mean CPU ");
     draw_format(&line, STYLE_BOLD, "%.2f", is_now ? status->cpus_now : status->cpus_average);
     draw_format(&line, INK_DIM, " of %u  ", session->profile->run.cpu_count);

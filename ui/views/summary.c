@@ -35,7 +35,7 @@ static void draw_figures(struct summary_view *view)
     } figures[] = {
         {"Elapsed", units_duration(status->elapsed_ns), true},
         {"Paused", units_duration(status->paused_ns), status->paused_ns > 0},
-        {"CPU time", units_duration(status->cpu_ns), true},
+        {"CPU time", units_duration(status->cpu_ns), status->cpu_ns > 0},
         {is_narrowed ? "Shown" : "Sampled", measure_text(measure, measure->total), true},
         {"Threads", units_count(summary->thread_count), true},
         {"Processes", units_count(summary->process_count), summary->process_count > 1},
