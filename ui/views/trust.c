@@ -12,7 +12,7 @@ struct trust_view {
     struct view view;
     struct trust trust;
     struct page page;
-    const char *last_remedy; /* While drawing. */
+    const char *last_remedy; /* Of the modules drawn so far. */
 };
 
 static const struct key_hint keys[] = {{ACTION_DOWN, "More"}, {0}};
@@ -22,12 +22,9 @@ static void refresh(struct view *base)
     trust_build(&((struct trust_view *)base)->trust, base->session->profile);
 }
 
-static void draw_remedy(struct trust_view *view, const char *remedy)
+static void draw_remedy(struct page *page, const char *remedy)
 {
-    bool is_repeat = *remedy && strcmp(remedy, view->last_remedy) == 0;
-    page_text(&view->page, 2 * MARGIN, INK_DIM, "  →", INK_ACCENT,
-              is_repeat ? "The same remedy." : remedy);
-    view->last_remedy = *remedy ? remedy : view->last_remedy;
+    page_text(page, 2 * MARGIN, INK_DIM, "  →", INK_ACCENT, remedy);
 }
 
 static void draw_share_of(struct area *line, const char *what, uint64_t missing, uint64_t whole)
@@ -56,7 +53,7 @@ static void draw_warnings(struct trust_view *view)
     array_each (warning, &session->warnings.list) {
         int ink = warning->is_note ? INK_PLAIN : INK_WARNING;
         page_text(page, MARGIN, ink | STYLE_BOLD, warning->is_note ? "·" : "!", ink, warning->text);
-        draw_remedy(view, warning->remedy);
+        draw_remedy(page, warning->remedy);
     }
 }
 
@@ -79,7 +76,7 @@ static void draw_cuts(struct trust_view *view)
             continue;
         char *cause = memory_format("because %s", cut->cause);
         page_text(page, 2 * MARGIN, 0, "", INK_DIM, cause);
-        draw_remedy(view, cut->remedy);
+        draw_remedy(page, cut->remedy);
         free(cause);
     }
 }
@@ -115,7 +112,9 @@ static void draw_module(struct trust_view *view, const struct trust_module *row)
     cells_module(session, &line, row->module);
     if (module->has_status) {
         page_text(&view->page, 2 * MARGIN, 0, "", INK_DIM, status->problem);
-        draw_remedy(view, status->remedy);
+        bool is_repeat = *status->remedy && strcmp(status->remedy, view->last_remedy) == 0;
+        draw_remedy(&view->page, is_repeat ? "As above." : status->remedy);
+        view->last_remedy = *status->remedy ? status->remedy : view->last_remedy;
     }
 }
 
@@ -124,6 +123,7 @@ static void draw_modules(struct trust_view *view)
     if (!view->trust.modules.count)
         return;
     page_heading(&view->page, "Modules");
+    view->last_remedy = "";
     struct area titles = page_row(&view->page);
     area_take_left(&titles, MARGIN);
     draw_fact(&titles, INK_DIM | STYLE_BOLD, "Unwind");
@@ -150,7 +150,7 @@ static void draw_modes(struct trust_view *view)
                       verdict->mode == MODE_AUTO ? "kernel" : mode_name(verdict->mode),
                       verdict->cause);
         page_text(page, MARGIN, INK_DIM, "✗", INK_DIM, buffer_string(&text));
-        draw_remedy(view, verdict->remedy);
+        draw_remedy(page, verdict->remedy);
     }
     buffer_free(&text);
 }
@@ -160,7 +160,6 @@ static void draw(struct view *base, struct area area)
     struct trust_view *view = (struct trust_view *)base;
     page_begin(&view->page, area);
     view->page.area.width = MIN(view->page.area.width, 110);
-    view->last_remedy = "";
     draw_warnings(view);
     draw_cuts(view);
     draw_modules(view);
