@@ -162,12 +162,12 @@ def test_every_frame_of_a_damaged_file_gets_an_answer(hv, workloads):
 
 
 @pytest.mark.sanitized
-def test_a_file_for_an_unknown_processor_is_one_unnamed_row(hv, program):
+def test_a_file_for_an_unknown_processor_is_shown_by_offset(hv, program):
     contents = bytearray(program.read_bytes())
     contents[18] = 0xFF  # e_machine
     (hv.folder / "alien").write_bytes(contents)
     answers = Answers(hv.folder / "alien", frame_commands(program, [hot_address(program)]))
-    assert answers.names == ["alien+0x0"] and "damaged" in answers.status["problem"]
+    assert answers.names == [f"alien+{hot_address(program):#x}"] and "damaged" in answers.status["problem"]
 
 
 def test_debug_info_that_covers_little_is_pointed_out(hv):
