@@ -313,7 +313,7 @@ uint32_t target_finish(struct target *target)
 {
     struct tasks *tasks = &target->capture.tasks;
     tasks_sweep(tasks);
-    triggers_report(target->capture.triggers);
+    bool has_found_functions = triggers_report(target->capture.triggers);
     stop_sampling(target);
     struct attach_list strays = {0};
     for (const struct process *process = tasks->processes; process; process = process->hh.next)
@@ -323,7 +323,7 @@ uint32_t target_finish(struct target *target)
     /* Afterwards, so that a held program that is ended never gets to run. */
     job_control_leave(&target->jobs);
     array_free(&strays.pids);
-    return status;
+    return status || has_found_functions ? status : END_STATUS_USAGE;
 }
 
 void target_close(struct target *target)

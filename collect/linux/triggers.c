@@ -321,11 +321,13 @@ void triggers_tick(struct triggers *triggers, uint64_t time_ns)
             warn(triggers, trigger, "is loaded yet; waiting for a library that has it");
 }
 
-void triggers_report(struct triggers *triggers)
+bool triggers_report(struct triggers *triggers)
 {
     if (!triggers)
-        return;
+        return true;
+    bool are_found = true;
     array_each (trigger, &triggers->all) {
+        are_found &= trigger->matches.count == 1;
         if (trigger->matches.count != 1)
             warn(triggers, trigger, "was ever loaded");
         else if (!trigger->has_fired)
@@ -336,6 +338,7 @@ void triggers_report(struct triggers *triggers)
                     : "If its calls were inlined, keep them: __attribute__((noinline))",
                 "%s: %s was never seen to be entered", trigger->option, trigger->name);
     }
+    return are_found;
 }
 
 struct triggers *triggers_create(struct capture *capture, struct sampler *sampler,

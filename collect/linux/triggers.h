@@ -17,8 +17,8 @@ bool triggers_take_gate(struct triggers *triggers);
 /* After it: arms what has been mapped, and lets a program that was waiting go on. */
 void triggers_settle(struct triggers *triggers, bool is_gated);
 void triggers_tick(struct triggers *triggers, uint64_t time_ns);
-/* At the end: warns of a function that was never found or entered. */
-void triggers_report(struct triggers *triggers);
+/* At the end: warns of a function that was never found or entered. False if one was never found. */
+bool triggers_report(struct triggers *triggers);
 
 void triggers_hit(struct triggers *triggers, struct thread *thread, uint64_t runtime_address,
                   uint64_t time_ns);

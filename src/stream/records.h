@@ -283,11 +283,15 @@ struct record_failure {
     const char *remedy;
 };
 
+#define END_STATUS_USAGE 2
+
 /* The last record of a complete result. */
 struct record_end {
     uint64_t time_ns; /* When collection ended. */
     enum end_reason reason;
-    uint32_t status; /* A launched program's, as a shell gives it; 0 if we ended it. */
+    /* What `record` exits with: a launched program's status as a shell gives it, and 0 if we ended
+     * it. In place of 0, END_STATUS_USAGE if a trigger's function was never found. */
+    uint32_t status;
 };
 
 /* A thread was off the CPU. A long wait arrives in pieces, as it goes on. */

@@ -77,8 +77,8 @@ def test_in_ptrace_mode_functions_in_sampled_stacks_fence_and_it_says_so(hv, pha
 @both_modes
 def test_an_unknown_function_lists_near_matches_and_the_run_says_it_never_resumed(hv, phases, mode):
     hv.require_mode(mode)
-    result = hv.record("--mode", mode, "-d", "9", "--resume-at", "region_begin", "--", phases, "?",
-                       status=2)  # fmt: skip
+    result = hv.record("--mode", mode, "--resume-at", "region_begin", "--", phases, "ask",
+                       input="\n" * 4, status=2)
     report = result.report()
     assert report["samples"] == 0 and any("never resumed" in text for text in report["warnings"])
     assert "no function 'region_begin'" in result.finished.stderr
