@@ -58,7 +58,7 @@ class Image:
             shutil.copy(source, stage / inside[1:])
 
         sysroot = BUILD / "sysroot"
-        wanted = ["etc", "lib/ld-*", "**/aarch64-linux-gnu/*.so.*", "**/bin/busybox", "**/bin/sqlite3"]
+        wanted = ["etc", "lib/ld-*", "**/aarch64-linux-gnu/*.so*", "**/bin/busybox", "**/bin/sqlite3"]
         paths = {path.relative_to(sysroot) for pattern in wanted for path in sysroot.glob(pattern)}
         with open(self.path, "wb") as image:
             archive(sysroot, sorted(paths | {up for path in paths for up in path.parents}), image)

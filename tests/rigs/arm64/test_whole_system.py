@@ -19,7 +19,8 @@ def record_system(hv, *commands):
     """Profiles the whole system from before the first command until after the last."""
     result = hv.next_result()
     recorder = hv.start("record", "-a", "-o", result.path)
-    wait_for(lambda: hv.machine.shell(f"[ -s {result.path} ] && echo started"), "the recording")
+    ready = f"[ -s {result.path} ] && echo started || kill -0 {recorder.pid}"
+    assert "started" in wait_for(lambda: hv.machine.shell(ready), "the recording"), hv.finish(recorder)
     for command in commands:
         hv.finish(hv.spawn(*command))
     hv.machine.shell(f"kill -INT {recorder.pid}")
