@@ -26,6 +26,7 @@ struct perf_sampler {
     uint64_t lost_samples;
     uint64_t throttles;
     bool has_fired[PERF_EVENT_LIMIT];
+    uint64_t idle_weights[PERF_EVENT_LIMIT];
     uint64_t next_count_ns;
     uint64_t counted_cpu_ns;
 };
@@ -77,6 +78,9 @@ static void take_sample(struct perf_sampler *perf, const struct perf_source *sou
 {
     struct capture *capture = perf->capture;
     struct thread *thread = find_thread(perf, record);
+    if (!thread && !record->pid && !record->registers && source->role == PERF_ROLE_SAMPLES &&
+        (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+        perf->idle_weights[source->event] += record->period;
     if (!thread)
         return;
     if (source->role == PERF_ROLE_BREAKPOINT) {
@@ -188,6 +192,8 @@ static void record_scales(struct perf_sampler *perf)
             continue;
         struct perf_count count = perf_set_count(&perf->set, PERF_ROLE_SAMPLES, event);
         bool is_time = choice->unit == EVENT_CYCLES;
+        /* A CPU that polls while it is idle counts cycles that are nobody's CPU time. */
+        count.value -= MIN(perf->idle_weights[event], count.value);
         /* The counts of the CPUs are not read at one instant, so they never quite add up. */
         if (count.running_ns > count.enabled_ns / 100 * 97)
             count.running_ns = count.enabled_ns;

@@ -129,13 +129,14 @@ static void decide(struct probe *probe, struct verdict *verdict)
     }
 }
 
-/* On the way to a start this is left to the sampler, which makes the same plan. */
+/* The sampler makes the same plan, but falls back on ptrace when it fails: no answer to a rate that
+ * the kernel refuses. */
 static bool check_plan(const struct probe *probe, const struct verdict *verdict,
                        struct error *error)
 {
     struct perf_plan plan;
     bool uses_perf = verdict->selected == MODE_HARDWARE || verdict->selected == MODE_TIMER;
-    return !probe->explains || !uses_perf ||
+    return !(probe->explains || probe->options->rate_hz) || !uses_perf ||
            perf_events_plan(probe->options, verdict->selected, verdict->kernel.available, &plan,
                             error);
 }

@@ -25,15 +25,18 @@ def test_auto_picks_cycles_and_finds_the_split_in_seconds(hv, split):
     assert [event["name"] for event in report["events"]] == ["cycles", "instructions"]
 
 
-def test_each_function_has_a_cpi(hv, split):
-    functions = hv.record("--", split, 1).functions()
-    # Both run the same loop: a chain of multiplications, four or five instructions a round.
-    assert 0.2 < functions["heavy"]["cpi"] < 5
-    assert functions["light"]["cpi"] == pytest.approx(functions["heavy"]["cpi"], rel=0.25)
+def test_each_function_has_its_own_cpi(hv):
+    hv.require_mode("hardware")
+    functions = hv.record("--", hv.workloads.build("cpi.c"), 60).functions()
+    stalling, flowing = functions["stalling"]["cpi"], functions["flowing"]["cpi"]
+    if hasattr(hv, "fixed_cpi"):
+        assert [stalling, flowing] == pytest.approx([hv.fixed_cpi] * 2, rel=0.1)
+    else:
+        assert 0.1 < flowing < stalling < 5
 
 
 def test_events_are_sampled_side_by_side_and_chosen_by_name(hv, split):
-    result = hv.record("-e", "cycles,page-faults", "--", hv.workloads.build("events.c"), 40000)
+    result = hv.record("-e", "cycles,page-faults", "--", hv.workloads.build("events.c"), 20000)
     assert [event["name"] for event in result.report()["events"]] == ["cycles", "page-faults"]
     assert result.functions("--event", "cycles")["compute"]["total_pct"] > 5
     faults = result.functions("--event", "page-faults")

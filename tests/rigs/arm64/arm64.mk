@@ -15,7 +15,7 @@ test-arm64:
 		$(if $(filter command line,$(origin T)),$(T),tests/rigs/arm64)
 
 $(ARM64)/vmlinuz: tests/rigs/arm64/fetch.sh .make/packages.sh
-	$< $(ARM64) busybox-static sqlite3 $$(.make/packages.sh list build | grep -vx gcc)
+	$< $(ARM64) busybox-static procps sqlite3 $$(.make/packages.sh list build | grep -vx gcc)
 
 arm64-program: $(ARM64)/vmlinuz
 	@$(MAKE) --no-print-directory $(ARM64_GOAL) BUILD=$(ARM64) CC='$(ARM64_CC)' CFLAGS=-O1 \

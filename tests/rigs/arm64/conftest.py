@@ -4,11 +4,12 @@ import pytest
 
 from rigs.arm64.guest import GuestHotview, Image, Machine, miswire_pmu_interrupt
 
+# With -icount, time in the guest goes by instructions, however busy the host is; but CPUs then take
+# turns. So shares and seconds are checked on one CPU, and the machine with two has the real clock.
 MACHINES = {
-    # Every instruction takes 2 ns of a 1 GHz clock, so cycles per instruction are exactly 2.
     "counters": ["-cpu", "max,pauth-impdef=on,sve=off,sme=off", "-icount", "shift=1"],
     "no-counters": ["-cpu", "cortex-a72,pmu=off", "-smp", "2"],
-    "silent-counters": ["-cpu", "cortex-a72"],
+    "silent-counters": ["-cpu", "cortex-a72", "-icount", "shift=1"],
 }
 
 

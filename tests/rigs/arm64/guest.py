@@ -16,7 +16,7 @@ from support.hotview import BUILD, DEADLINE_S, Hotview
 DONE = b"\n@done\n"
 PAC = "-mbranch-protection=standard"
 # Everything that the tests run has to be in the image before it boots.
-WORKLOADS = [("split.c",), ("split.c", PAC), ("events.c",), ("refuse.c",)]
+WORKLOADS = [("split.c",), ("split.c", PAC), ("events.c",), ("cpi.c",)]
 DEBIAN_SYSCTLS = {"perf_event_paranoid": 3, "perf_event_max_sample_rate": 100000,
                   "yama/ptrace_scope": 0}
 QEMU = ["qemu-system-aarch64", "-accel", "tcg", "-m", "768", "-nic", "none", "-display", "none",
@@ -58,7 +58,8 @@ class Image:
             shutil.copy(source, stage / inside[1:])
 
         sysroot = BUILD / "sysroot"
-        wanted = ["etc", "lib/ld-*", "**/aarch64-linux-gnu/*.so*", "**/bin/busybox", "**/bin/sqlite3"]
+        wanted = ["etc", "lib/ld-*", "**/aarch64-linux-gnu/*.so*"]
+        wanted += [f"**/bin/{program}" for program in ("busybox", "pgrep", "sqlite3")]
         paths = {path.relative_to(sysroot) for pattern in wanted for path in sysroot.glob(pattern)}
         with open(self.path, "wb") as image:
             archive(sysroot, sorted(paths | {up for path in paths for up in path.parents}), image)
@@ -134,6 +135,8 @@ class Job:
 
 class GuestHotview(Hotview):
     """In an empty folder, with the sysctls as Debian ships them."""
+
+    fixed_cpi = 2  # Under -icount shift=1, every instruction takes two cycles.
 
     def __init__(self, machine):
         super().__init__(machine.image, PurePosixPath(machine.shell("mktemp -d").strip()))

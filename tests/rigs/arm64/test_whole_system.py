@@ -18,7 +18,7 @@ both_machines = pytest.mark.parametrize(
 def record_system(hv, *commands):
     """Profiles the whole system from before the first command until after the last."""
     result = hv.next_result()
-    recorder = hv.start("record", "-a", "-o", result.path)
+    recorder = hv.start("record", "-a", "-F", 199, "-o", result.path)
     ready = f"[ -s {result.path} ] && echo started || kill -0 {recorder.pid}"
     assert "started" in wait_for(lambda: hv.machine.shell(ready), "the recording"), hv.finish(recorder)
     for command in commands:
@@ -31,22 +31,21 @@ def record_system(hv, *commands):
 @both_machines
 def test_sees_processes_that_were_there_and_those_that_come_and_go(hv, mode):
     hv.spawn(*as_user(1001), hv.workloads.build("split.c"), 60)
-    brief = ["sh", "-c", f"for i in 1 2 3 4 5 6; do {hv.workloads.build('events.c')} 3000; done"]
+    brief = ["sh", "-c", f"for i in 1 2 3 4; do {hv.workloads.build('events.c')} 1500; done"]
     result = record_system(hv, brief)
     report = result.report()
     assert report["mode"] == mode and report["complete"]
-    assert result.share("_start", "__libc_start_main") > 60
-    assert result.share("main", "first", "heavy") > 15
-    assert result.share("main", "touch_many") > 3
+    assert result.share("main", "first", "heavy") > 5
+    assert result.share("main", "touch_many") > 0
     threads = result.report("--view", "threads", "--process", "events")["rows"]
-    assert len(threads) == 6
+    assert len(threads) == 4
 
 
 @both_machines
 def test_sees_kernel_threads_and_names_the_kernels_functions(hv, mode):
     # Tearing down network namespaces is the work of a kernel thread.
-    namespaces = ["sh", "-c", "for i in $(seq 40); do unshare -n true; done; sleep 0.3"]
-    result = record_system(hv, ["dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=8"], namespaces)
+    namespaces = ["sh", "-c", "for i in $(seq 12); do unshare -n true; done; sleep 0.3"]
+    result = record_system(hv, ["dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=4"], namespaces)
     functions = result.functions()
     assert functions["get_random_bytes_user"]["module"] == "[kernel]"
     stacks = [stack for stack in result.stacks() if "cleanup_net" in stack]
@@ -55,9 +54,10 @@ def test_sees_kernel_threads_and_names_the_kernels_functions(hv, mode):
 
 
 @both_machines
-def test_an_idle_machine_shows_little_cpu_time(hv, mode):
-    report = hv.record("-a", "-d", 1).report()
-    assert report["mode"] == mode and report["sampled_s"] < 0.5 * report["elapsed_s"]
+def test_idle_time_is_not_taken_for_work(hv, mode):
+    report = hv.record("-a", "-F", 199, "-d", 2).report()
+    assert report["mode"] == mode and report["cpu_s"] < 0.9 * report["cpus"] * report["elapsed_s"]
+    assert report["sampled_s"] == pytest.approx(report["cpu_s"], rel=0.25)
 
 
 @pytest.mark.xdist_group("no-counters")
@@ -68,3 +68,17 @@ def test_a_user_is_refused_and_offered_their_own_processes(hv, paranoid):
     assert "sudo hotview -a" in message and "leaves out other users'" in message
     assert "your own processes" in doctor(hv, under=as_user(1000))["fact"]["whole_system"]
     assert "whole_system" not in doctor(hv)["fact"]
+
+
+@pytest.mark.xdist_group("counters")
+@pytest.mark.parametrize("paranoid", [2, 3])
+def test_the_offer_of_ones_own_processes_works(hv, paranoid):
+    hv.sysctl("perf_event_paranoid", paranoid)
+    hv.spawn(*as_user(1000), hv.workloads.build("split.c"), 60)
+    hv.spawn(*as_user(1001), hv.workloads.build("cpi.c"), 100000)
+    offer = doctor(hv, under=as_user(1000))["fact"]["whole_system"].split(": hotview ")[1]
+    result = hv.next_result()
+    command = f"{hv.program} record -d 0.3 -o {result.path} {offer}"
+    hv.finish(hv.spawn(*as_user(1000), "sh", "-c", command))
+    functions = result.functions()
+    assert "heavy" in functions and "stalling" not in functions

@@ -16,30 +16,35 @@ def test_doctor_finds_the_pmu(hv):
     assert answer["fact"]["counters"] == "7 at once"
 
 
-def test_the_cpi_is_the_emulators(hv, split):
-    functions = hv.record("--", split, 1).functions()
-    assert functions["heavy"]["cpi"] == pytest.approx(2, rel=0.1)
-
-
 def test_a_user_gets_hardware_mode_at_paranoid_2(hv, split):
     hv.sysctl("perf_event_paranoid", 2)
-    check_split(hv.record("--", split, 1, under=as_user(1000)), "hardware")
+    check_split(hv.record("--", split, 0.6, under=as_user(1000)), "hardware")
 
 
 def test_a_user_gets_ptrace_mode_at_paranoid_3_and_the_sysctl_is_named(hv, split):
-    result = hv.record("--", split, 2, under=as_user(1000))
+    result = hv.record("--", split, 1.2, under=as_user(1000))
     check_split(result, "ptrace")
     assert "kernel.perf_event_paranoid" in result.finished.stderr
     hardware = doctor(hv, under=as_user(1000))["modes"]["hardware"]
     assert hardware["remedy"].endswith("sudo sysctl kernel.perf_event_paranoid=2")
 
 
-@pytest.mark.parametrize("mode", ["hardware", "ptrace"])
-def test_signed_return_addresses_are_unwound(hv, mode):
-    program = hv.workloads.build("split.c", PAC)
-    result = hv.record("--mode", mode, "--check-unwinding", "--", program, 0.4)
-    assert result.share("main", "first", "heavy") + result.share("main", "second", "light") > 95
-    assert result.share("_start") > 95
+def record_signed(hv, *options):
+    result = hv.record(*options, "--check-unwinding", "--", hv.workloads.build("split.c", PAC), 0.2)
+    assert result.share("_start", "__libc_start_main") > 95
+    assert result.share("main", "first", "heavy") > 65
+    return result
+
+
+def test_ptrace_mode_unwinds_signed_return_addresses(hv):
+    record_signed(hv, "--mode", "ptrace")
+
+
+def test_hardware_mode_unwinds_them_too_and_the_vdso_which_has_no_unwind_data(hv):
+    # The emulator notices the overflow of this counter at system calls, and so often in the vDSO.
+    stacks = record_signed(hv).stacks("--event", "instructions")
+    in_vdso = [stack for stack in stacks if "__kernel_clock_gettime" in stack]
+    assert in_vdso and all(stack[0] == "_start" for stack in in_vdso)
 
 
 def test_debians_own_code_gives_whole_stacks(hv):
@@ -51,10 +56,12 @@ def test_debians_own_code_gives_whole_stacks(hv):
     assert result.share("sqlite3_step") > 80
 
 
-@pytest.mark.parametrize("event", ["r11", "armv8_pmuv3/event=0x11/", "INST_RETIRED"])
-def test_raw_and_sysfs_events_find_the_hot_function(hv, split, event):
-    result = hv.record("-e", event, "--", split, 0.4)
-    assert result.share("first", "heavy") == pytest.approx(75, abs=10)
+def test_raw_and_sysfs_events_find_the_hot_functions(hv):
+    events = ["r11", "armv8_pmuv3/event=0x11/", "INST_RETIRED"]
+    result = hv.record("-F", 499, "-e", ",".join(events), "--", hv.workloads.build("cpi.c"), 20)
+    for event in events:
+        functions = result.functions("--event", event)
+        assert functions["stalling"]["self_pct"] + functions["flowing"]["self_pct"] > 80
 
 
 def test_events_that_share_counters_are_scaled_and_it_is_said(hv, split):

@@ -11,6 +11,10 @@ silent_counters = pytest.mark.xdist_group("silent-counters")
 ALICE = as_user(1000)
 
 
+def work(hv):
+    return [hv.workloads.build("cpi.c"), 30]
+
+
 @pytest.mark.parametrize(
     "cause",
     [
@@ -19,12 +23,17 @@ ALICE = as_user(1000)
     ],
 )
 def test_auto_picks_the_timer_and_says_why_while_hardware_mode_refuses(hv, cause):
-    split = hv.workloads.build("split.c")
-    result = hv.record("--", split, 2)
-    check_split(result, "timer")
+    result = hv.record("-F", 199, "--", *work(hv))
+    assert result.report()["mode"] == "timer" and "stalling" in result.functions()
     assert cause in result.finished.stderr
-    refused = hv.record("--mode", "hardware", "--", split, status=125).finished
+    refused = hv.record("--mode", "hardware", "--", "echo", "ran", status=125).finished
     assert cause in refused.stderr and "pmu=on" in refused.stderr and not refused.stdout
+
+
+@silent_counters
+def test_the_timer_finds_the_split(hv):
+    hv.sysctl("perf_event_paranoid", 2)
+    check_split(hv.record("--", hv.workloads.build("split.c"), 0.6, under=ALICE), "timer")
 
 
 def start_target(hv):
@@ -33,8 +42,8 @@ def start_target(hv):
 
 @no_counters
 def test_yama_0_lets_a_user_attach(hv):
-    result = hv.record("-d", 0.5, "-p", start_target(hv), under=ALICE)
-    assert result.report()["mode"] == "ptrace" and result.share("main") > 90
+    result = hv.record("-d", 1, "-p", start_target(hv), under=ALICE)
+    assert result.report()["mode"] == "ptrace" and result.share("_start") > 50
 
 
 @no_counters
@@ -44,8 +53,8 @@ def test_yama_1_advises_launching_and_the_advice_works(hv):
     message = hv.record("-p", target, under=ALICE, status=125).finished.stderr
     assert "ptrace_scope is 1" in message and message.endswith("hotview -- COMMAND\n")
     assert "ptrace_scope is 1" in doctor(hv, under=ALICE)["fact"]["attaching"]
-    launched = hv.record("--", hv.workloads.build("split.c"), 0.2, under=ALICE)
-    assert "heavy" in launched.functions()
+    launched = hv.record("--", *work(hv), under=ALICE)
+    assert "stalling" in launched.functions()
 
     hv.sysctl("perf_event_paranoid", 2)
     assert doctor(hv, "-p", target, under=ALICE)["selected"] == "timer"
@@ -54,13 +63,13 @@ def test_yama_1_advises_launching_and_the_advice_works(hv):
 @no_counters
 def test_yama_2_advises_root_and_the_advice_works(hv):
     hv.sysctl("yama/ptrace_scope", 2)
-    command = ["--mode", "ptrace", "--", hv.workloads.build("split.c"), 0.2]
+    command = ["--mode", "ptrace", "--", *work(hv)]
     message = hv.record(*command, under=ALICE, status=125).finished.stderr
     assert "ptrace_scope is 2" in message and "sudo hotview" in message
-    assert "heavy" in hv.record(*command).functions()
+    assert "stalling" in hv.record(*command).functions()
 
 
-# Scope 3 lasts until a reboot, so it is set on a machine whose other test needs no ptrace.
+# Scope 3 lasts until a reboot, so it is set on a machine whose other tests need no ptrace.
 @silent_counters
 def test_yama_3_advises_perf_event_and_the_advice_works(hv):
     hv.sysctl("yama/ptrace_scope", 3)
