@@ -10,8 +10,12 @@
 
 /* In nanoseconds, cycles or instructions: a sample is due within a tenth of a millisecond. */
 #define TRIAL_PERIOD 100000
-/* Longer than a scheduler tick, since some emulated counters and coarse clocks fire only then. */
-#define PATIENCE_CPU_NS (25 * NS_PER_MS)
+/* Longer than a scheduler tick, since some emulated counters fire only then. A clock is all but
+ * sure to work, though an overloaded host may deliver its interrupt very late. */
+#define COUNTER_PATIENCE_NS (25 * NS_PER_MS)
+#define CLOCK_PATIENCE_NS NS_PER_S
+/* Time that the host takes from a guest passes for CPU time there, so work is counted as well. */
+#define FEWEST_ROUNDS 100
 #define MIGRATION_LIMIT 8
 #define COUNTER_LIMIT 32
 
@@ -76,13 +80,14 @@ int perf_trial_settle(struct perf_event_choice *event)
 }
 
 /* EAGAIN when the thread has left the CPU, where the event cannot see it. */
-static int await_sample(int fd, const struct perf_event_mmap_page *ring, int cpu)
+static int await_sample(int fd, const struct perf_event_mmap_page *ring, int cpu,
+                        uint64_t patience_ns)
 {
-    uint64_t deadline_ns = os_thread_cpu_ns() + PATIENCE_CPU_NS;
-    while (!__atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE)) {
+    uint64_t deadline_ns = os_thread_cpu_ns() + patience_ns;
+    for (unsigned round = 0; !__atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE); round++) {
         if (sched_getcpu() != cpu)
             return EAGAIN;
-        if (os_thread_cpu_ns() > deadline_ns) {
+        if (round > FEWEST_ROUNDS && os_thread_cpu_ns() > deadline_ns) {
             struct {
                 uint64_t count;
                 uint64_t running_ns;
@@ -107,7 +112,9 @@ static int fire_on_cpu(const struct perf_variant *variant, int cpu)
     void *ring = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     int outcome = TRIAL_NO_BUFFER;
     if (ring != MAP_FAILED) {
-        outcome = await_sample(fd, ring, cpu);
+        outcome =
+            await_sample(fd, ring, cpu,
+                         attr.type == PERF_TYPE_SOFTWARE ? CLOCK_PATIENCE_NS : COUNTER_PATIENCE_NS);
         munmap(ring, size);
     }
     close(fd);
