@@ -185,20 +185,22 @@ static void record_scales(struct perf_sampler *perf)
     const struct target_setup *setup = setup_of(perf);
     const struct regions *regions = setup->regions;
     struct cpu_reading used = setup->options->resume_at ? regions->reading : regions->collected;
-    uint64_t cpu_ns = used.cpu_ns - (setup->with_kernel ? 0 : regions_kernel_ns(used));
     for (uint32_t event = 0; event < perf->plan.count; event++) {
         const struct perf_event_choice *choice = &perf->plan.events[event];
         if (choice->variants[0].attr.type == PERF_TYPE_SOFTWARE)
             continue;
         struct perf_count count = perf_set_count(&perf->set, PERF_ROLE_SAMPLES, event);
         bool is_time = choice->unit == EVENT_CYCLES;
+        uint64_t cpu_ns =
+            used.cpu_ns - (choice->variants[0].attr.exclude_kernel ? regions_kernel_ns(used) : 0);
         /* A CPU that polls while it is idle counts cycles that are nobody's CPU time. */
         count.value -= MIN(perf->idle_weights[event], count.value);
         /* The counts of the CPUs are not read at one instant, so they never quite add up. */
         if (count.running_ns > count.enabled_ns / 100 * 97)
             count.running_ns = count.enabled_ns;
-        outlet_put(setup->outlet, RECORD(EVENT_SCALE, event_scale, event, is_time ? count.value : 0,
-                                         is_time ? cpu_ns : 0, count.enabled_ns, count.running_ns));
+        outlet_put(setup->outlet,
+                   RECORD(EVENT_SCALE, event_scale, event, is_time ? count.value : 0,
+                          is_time ? MAX(cpu_ns, 1) : 0, count.enabled_ns, count.running_ns));
     }
 }
 

@@ -47,3 +47,9 @@ def test_events_are_sampled_side_by_side_and_chosen_by_name(hv, split):
 def test_attaches_to_a_running_process(hv, split):
     result = hv.record("--mode", "hardware", "-d", 0.8, "-p", hv.spawn(split, 60).pid)
     assert result.share("main", "first", "heavy") == pytest.approx(75, abs=15)
+
+
+def test_cycles_of_user_code_do_not_stand_for_the_kernels_time(hv, split):
+    copy = ["dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=100000"]
+    report = hv.record("-e", "cycles:u", "-d", 0.3, "--", *copy).report()
+    assert report["sampled_s"] < 0.2 * report["cpu_s"]
