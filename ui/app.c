@@ -260,7 +260,7 @@ static void handle(struct app *app, struct input input)
         return;
     int clicked = input.key == INPUT_CLICK ? canvas_key_at(&app->canvas, input.x, input.y) : 0;
     if (clicked)
-        input = (struct input){.key = clicked};
+        input = (struct input){.key = clicked, .is_clicked = true};
     app->key_ns = os_monotonic_ns();
     free(session->message);
     session->message = NULL;

@@ -11,6 +11,8 @@
 #define STRIP_LIMIT 120
 #define LEAST_STRIP 12
 #define STRIP_CELL_NS (500 * NS_PER_MS)
+/* Of less CPU time than this, the unsampled share is mostly chance. */
+#define LEAST_CPU_NS (50 * NS_PER_MS)
 #define LEAST_TARGET 14
 /* Below these heights the view needs the rows more. */
 #define HEIGHT_FOR_STRIP 9
@@ -125,7 +127,8 @@ static void draw_doubts(const struct session *session, struct area *line)
         bool is_doubt;
         char text[48];
     } parts[] = {
-        {status->has_time && status->unsampled_percent >= 2, status->unsampled_percent >= 5},
+        {status->has_time && status->cpu_ns >= LEAST_CPU_NS && status->unsampled_percent >= 2,
+         status->unsampled_percent >= 5},
         {true, status->lost_samples > 0},
         {status->samples && session->profile->run.has_stacks, status->whole_percent < 98},
     };

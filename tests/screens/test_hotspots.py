@@ -140,6 +140,14 @@ def test_the_mouse_selects_opens_and_scrolls(screen, hv):
     assert "Keys of Hotspots" in view.click("Help")
 
 
+def test_a_click_on_a_tab_is_not_its_digit_typed(screen, server):
+    view = screen("view", server)
+    view.press("L")
+    assert "last 2s" not in view.click("Top-down")
+    view.press("Esc", "/")
+    assert "2 Top-down" in view.click("Top-down").styled(paper="selected")
+
+
 def test_what_makes_a_result_doubtful_is_on_the_screen(screen, hv):
     made = MadeResult()
     made.run("main;whole", 750)

@@ -94,7 +94,7 @@ void dialog_handle(struct dialog *dialog, const struct input *input)
     if (!dialog->choices.count && field_handle(&dialog->field, input))
         return;
     array_each (choice, &dialog->choices) {
-        if (choice->key == input->key) {
+        if (choice->key == input->key && input_is_text(input)) {
             finish(dialog, choice->value);
             return;
         }

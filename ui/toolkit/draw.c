@@ -121,6 +121,7 @@ int draw_wrapped_height(const char *text, int width)
 
 void draw_placeholder(struct area area, const char *text, const char *advice)
 {
+    area = area_inset(area, 1, 0);
     int width = MIN(MAX(text_width(text), text_width(advice)), MIN(area.width, PLACEHOLDER_WIDTH));
     int height = draw_wrapped_height(text, width) + draw_wrapped_height(advice, width);
     struct area page = area_centre(area, width, height);

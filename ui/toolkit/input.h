@@ -106,11 +106,13 @@ struct input {
     int key;
     enum action action;
     int x, y;
+    bool is_clicked; /* A click stood for the key, which must then not be taken for typing. */
 };
 
 static inline bool input_is_text(const struct input *input)
 {
-    return input->key >= ' ' && input->key != INPUT_BACKSPACE && input->key < INPUT_UP;
+    return !input->is_clicked && input->key >= ' ' && input->key != INPUT_BACKSPACE &&
+           input->key < INPUT_UP;
 }
 
 static inline bool input_is_mouse(const struct input *input)

@@ -65,11 +65,12 @@ static void draw_title(const struct table *table, const struct table_column *col
 {
     bool sorted = column->sortable && column->id == table->sort_id;
     int style = (sorted ? INK_ACCENT : INK_DIM) | STYLE_BOLD;
+    const char *sign = !sorted ? "" : cell.canvas->ascii ? "*" : "▾";
     area_take_left(&cell, column->is_tree ? INDENT_COLUMNS : 0);
     if (column->right_aligned)
-        draw_right_format(&cell, style, "%s%s", sorted ? "▾" : "", column->title);
+        draw_right_format(&cell, style, "%s%s", sign, column->title);
     else
-        draw_format(&cell, style, "%s%s", column->title, sorted ? "▾" : "");
+        draw_format(&cell, style, "%s%s", column->title, sign);
 }
 
 static void keep_cursor_in_sight(struct table *table)

@@ -62,6 +62,10 @@ static void draw(struct view *base, struct area area)
         explain_silence(base->session, area);
         return;
     }
+    /* Blank lines at the end must not push the top of a full screen out of sight. */
+    while (count > (view->is_typing ? scrollback->row + 1 : 0) &&
+           !scrollback->lines.items[count - 1].cells.count)
+        count--;
     size_t last_top = count - MIN(count, (size_t)area.height);
     size_t top = (size_t)(view->top - MIN(view->top, scrollback->dropped_lines));
     view->is_scrolled &= top < last_top;
@@ -95,7 +99,7 @@ static bool handle(struct view *base, const struct input *input)
     if (input->action == (view->is_typing ? ACTION_TYPE : ACTION_OPEN)) {
         view->is_typing = !view->is_typing;
         view->is_scrolled = false;
-    } else if (view->is_typing && !input_is_mouse(input)) {
+    } else if (view->is_typing && !input_is_mouse(input) && !input->is_clicked) {
         type_key(base->session, input->key);
     } else if (rows) {
         view->top = (uint64_t)MAX(0, (int64_t)view->top + rows);

@@ -157,8 +157,9 @@ static enum table_result handle_lists(struct pane *pane, const struct input *inp
     bool is_meant = input_is_mouse(input)
                         ? area_contains(pane->controls[index].areas[0], input->x, input->y)
                         : pane->form.focus == index;
-    bool takes_filter = index == PANE_PROCESSES && input->action == ACTION_FILTER &&
-                        pane->controls[pane->form.focus].kind != CONTROL_TEXT;
+    bool takes_filter =
+        index == PANE_PROCESSES && input->action == ACTION_FILTER &&
+        !(input_is_text(input) && pane->controls[pane->form.focus].kind == CONTROL_TEXT);
     bool leaves = input->key == INPUT_UP && !table->cursor;
     if (!pane->controls[index].area_count || !(is_meant || takes_filter) || leaves)
         return TABLE_IGNORED;
