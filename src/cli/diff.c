@@ -21,7 +21,7 @@ struct diff_options {
 static const struct option_spec diff_options_table[] = {
     {"format", 0, OPTION_CHOICE, offsetof(struct diff_options, format), "FORMAT",
      "text, csv or json", report_format_names},
-    {"limit", 'n', OPTION_COUNT, offsetof(struct diff_options, limit), "N", "at most N rows"},
+    {"limit", 0, OPTION_COUNT, offsetof(struct diff_options, limit), "N", "at most N rows"},
     {"interactive", 'i', OPTION_FLAG, offsetof(struct diff_options, interactive), NULL,
      "explore the differences in the terminal"},
     {0},

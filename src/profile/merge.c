@@ -249,7 +249,7 @@ static void add_mark(struct move *move, struct mark mark, const char *name)
 {
     struct profile *merged = move->merger->merged;
     struct span span = {move->start_ns + mark.span.from_ns,
-                        move->start_ns + MIN(mark.span.to_ns, move->part->now_ns + 1)};
+                        move->start_ns + MIN(mark.span.to_ns, move->part->now_ns + SAMPLE_TICK_NS)};
     array_push(&merged->marks, (struct mark){span, interner_add(&merged->mark_names, name, NULL),
                                              mark.tid, mark.is_point});
 }
@@ -312,7 +312,7 @@ bool merger_add(struct merger *merger, const struct profile *part, const char *n
         merger,
         part,
         name,
-        merger->part_count ? merger->merged->now_ns + (2 << SAMPLE_TIME_SHIFT) : 0,
+        merger->part_count ? merger->merged->now_ns + 2 * SAMPLE_TICK_NS : 0,
         .modules = memory_allocate(part->modules.count, sizeof *move.modules),
         .is_other_build = memory_allocate(part->modules.count, sizeof *move.is_other_build),
         .files = memory_allocate(part->files.count, sizeof *move.files),
@@ -322,7 +322,7 @@ bool merger_add(struct merger *merger, const struct profile *part, const char *n
         .ok = true,
         .error = error,
     };
-    move.start_ns &= ~(uint64_t)((1 << SAMPLE_TIME_SHIFT) - 1);
+    move.start_ns &= ~(SAMPLE_TICK_NS - 1);
     move_run(&move);
     move_modules_and_files(&move);
     move_functions(&move);

@@ -8,6 +8,7 @@
 #define SAMPLE_THREAD_BITS 22
 #define SAMPLE_THREAD_LIMIT (UINT32_C(1) << SAMPLE_THREAD_BITS)
 #define SAMPLE_TIME_SHIFT 10 /* Times are kept to 1024 ns, which leaves room for 52 days. */
+#define SAMPLE_TICK_NS (UINT64_C(1) << SAMPLE_TIME_SHIFT)
 #define SAMPLE_TIME_LIMIT_NS (UINT64_C(1) << (64 - SAMPLE_THREAD_BITS + SAMPLE_TIME_SHIFT))
 #define SAMPLE_COARSE_WEIGHT (UINT32_C(1) << 31) /* The other bits then count in 65,536s. */
 #define TIME_BLOCK_SIZE 1024
@@ -82,9 +83,11 @@ static inline void sums_add(struct sums *sums, uint32_t thread, uint32_t stack, 
     tally_add(&sums->by_thread.items[thread], more);
 }
 
+/* The last moment of its tick, so that a sample taken just as a range begins lies inside it. */
 static inline uint64_t sample_time_ns(const struct sample *sample)
 {
-    return sample->time_and_thread >> SAMPLE_THREAD_BITS << SAMPLE_TIME_SHIFT;
+    return sample->time_and_thread >> SAMPLE_THREAD_BITS << SAMPLE_TIME_SHIFT |
+           (SAMPLE_TICK_NS - 1);
 }
 
 static inline uint32_t sample_thread(const struct sample *sample)

@@ -216,7 +216,7 @@ void timeline_cells(const struct timeline *timeline, const struct timeline_row *
 
 static uint64_t choose_column_ns(const struct profile *profile, struct span span, uint32_t columns)
 {
-    uint64_t to_ns = span.to_ns == SPAN_OPEN ? profile->now_ns + 1 : span.to_ns;
+    uint64_t to_ns = span.to_ns == SPAN_OPEN ? profile->now_ns + SAMPLE_TICK_NS : span.to_ns;
     uint64_t length_ns = span_length((struct span){span.from_ns, MIN(to_ns, SAMPLE_TIME_LIMIT_NS)});
     uint64_t needed_ns = MAX((length_ns + columns - 1) / columns, 1);
     if (span.to_ns != SPAN_OPEN || profile->ended || profile->incomplete)

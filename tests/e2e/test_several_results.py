@@ -1,0 +1,69 @@
+"""Results opened as one, and compared."""
+
+import json
+
+import pytest
+
+from support.hotview import Result
+from support.made_result import CYCLES, MS, OCCURRENCES, MadeResult, server_result
+
+pytestmark = pytest.mark.sanitized
+
+
+def on_another_host_with_cycles():
+    made = MadeResult(mode=1, events=(("cycles", CYCLES),))
+    made.add("run", "0.1.0", 0, "web-4", 8, 1, 0, 0, 1000, True, True, 1, "server", "", 0)
+    made.run("main@server.c:90;dict_find@dict.c:512", 1000, weights=(3 * MS,))
+    made.add("event_scale", 0, 3, 1, 0, 0)
+    return made
+
+
+def test_several_results_open_as_one_with_their_hosts(hv):
+    result = Result(hv, server_result().save(hv.folder / "a.hv"))
+    on_another_host_with_cycles().save(hv.folder / "b.hv")
+    report = result.report("b.hv")
+    assert (report["samples"], report["cpu_s"], report["complete"]) == (3000, 3, True)
+    assert (report["rows"][0]["function"], report["rows"][0]["self_s"]) == ("dict_find", 1.8)
+    hosts = result.report("b.hv", "--view", "hosts")["rows"]
+    assert [(row["host"], row["self_s"]) for row in hosts] == [("web-3", 2), ("web-4", 1)]
+    assert result.report("b.hv", "--on-host", "web-4")["selected_s"] == 1
+    assert result.report("b.hv", "--time", "b.hv")["selected_s"] == 1
+
+
+def test_one_incomplete_result_makes_the_whole_incomplete(hv):
+    result = Result(hv, server_result().save(hv.folder / "a.hv"))
+    server_result().save(hv.folder / "b.hv", ended=False)
+    report = result.report("b.hv")
+    assert not report["complete"] and "b.hv" in report["warnings"][0]
+
+
+def save_split(hv, name, **milliseconds):
+    made = MadeResult(program=name)
+    for function, ms in milliseconds.items():
+        made.run(f"main;{function}", ms)
+    return made.save(hv.folder / f"{name}.hv")
+
+
+def test_diff_matches_functions_across_a_rebuild_and_marks_noise(hv):
+    old = save_split(hv, "before", faster=900, steady=1000, gone=100)
+    new = save_split(hv, "after", added=150, steady=1030, faster=300)
+    rows = json.loads(hv.run("diff", old, new, "--format", "json").stdout)["rows"]
+    assert [(row["function"], row["delta_s"], row["noise"]) for row in rows] == [
+        ("faster", -0.6, False), ("added", 0.15, False), ("gone", -0.1, False),
+        ("steady", 0.03, True), ("main", 0, True),
+    ]  # fmt: skip
+    assert rows[0]["delta_pct"] == pytest.approx(300 / 14.8 - 45, abs=0.01)
+    lines = hv.run("diff", old, new).stdout.splitlines()
+    assert "In all: 2.00s, then 1.48s (-26.0%)" in lines
+    assert [line.split()[4:] for line in lines if "steady" in line] == [["+30ms", "+19.6", "steady", "after", "noise"]]
+    assert hv.run("diff", old, new, "--format", "csv").stdout.splitlines()[0] == (
+        "function,module,old_self_s,old_self_pct,new_self_s,new_self_pct,delta_s,delta_pct,"
+        "old_total_s,old_total_pct,new_total_s,new_total_pct,noise,share_noise"
+    )
+
+
+def test_diff_refuses_what_cannot_be_compared(hv):
+    timed = save_split(hv, "timed", work=10)
+    counted = MadeResult(events=(("page-faults", OCCURRENCES),)).save(hv.folder / "counted.hv")
+    assert "OLD NEW" in hv.run("diff", timed, status=2).stderr
+    assert "cpu-clock and the other page-faults" in hv.run("diff", timed, counted, status=1).stderr
