@@ -96,12 +96,12 @@ static void list_stack(struct callers_view *view)
 /* Until the user moves there, the stack shows the function and what calls it. */
 static void show_function_in_stack(struct pane *stack, uint32_t function)
 {
-    size_t at = 0;
-    while (at < stack->entries.count && stack->entries.items[at].call.place.function != function)
-        at++;
-    if (at < stack->entries.count && !stack->table.follows_tag) {
-        stack->table.cursor = at;
-        stack->table.top = at - (at > 0);
+    array_each (entry, &stack->entries) {
+        if (entry->call.place.function == function && !stack->table.follows_tag) {
+            stack->table.cursor = (size_t)(entry - stack->entries.items);
+            stack->table.top = stack->table.cursor - (stack->table.cursor > 0);
+            return;
+        }
     }
 }
 

@@ -29,4 +29,4 @@ void flame_layout_update(struct flame_layout *layout, struct tree *tree, const s
                          bool must_hold);
 /* The deepest block along a chain of functions from the root. */
 size_t flame_layout_find(const struct flame_layout *layout, const struct ids *chain);
-void flame_layout_chain(const struct flame_layout *layout, size_t block, struct ids *chain);
+void flame_layout_chain(const struct flame_layout *layout, size_t index, struct ids *chain);

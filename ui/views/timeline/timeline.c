@@ -56,7 +56,9 @@ void timeline_view_build(struct timeline_view *view, uint32_t columns)
 static void refresh(struct view *base)
 {
     struct timeline_view *view = (struct timeline_view *)base;
-    timeline_view_build(view, view->timeline.columns);
+    /* The first draw says how many columns there are. */
+    if (view->timeline.columns)
+        timeline_view_build(view, view->timeline.columns);
     struct span span = view->timeline.span;
     if (view->cursor_ns < span.from_ns || view->cursor_ns >= span.to_ns)
         view->has_cursor = view->has_anchor = false;
