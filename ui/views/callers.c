@@ -64,16 +64,16 @@ static void list_neighbours(struct pane *pane, enum tree_direction direction)
     tree_build(&tree, base->session->selection, direction, base->subject.id);
     struct tree_children children = tree_open(&tree, TREE_ROOT);
     uint64_t self = direction == TREE_CALLEES ? tree.nodes.items[TREE_ROOT].self : 0;
-    for (uint32_t i = 0; i <= children.count; i++) {
-        const struct tree_node *node =
-            i < children.count ? &tree.nodes.items[children.first + i] : NULL;
-        if (self && (!node || node->total <= self)) {
+    for (uint32_t i = children.first; i < children.first + children.count; i++) {
+        struct tree_node node = tree.nodes.items[i];
+        if (self >= node.total) {
             add_entry(pane, base->subject.id, self, true);
             self = 0;
         }
-        if (node)
-            add_entry(pane, node->function, node->total, false);
+        add_entry(pane, node.function, node.total, false);
     }
+    if (self)
+        add_entry(pane, base->subject.id, self, true);
     pane->view->total = tree.nodes.items[TREE_ROOT].total;
     tree_free(&tree);
 }

@@ -7,6 +7,7 @@
 
 #define MARGIN 2
 #define FACT_WIDTH 10
+#define WIDTH_FOR_FACT 40
 
 struct trust_view {
     struct view view;
@@ -83,7 +84,7 @@ static void draw_cuts(struct trust_view *view)
 
 static void draw_fact(struct area *line, int style, const char *text)
 {
-    struct area cell = area_take_right(line, line->width > 2 * FACT_WIDTH ? FACT_WIDTH : 0);
+    struct area cell = area_take_right(line, line->width >= WIDTH_FOR_FACT ? FACT_WIDTH : 0);
     draw_text(&cell, style, text);
 }
 

@@ -1,6 +1,19 @@
 /* The flame graph: moving about in it, zooming and searching. */
 #include "views/flame/flame.h"
 
+/* The first is for a zoomed graph alone. */
+static const struct key_hint keys[] = {
+    {ACTION_BACK, "Back"},
+    {ACTION_OPEN, "Zoom", "zoom; again for its callers"},
+    {ACTION_HOTTEST, "Hottest"},
+    {ACTION_FILTER, "Find", "highlight functions"},
+    {ACTION_INVERT, "Invert"},
+    {ACTION_SOURCE, "Source"},
+    {ACTION_NEXT_MATCH},
+    {ACTION_LEFT, NULL, "the block beside"},
+    {0},
+};
+
 static size_t cursor_of(const struct flame_view *view)
 {
     return flame_layout_find(&view->layout, &view->cursor);
@@ -19,6 +32,7 @@ static void select_block(struct flame_view *view, size_t index)
 static void lay_out(struct flame_view *view)
 {
     flame_layout_build(&view->layout, &view->tree, &view->zoom, view->layout.width);
+    view->view.keys = keys + !view->outer_zooms.count;
 }
 
 static uint64_t weigh_found(const struct flame_view *view)
@@ -138,6 +152,7 @@ static void invert(struct flame_view *view)
     view->is_inverted = !view->is_inverted;
     view->cursor.list.count = view->zoom.list.count = view->outer_zooms.count = 0;
     view->layout.blocks.count = 0;
+    view->view.keys = keys + 1;
     view->view.is_stale = true;
 }
 
@@ -199,22 +214,11 @@ static void close_view(struct view *base)
     array_free(&view->outer_zooms);
 }
 
-static const struct key_hint keys[] = {
-    {ACTION_OPEN, "Zoom", "zoom; again for its callers"},
-    {ACTION_HOTTEST, "Hottest"},
-    {ACTION_FILTER, "Find", "highlight functions"},
-    {ACTION_INVERT, "Invert"},
-    {ACTION_SOURCE, "Source"},
-    {ACTION_NEXT_MATCH},
-    {ACTION_LEFT, NULL, "the block beside"},
-    {0},
-};
-
 const struct view_type view_flame = {
     .name = "Flame",
     .size = sizeof(struct flame_view),
     .opened_by = ACTION_SHOW_VIEW,
-    .keys = keys,
+    .keys = keys + 1,
     .refresh = refresh,
     .draw = flame_draw,
     .handle = handle,

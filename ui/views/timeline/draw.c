@@ -7,6 +7,7 @@
 #include <math.h>
 
 #define TICK_GAP 9
+#define WIDTH_FOR_ID 15
 #define LEAST_LEVEL 0.2 /* That shows in spite of a longer wait. */
 #define CHART_ROWS 5
 #define MARK_ROWS 3
@@ -42,6 +43,12 @@ static void draw_wait(struct area *line, enum wait_reason reason)
     draw_text(line, look.ink, is_plain ? look.letter : look.glyph);
 }
 
+/* The lightest shade would be a dot in ASCII, like a moment without samples. */
+static void draw_pause(struct area *line)
+{
+    draw_text(line, INK_WARNING, line->canvas->ascii ? "▒" : "░");
+}
+
 static void draw_strip(struct timeline_view *view, const struct timeline_cell *cells,
                        bool is_thread, struct area line)
 {
@@ -60,7 +67,7 @@ static void draw_strip(struct timeline_view *view, const struct timeline_cell *c
             draw_level(&line, waits && look.is_costly ? look.ink : INK_GOOD,
                        fmin(cell.cpus / peak, 1) * 6 / 8);
         } else if (view->timeline.paused[i]) {
-            draw_text(&line, INK_WARNING, "░");
+            draw_pause(&line);
         } else {
             draw_text(&line, INK_DIM, cell.is_alive ? "·" : " ");
         }
@@ -73,9 +80,9 @@ static void draw_name(const struct timeline_view *view, const struct timeline_ro
 {
     const struct profile *profile = view->view.session->profile;
     bool is_process = row->grouping == GROUP_PROCESS;
-    if (is_process)
+    if (is_process && cell.width >= WIDTH_FOR_ID)
         draw_right_format(&cell, INK_DIM, " pid %u", profile->processes.items[row->id].pid);
-    else
+    else if (cell.width >= WIDTH_FOR_ID)
         draw_right_format(&cell, INK_DIM, " %u", profile->threads.items[row->id].tid);
     draw_matching(&cell, is_process ? STYLE_BOLD : INK_PLAIN,
                   is_process ? profile->processes.items[row->id].name
@@ -131,7 +138,7 @@ static void draw_chart(const struct timeline_view *view, struct area area)
         for (uint32_t i = 0; i < timeline->columns; i++) {
             double level = timeline->all[i].cpus / peak * area.height - y;
             if (timeline->paused[i] && timeline->all[i].cpus <= 0)
-                draw_text(&line, INK_WARNING, "░");
+                draw_pause(&line);
             else
                 draw_level(&line, INK_GOOD, y && level < 1.0 / 16 ? 0 : level);
         }
@@ -214,10 +221,12 @@ static void draw_legend(const struct timeline_view *view, struct area line)
         has_pauses |= view->timeline.paused[i];
     draw_text(&line, INK_GOOD, "▆");
     draw_text(&line, INK_DIM, " running  ");
-    draw_text(&line, INK_WARNING, has_pauses ? "░" : "");
-    draw_text(&line, INK_DIM, has_pauses ? " paused  " : "");
+    if (has_pauses) {
+        draw_pause(&line);
+        draw_text(&line, INK_DIM, " paused  ");
+    }
     for (enum wait_reason reason = 0; reason < WAIT_REASON_COUNT; reason++) {
-        if (view->reasons_shown >> reason & 1) {
+        if (view->reasons_shown >> reason & 1 && line.width > 4) {
             draw_wait(&line, reason);
             draw_format(&line, INK_DIM, " %s  ", wait_reason_name(reason));
         }

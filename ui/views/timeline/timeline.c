@@ -3,6 +3,29 @@
 
 #define LEAP_COLUMNS 8
 
+static const struct key_hint keys[] = {
+    {ACTION_RIGHT, "Move"},
+    {ACTION_SELECT, "Range", "begin a range; zoom to it"},
+    {ACTION_NEXT_MATCH, "Next mark", "select the next mark"},
+    {ACTION_ZOOM_THREAD, "Thread"},
+    {ACTION_FILTER, "Filter"},
+    {ACTION_LEFT, NULL, "earlier, later"},
+    {ACTION_SORT_PREVIOUS, NULL, "much earlier, much later"},
+    {ACTION_FIRST, NULL, "the start, the end"},
+    {ACTION_EXPAND, NULL, "show, hide the threads"},
+    {0},
+};
+
+static const struct key_hint range_keys[] = {
+    {ACTION_OPEN, "Zoom", "zoom every view to the range"},
+    {ACTION_BACK, "Cancel"},
+    {ACTION_RIGHT, "Extend"},
+    {ACTION_LEFT, NULL, "move the range's end"},
+    {ACTION_SORT_PREVIOUS, NULL, "move it further"},
+    {ACTION_NEXT_MATCH, NULL, "select the next mark"},
+    {0},
+};
+
 /* The part of the run that the zooms pass. */
 static struct span shown_span(const struct session *session)
 {
@@ -62,6 +85,7 @@ static void refresh(struct view *base)
     struct span span = view->timeline.span;
     if (view->cursor_ns < span.from_ns || view->cursor_ns >= span.to_ns)
         view->has_cursor = view->has_anchor = false;
+    base->keys = view->has_anchor ? range_keys : keys;
 }
 
 int timeline_view_column(const struct timeline_view *view, uint64_t time_ns)
@@ -206,29 +230,6 @@ static bool handle_time(struct timeline_view *view, enum action action)
         return false;
     return true;
 }
-
-static const struct key_hint keys[] = {
-    {ACTION_RIGHT, "Move"},
-    {ACTION_SELECT, "Range", "begin a range; zoom to it"},
-    {ACTION_NEXT_MATCH, "Next mark", "select the next mark"},
-    {ACTION_ZOOM_THREAD, "Thread"},
-    {ACTION_FILTER, "Filter"},
-    {ACTION_LEFT, NULL, "earlier, later"},
-    {ACTION_SORT_PREVIOUS, NULL, "much earlier, much later"},
-    {ACTION_FIRST, NULL, "the start, the end"},
-    {ACTION_EXPAND, NULL, "show, hide the threads"},
-    {0},
-};
-
-static const struct key_hint range_keys[] = {
-    {ACTION_OPEN, "Zoom", "zoom every view to the range"},
-    {ACTION_BACK, "Cancel"},
-    {ACTION_RIGHT, "Extend"},
-    {ACTION_LEFT, NULL, "move the range's end"},
-    {ACTION_SORT_PREVIOUS, NULL, "move it further"},
-    {ACTION_NEXT_MATCH, NULL, "select the next mark"},
-    {0},
-};
 
 static bool handle(struct view *base, const struct input *input)
 {
