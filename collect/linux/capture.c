@@ -46,7 +46,8 @@ void capture_add_user_places(struct capture *capture, struct thread *thread,
     const struct snapshot *snapshot = captured->snapshot;
     uint64_t address = captured->user_address || !snapshot ? captured->user_address
                                                            : snapshot->instruction_pointer;
-    if (!address && captured->kernel_count)
+    /* Neither a kernel thread nor one that is being torn down has a user stack. */
+    if ((!address || thread->has_exited) && captured->kernel_count)
         return;
     const struct mapping *mapping = find_mapping(capture, thread, address, time_ns);
     /* Inside execve the old program is gone and the new one has not begun: it has no stack. */
@@ -67,7 +68,9 @@ void capture_add_user_places(struct capture *capture, struct thread *thread,
     }
     for (size_t i = 1; i < result.count; i++)
         capture_add_place(capture, result.frames[i].mapping, result.frames[i].runtime_address);
-    capture->end = result.end;
+    /* No larger copy would help when the stack's page is just being faulted in. */
+    capture->end =
+        result.end != STACK_WHOLE && !snapshot->stack.size ? STACK_NO_REGISTERS : result.end;
     capture->checked_stacks++;
     capture->disagreements += result.disagreed;
 }

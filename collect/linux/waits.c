@@ -51,10 +51,12 @@ static void add_to_sum(struct waits *waits, struct thread *thread, struct record
 {
     if (sum->stack != wait.stack || sum->reason != wait.reason)
         record(waits, thread, sum);
-    if (sum->duration_ns)
-        sum->duration_ns += wait.duration_ns;
-    else
+    if (!sum->duration_ns) {
         *sum = wait;
+    } else if (wait.duration_ns) {
+        sum->duration_ns += wait.duration_ns;
+        sum->merged += wait.merged + 1;
+    }
 }
 
 static void begin_wait(struct waits *waits, struct thread *thread, enum wait_reason reason,
@@ -116,6 +118,7 @@ static void end_wait(struct waits *waits, struct thread *thread, uint64_t time_n
     if (wait->missed.duration_ns) {
         piece.time_ns = wait->missed.time_ns;
         piece.duration_ns += wait->missed.duration_ns;
+        piece.merged = wait->missed.merged + 1;
         wait->missed.duration_ns = 0;
     }
     add_to_sum(waits, thread, &wait->brief, piece);

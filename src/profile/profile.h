@@ -139,6 +139,7 @@ struct wait {
     uint64_t duration_ns;
     uint32_t site;
     bool continues;
+    uint32_t merged;
 };
 
 struct profile {

@@ -71,7 +71,8 @@ static void sift_waits(struct selection *selection)
         uint64_t ns = sieve_overlap_ns(&selection->sieve, span);
         struct tally *site_tally = &selection->wait_sites.of.items[wait->site];
         /* A wait whose start was filtered out still counts once. */
-        struct tally tally = {ns, ns && (!wait->continues || !site_tally->count)};
+        struct tally tally = {
+            ns, ns ? (uint64_t)wait->merged + (!wait->continues || !site_tally->count) : 0};
         const struct wait_site *site = &profile->wait_sites.items[wait->site];
         tally_add(site_tally, tally);
         sums_add(&layer->sifted, site->thread, site->stack, tally);

@@ -106,8 +106,8 @@ bool store_wait(struct profile *profile, const struct record *record)
         return false;
     uint32_t site = wait_site_of(profile, given);
     time_index_add(&profile->wait_index, profile->waits.count, span);
-    array_push(&profile->waits,
-               (struct wait){given->time_ns, given->duration_ns, site, given->continues});
+    array_push(&profile->waits, (struct wait){given->time_ns, given->duration_ns, site,
+                                              given->continues, given->merged});
     return true;
 }
 

@@ -15,7 +15,7 @@ static const struct {
                          "If %s has hand-written assembly or switches stacks, it needs .cfi "
                          "directives there."},
     [STACK_TOO_DEEP] = {"they have more frames than the limit", ""},
-    [STACK_NO_REGISTERS] = {"the sample came without the thread's registers", ""},
+    [STACK_NO_REGISTERS] = {"the sample came without the thread's registers or stack", ""},
     [STACK_BROKEN_CHAIN] = {"the chain of frame pointers breaks there",
                             "Record with hotview or perf record --call-graph dwarf, or build %s "
                             "with -fno-omit-frame-pointer."},

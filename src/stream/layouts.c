@@ -54,7 +54,7 @@ static const struct field layouts[RECORD_TYPE_LIMIT][MOST_FIELDS] = {
     [RECORD_FAILURE] = {F(failure.kind), F(failure.cause), F(failure.remedy)},
     [RECORD_END] = {F(end.time_ns), F(end.reason), F(end.status)},
     [RECORD_WAIT] = {F(wait.time_ns), F(wait.duration_ns), F(wait.thread), F(wait.stack),
-                     F(wait.reason), F(wait.continues)},
+                     F(wait.reason), F(wait.continues), F(wait.merged)},
     [RECORD_INSTRUCTION] = {F(instruction.function), F(instruction.offset), F(instruction.address),
                             F(instruction.code), F(instruction.mnemonic), F(instruction.operands),
                             F(instruction.jump_address), F(instruction.target_name),

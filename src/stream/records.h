@@ -301,7 +301,8 @@ struct record_wait {
     uint32_t thread;
     uint32_t stack; /* 0 when it could not be had. */
     enum wait_reason reason;
-    bool continues; /* A later piece of the thread's previous wait. */
+    bool continues;  /* A later piece of the thread's previous wait. */
+    uint32_t merged; /* How many more short waits, which followed, are in its duration. */
 };
 
 /* A function's instructions arrive together, in address order, once for each range of code. */

@@ -28,6 +28,9 @@ def test_waits_are_weighted_by_time_under_the_right_functions(hv, workloads, mod
     assert totals["nap", "sleep"] == pytest.approx(nap_s, abs=0.1)
     assert totals["blink", "sleep"] == pytest.approx(blink_s, rel=0.4)
     assert totals["main", "child"] == pytest.approx(nap_s + blink_s, abs=0.15)
+    if mode == "timer":
+        naps = [row["count"] for row in rows if (row["function"], row["reason"]) == ("blink", "sleep")]
+        assert naps == [pytest.approx(300, rel=0.3)]
     assert ("idle_in_pool", "condition") in totals
 
 
