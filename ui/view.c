@@ -5,7 +5,7 @@
 
 static const struct view_type *const view_types[] = {
 #define VIEW(name) &view_##name,
-#include "views.def"
+#include "views/list.h"
 #undef VIEW
 };
 

@@ -1,5 +1,5 @@
-/* A screen. To add one, write a file in views/ that defines a view_type, and list it in views.def.
- * Its own struct begins with a struct view. Main thread.
+/* A screen. To add one, write a file in views/ that defines a view_type, and list it in
+ * views/list.h. Its own struct begins with a struct view. Main thread.
  *
  * The profile changes only just before refresh(), so what that builds is good until the next. */
 #pragma once
@@ -26,7 +26,7 @@ struct view {
     bool hides_general_keys;     /* From the footer: letters are being typed, say. */
     /* For table_refill(): this refresh brings only new samples, and the user is moving about. */
     bool keeps_order;
-    size_t zoom_depth; /* When it was opened: Esc undoes later zooms before it closes the view. */
+    size_t zoom_depth;   /* When it was opened: Esc undoes later zooms before it closes the view. */
     bool restores_event; /* To `outer_event`, when it is popped. */
     uint32_t outer_event;
 };
@@ -56,7 +56,7 @@ struct view_type {
 };
 
 #define VIEW(name) extern const struct view_type view_##name;
-#include "views.def"
+#include "views/list.h"
 #undef VIEW
 
 /* The view that a user would go to with the action; for tabs, the one with the index. Or NULL. */

@@ -146,6 +146,17 @@ def trust(stage, hv):
     stage.shoot("trust")
 
 
+@scene
+def diff(stage, hv):
+    program = stage.build("words.cpp", "log-stats")
+    hv.run("record", "-o", "before.hv", "--", program, "4")
+    subprocess.run(["g++", "-Os", "-g", "words.cpp", "-o", program], cwd=HOME, check=True)
+    hv.run("record", "-o", "after.hv", "--", program, "4")
+    stage.start("diff", "before.hv", "after.hv", "-i")
+    stage.wait_for("Change")
+    stage.shoot("diff")
+
+
 def isolate():
     socket.sethostname("web-3")
     subprocess.run(["mount", "-t", "tmpfs", "none", HOME.parent], check=True)

@@ -119,7 +119,8 @@ static SCREEN *start_as(const char *type)
 
 SCREEN *term_os_start(struct error *error)
 {
-    const char *named = getenv("TERM") ? getenv("TERM") : "";
+    const char *named = getenv("TERM");
+    named = named ? named : "";
     tcgetattr(STDIN_FILENO, &rescue.modes);
     /* Before curses, which would otherwise handle it on whichever thread it reached. */
     catch_unless_ignored(SIGTSTP, note_suspend_request);

@@ -1,4 +1,4 @@
-/* Every view. Tabs are numbered in this order. */
+/* Every view. Tabs are numbered in this order. Whoever includes this defines VIEW. */
 VIEW(hotspots)
 VIEW(top_down)
 VIEW(flame)
