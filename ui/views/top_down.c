@@ -3,7 +3,7 @@
 
 #include "profile/tree.h"
 #include "views/function_search.h"
-#include "views/hotspots/function_pane.h"
+#include "views/function_pane.h"
 
 #define WIDTH_FOR_PANE 150
 #define WIDTH_FOR_DETAIL 110

@@ -3,7 +3,7 @@
 
 #include "profile/hotspots.h"
 #include "profile/tree.h"
-#include "views/hotspots/function_pane.h"
+#include "views/function_pane.h"
 
 enum column {
     COLUMN_SELF,

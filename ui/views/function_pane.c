@@ -1,4 +1,4 @@
-#include "views/hotspots/function_pane.h"
+#include "views/function_pane.h"
 
 #include "cells.h"
 
