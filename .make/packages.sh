@@ -57,16 +57,22 @@ install_groups() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
 }
 
+has_header() {
+    # shellcheck disable=SC2086 # the compiler comes with its flags
+    echo "#include <$2>" | $1 -E -x c - >/dev/null 2>&1
+}
+
 check_headers() {
     missing=
     for library in stdio.h:gcc $libraries; do
-        # shellcheck disable=SC2086 # the compiler comes with its flags
-        echo "#include <${library%:*}>" | $1 -E -x c - >/dev/null 2>&1 ||
+        header=${library%:*}
+        has_header "$1" "$header" || has_header "$1" "${header#libiberty/}" ||
             missing="$missing ${library#*:}"
     done
     [ -n "$missing" ] || return 0
     echo "hotview cannot be built without:$missing" >&2
     echo "  On Debian and Ubuntu, 'make run' installs them. So does: sudo apt-get install$missing" >&2
+    echo "  For Fedora, Arch and Alpine, see docs/install.md." >&2
     exit 1
 }
 

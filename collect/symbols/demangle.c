@@ -4,10 +4,16 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Distributions differ on where it goes. */
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 /* libiberty works on the stack, in proportion to its input. Its own limit, about a kilobyte, is
  * below what template libraries produce. */
