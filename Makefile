@@ -46,7 +46,7 @@ $(BUILD)/libraries-found:
 
 run:
 	@.make/packages.sh install build
-	@$(SUBMAKE) -s all
+	@$(SUBMAKE) -s all static-if-possible
 	@if [ -t 0 ] && [ -t 1 ]; then $(BUILD)/hotview demo -o $(BUILD)/demo.hv; \
 	else $(BUILD)/hotview demo -o $(BUILD)/demo.hv 2>&1; fi
 
@@ -64,7 +64,7 @@ T ?= tests/unit tests/e2e tests/screens
 
 test:
 	@.make/packages.sh install build test
-	@$(SUBMAKE) -s test-programs static
+	@$(SUBMAKE) -s test-programs static-if-possible
 	HOTVIEW_BUILD=$(BUILD) $(PYTEST) $(T)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

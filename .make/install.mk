@@ -8,22 +8,17 @@ MANUAL := share/man/man1/hotview.1
 BASH_COMPLETION := share/bash-completion/completions/hotview
 ZSH_COMPLETION := share/zsh/site-functions/_hotview
 
+install-generated = install -D -m 644 /dev/null $(INTO)/$2 && $(BUILD)/hotview --generate $1 >$(INTO)/$2
+
 .PHONY: install uninstall dist deb
 
-$(BUILD)/generated/%: $(BUILD)/hotview
-	@mkdir -p $(@D)
-	@$< --generate $* >$@.part && mv $@.part $@
-
-# Not every distribution ships static libraries, and all but --host works without them.
 install:
-	+@$(SUBMAKE) -s all $(addprefix $(BUILD)/generated/,man bash zsh)
-	+@$(SUBMAKE) -s static 2>$(BUILD)/static.log || \
-		echo "The static program, which --host sends to servers, is left out: see $(BUILD)/static.log"
+	+@$(SUBMAKE) -s static-if-possible
 	install -D -m 755 $(BUILD)/hotview $(INTO)/bin/hotview
 	install -D -m 644 src/include/hotview.h $(INTO)/include/hotview.h
-	install -D -m 644 $(BUILD)/generated/man $(INTO)/$(MANUAL)
-	install -D -m 644 $(BUILD)/generated/bash $(INTO)/$(BASH_COMPLETION)
-	install -D -m 644 $(BUILD)/generated/zsh $(INTO)/$(ZSH_COMPLETION)
+	$(call install-generated,man,$(MANUAL))
+	$(call install-generated,bash,$(BASH_COMPLETION))
+	$(call install-generated,zsh,$(ZSH_COMPLETION))
 	install -D -m 644 -t $(INTO)/share/doc/hotview $(wildcard README.md) docs/*.md
 	@for program in $(BUILD)/static/hotview*; do \
 		[ ! -f "$$program" ] || install -D -m 755 -t $(INTO)/lib/hotview "$$program" || exit; done

@@ -77,18 +77,24 @@ static void draw_state(const struct session *session, struct area line)
     struct buffer mode = {0};
     summary_describe_mode(&mode, session->profile);
     char *samples = memory_format("%s samples", units_count(status->samples).text);
+    /* Which server this is matters more than the details of the mode. */
     const struct link *link = session->run->link;
-    char *target = memory_format("%s%s%s", run->target, link ? " on " : "", link ? link->host : "");
-    int target_width = text_width(target);
-    draw_if_room(&line, target_width + (int)mode.size + 2, INK_PLAIN, samples);
-    if (!draw_if_room(&line, MIN(target_width, LEAST_TARGET), INK_DIM, buffer_string(&mode)))
+    const char *host = !link                     ? ""
+                       : strchr(link->host, '@') ? strrchr(link->host, '@') + 1
+                                                 : link->host;
+    int target_width = text_width(run->target) + (link ? text_width(host) + 4 : 0);
+    size_t mode_width = link ? strlen(mode_name(run->mode)) : mode.size;
+    draw_if_room(&line, target_width + (int)mode_width + 2, INK_PLAIN, samples);
+    if (!draw_if_room(&line, link ? target_width : MIN(target_width, LEAST_TARGET), INK_DIM,
+                      buffer_string(&mode)))
         draw_if_room(&line, 0, INK_DIM, mode_name(run->mode));
-    draw_text(&line, STYLE_BOLD, target);
+    draw_text(&line, STYLE_BOLD, run->target);
+    if (link)
+        draw_format(&line, INK_ACCENT, " on %s", host);
     if (session->run->path)
         draw_if_room(&line, 2, INK_DIM, text_base_name(session->run->path));
     buffer_free(&mode);
     free(samples);
-    free(target);
 }
 
 /* Live, the strip scrolls by whole cells; afterwards it holds the whole run. */

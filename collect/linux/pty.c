@@ -11,6 +11,7 @@
 
 /* After so much, the rings get their turn. */
 #define READ_LIMIT (64 * 1024)
+#define LINK_BACKLOG_LIMIT (128 * 1024)
 #define BACKLOG_LIMIT (4 * 1024 * 1024)
 
 bool pty_open(struct pty *pty, uint32_t columns, uint32_t rows, struct loop *loop,
@@ -39,7 +40,8 @@ void pty_forward_output(struct pty *pty, struct outlet *outlet)
     while (output.size < READ_LIMIT &&
            (size = read(pty->master_fd, buffer_reserve(&output, 4096), 4096)) > 0)
         output.size += (size_t)size;
-    if (output.size && queue_size(outlet->feed) > BACKLOG_LIMIT) {
+    if (output.size &&
+        queue_size(outlet->feed) > (outlet->is_relayed ? LINK_BACKLOG_LIMIT : BACKLOG_LIMIT)) {
         pty->dropped_size += output.size;
     } else if (output.size) {
         if (pty->dropped_size)

@@ -11,6 +11,7 @@ struct pipe_end {
     bool is_held;       /* Leave it unread for now. */
     struct buffer data; /* What has come in, for the owner to empty; or what is to go out. */
     size_t sent;
+    uint64_t gone; /* What has gone out and been dropped from `data`, in all. */
 };
 
 enum {

@@ -67,6 +67,7 @@ static void send_out(struct pipe_end *end)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (end->sent >= end->data.size / 2) {
         buffer_drop_front(&end->data, end->sent);
+        end->gone += end->sent;
         end->sent = 0;
     }
 }

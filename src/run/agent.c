@@ -7,12 +7,13 @@
 #include <errno.h>
 #include <string.h>
 
-/* Beyond this the stream waits in the engine, which knows what it may leave out. */
-#define LINK_BACKLOG_LIMIT (256 * 1024)
+/* With more than this under way, the stream waits in the engine, which knows what it may leave
+ * out. ssh itself would take megabytes, and on a slow link the screen would be minutes behind. */
+#define LINK_BACKLOG_LIMIT (128 * 1024)
 /* Standard output cannot be left out, so beyond this a launched program waits for the link. */
 #define OUTPUT_BACKLOG_LIMIT (16 * 1024 * 1024)
 /* A pipe holds no more than this many reads, unless the program is still filling it. */
-#define READS_BEFORE_STREAM 16
+#define READS_BEFORE_STREAM 4
 #define FAREWELL_NS (2 * NS_PER_S)
 
 struct agent {
@@ -23,7 +24,9 @@ struct agent {
 
     /* The standard streams of a launched program that has no terminal. */
     struct pipe_end program[PIPE_STANDARD_COUNT];
-    size_t output_backlog;
+    size_t output_backlog; /* Under way, before compression. */
+    size_t output_to_mark; /* The part of that which lies before `mark_offset` in our stream. */
+    uint64_t mark_offset;
     bool owes_receipt;
 };
 
@@ -54,10 +57,18 @@ static void obey(struct agent *agent, const struct record *command)
     }
 }
 
+static uint64_t written_offset(const struct agent *agent)
+{
+    return agent->out.gone + agent->out.data.size;
+}
+
 static void forward_output(struct agent *agent)
 {
-    if (!agent->out.data.size)
-        agent->output_backlog = 0;
+    if (agent->wire.confirmed_offset >= agent->mark_offset) {
+        agent->output_backlog -= agent->output_to_mark;
+        agent->output_to_mark = agent->output_backlog;
+        agent->mark_offset = agent->output_backlog ? written_offset(agent) : 0;
+    }
     for (int i = PIPE_STDOUT; i <= PIPE_STDERR; i++) {
         struct pipe_end *end = &agent->program[i];
         enum record_type type = i == PIPE_STDOUT ? RECORD_STDOUT : RECORD_STDERR;
@@ -101,8 +112,9 @@ static bool turn(struct agent *agent)
     pipes_move((struct pipe_end *[]){&agent->in, &agent->out, &program[PIPE_STDIN],
                                      &program[PIPE_STDOUT], &program[PIPE_STDERR], NULL},
                WIRE_TURN_MS);
-    bool has_room = agent->out.data.size < LINK_BACKLOG_LIMIT &&
-                    (!agent->out.data.size || !program[PIPE_STDOUT].is_held);
+    bool has_room =
+        !program[PIPE_STDOUT].is_held && written_offset(agent) - agent->wire.confirmed_offset <
+                                             LINK_BACKLOG_LIMIT + agent->output_backlog;
     forward_output(agent);
     if (agent->collector && has_room)
         forward_stream(agent);

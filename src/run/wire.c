@@ -3,6 +3,7 @@
 #include "base/os.h"
 
 #define HEARTBEAT_NS NS_PER_S
+#define CONFIRMATION_SIZE (4 * 1024)
 #define SUSPENSION_NS (2 * NS_PER_S)
 
 void wire_open(struct wire *wire, struct pipe_end *in, struct pipe_end *out)
@@ -34,8 +35,11 @@ uint64_t wire_turn(struct wire *wire)
     wire->turn_ns = now_ns;
     buffer_append(&wire->reader.input, arrived->data, arrived->size);
     arrived->size = 0;
-    if (now_ns - wire->beat_ns >= HEARTBEAT_NS && !wire->out->data.size) {
-        wire_send(wire, &(struct record){.type = RECORD_HEARTBEAT});
+    bool is_due = now_ns - wire->beat_ns >= HEARTBEAT_NS ||
+                  wire->reader.offset - wire->told_offset >= CONFIRMATION_SIZE;
+    if (is_due && !wire->out->data.size) {
+        wire->told_offset = wire->reader.offset;
+        wire_send(wire, &(struct record){RECORD_HEARTBEAT, .received = wire->told_offset});
         wire->beat_ns = now_ns;
     }
     return now_ns - wire->heard_ns;
@@ -44,8 +48,8 @@ uint64_t wire_turn(struct wire *wire)
 enum stream_result wire_read(struct wire *wire, struct record *record, struct error *error)
 {
     enum stream_result result;
-    do
-        result = stream_read(&wire->reader, record, error);
-    while (result == STREAM_RECORD && record->type == RECORD_HEARTBEAT);
+    while ((result = stream_read(&wire->reader, record, error)) == STREAM_RECORD &&
+           record->type == RECORD_HEARTBEAT)
+        wire->confirmed_offset = record->received;
     return result;
 }

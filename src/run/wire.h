@@ -19,6 +19,8 @@ struct wire {
     uint64_t heard_ns;
     uint64_t beat_ns;
     uint64_t turn_ns;
+    uint64_t told_offset;      /* In their stream, as our last heartbeat gave it. */
+    uint64_t confirmed_offset; /* In ours, as theirs did. */
 };
 
 /* Sends the stream's header. What is in `in` must start with the other side's. */

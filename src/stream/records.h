@@ -51,7 +51,7 @@ enum record_type {
 
     /* Over ssh only. They go no further than the feed. */
     RECORD_RENEWED = 88,
-    RECORD_HEARTBEAT, /* In both directions. */
+    RECORD_HEARTBEAT, /* received, in both directions */
     RECORD_STDOUT,    /* data, from a launched program that has no terminal */
     RECORD_STDERR,
     RECORD_STDIN_TAKEN,
@@ -379,6 +379,7 @@ struct record {
         struct record_progress progress;
         struct record_request request;
         struct record_fetch_code fetch_code;
+        uint64_t received; /* HEARTBEAT: how much of the other side's stream has been read. */
         struct bytes data; /* OUTPUT, INPUT; COMPLETIONS, as packed strings. */
         const char *text;  /* MARK; SAVING, the path of the result file. */
     };

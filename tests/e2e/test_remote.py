@@ -252,3 +252,10 @@ def test_mistakes_are_named(hv, arguments, code, message):
 @pytest.mark.sanitized
 def test_an_agent_leaves_on_input_that_is_no_stream(hv):
     assert hv.run("agent", input="hello, who is there?\n").stdout[1:8] == "HOTVIEW"
+
+
+def test_output_past_what_the_agent_holds_back_arrives_whole(hv, server):
+    counted = hv.spawn("wc", "-c", stdin=subprocess.PIPE)
+    command = ["head", "-c", 50_000_000, "/dev/zero"]
+    hv.record(*server.options, "--", *command, stdout=counted.stdin)
+    assert hv.finish(counted).stdout == "50000000\n"

@@ -4,7 +4,6 @@
 ARM64 := $(BUILD)/arm64
 ARM64_SYSROOT := $(abspath $(ARM64)/sysroot)
 ARM64_CC ?= aarch64-linux-gnu-gcc
-ARM64_GOAL ?= all
 ARM64_LIBRARY_PATH := $(ARM64_SYSROOT)/usr/lib/aarch64-linux-gnu:$(ARM64_SYSROOT)/lib/aarch64-linux-gnu
 
 .PHONY: test-arm64 arm64-program
@@ -18,6 +17,6 @@ $(ARM64)/vmlinuz: tests/rigs/arm64/fetch.sh .make/packages.sh
 	$< $(ARM64) busybox-static procps sqlite3 $$(.make/packages.sh list build | grep -vx gcc)
 
 arm64-program: $(ARM64)/vmlinuz
-	@$(MAKE) --no-print-directory $(ARM64_GOAL) BUILD=$(ARM64) CC='$(ARM64_CC)' CFLAGS=-O1 \
+	@$(MAKE) --no-print-directory all static BUILD=$(ARM64) CC='$(ARM64_CC)' CFLAGS=-O1 \
 		CPPFLAGS='--sysroot=$(ARM64_SYSROOT)' \
 		LDFLAGS='--sysroot=$(ARM64_SYSROOT) -Wl,-rpath-link=$(ARM64_LIBRARY_PATH)'

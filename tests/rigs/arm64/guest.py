@@ -51,6 +51,7 @@ class Image:
     def pack(self, workloads):
         stage = workloads.folder / "stage"
         files = {"/init": Path(__file__).with_name("init.sh"), "/opt/hotview": BUILD / "hotview"}
+        files["/opt/static/hotview"] = BUILD / "static/hotview"
         for key in WORKLOADS:
             files[str(self.build(*key))] = workloads.build(*key, compiler="aarch64-linux-gnu-gcc")
         for inside, source in files.items():
