@@ -1,5 +1,6 @@
-/* A flame graph in one SVG file. Each frame is an <svg> of its own, placed in percent, so that the
- * picture fits any window and clips its labels without the script, which only zooms and searches.
+/* A flame graph in one SVG file, with its root at the top, where a browser opens it. Each frame is
+ * an <svg> of its own, placed in percent, so that the picture fits any window and clips its labels
+ * without the script, which only zooms and searches.
  */
 #include "export/export.h"
 
@@ -100,14 +101,15 @@ static void lay_out(struct picture *picture)
     array_free(&next_start);
 }
 
-/* The hue tells the module, and the lightness sets neighbours apart. */
+/* The hue tells the kernel, the system and each module of the user's apart, and the lightness
+ * neighbours. */
 static void print_fill(const struct picture *picture, uint32_t function)
 {
     static const unsigned library_hues[] = {28, 48, 8, 85, 335, 140};
     uint32_t id = picture->profile->functions.items[function].module;
     enum module_kind kind = picture->profile->modules.items[id].kind;
     unsigned hue = kind == MODULE_KERNEL ? 255
-                   : profile_module_is_system(picture->profile, id)
+                   : profile_place_is_system(picture->profile, (struct place){function})
                        ? 200
                        : library_hues[id % COUNT_OF(library_hues)];
     bool is_grey = kind == MODULE_UNKNOWN || kind == MODULE_TRUNCATED;
@@ -124,7 +126,7 @@ static void print_box(const struct picture *picture, struct names *names, struct
     double percent = measure_percent(picture->measure, node->total);
     fprintf(out, "<svg class=\"f\" x=\"%.5f%%\" width=\"%.5f%%\" y=\"%u\" height=\"%d\"><title>",
             measure_percent(picture->measure, box.start), percent,
-            (unsigned)(top + (picture->depth - node->depth) * ROW_HEIGHT), ROW_HEIGHT);
+            (unsigned)(top + (size_t)node->depth * ROW_HEIGHT), ROW_HEIGHT);
     print_escaped(out, node->function ? profile->functions.items[node->function].name : "all");
     fprintf(out, "\n%s, %.2f%%", measure_text(picture->measure, node->total).text, percent);
     if (node->function) {
@@ -173,13 +175,13 @@ static void write_svg(FILE *out, const struct selection *selection)
     while (warning_count < MIN(warnings.list.count, MOST_WARNINGS) &&
            !warnings.list.items[warning_count].is_note)
         warning_count++;
-    size_t first_row = warning_count + 2, note_row = first_row + picture.depth + 1;
+    size_t note_row = warning_count + 1, first_row = note_row + 2;
 
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%u\">\n"
             "<style>%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
-            (unsigned)((note_row + 2) * ROW_HEIGHT), style);
+            (unsigned)((first_row + picture.depth + 2) * ROW_HEIGHT), style);
     print_heading(out, selection);
     for (size_t i = 0; i < warning_count; i++)
         print_line(out, "class=\"warning\"", i + 1, warnings.list.items[i].text);

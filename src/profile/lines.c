@@ -76,39 +76,58 @@ static void add_node(struct forest *forest, uint32_t parent, uint32_t key, uint3
     array_push(&forest->stacks, stack);
 }
 
+/* The keys of a frame, among the weigher's. */
+struct frame_keys {
+    uint32_t first;
+    uint16_t count;
+    bool has_weight;
+    bool is_shown;
+};
+
+/* Frames are read in their own order, since that of the stacks would miss the cache at each. */
+static struct frame_keys *find_all_keys(struct weigher *weigher, const struct subtree *subtrees)
+{
+    const struct profile *profile = weigher->selection->profile;
+    struct frame_keys *frames = memory_allocate(profile->frames.count, sizeof *frames);
+    for (size_t id = 1; id < profile->stacks.count; id++)
+        if (subtrees[id].weight)
+            frames[profile->stacks.items[id].frame].has_weight = true;
+    for (uint32_t frame = 1; frame < profile->frames.count; frame++) {
+        struct frame_keys *keys = &frames[frame];
+        keys->is_shown = paths_chain(&weigher->selection->paths, profile, frame).count > 0;
+        keys->first = (uint32_t)weigher->keys.count;
+        if (keys->has_weight && keys->is_shown)
+            weigher->find_keys(weigher, frame);
+        keys->count = (uint16_t)(weigher->keys.count - keys->first);
+    }
+    return frames;
+}
+
 static void grow_forest(struct weigher *weigher, struct subtree *subtrees, struct forest *forest)
 {
     const struct selection *selection = weigher->selection;
     const struct profile *profile = selection->profile;
-    struct chain *frame_keys = memory_allocate(profile->frames.count, sizeof *frame_keys);
     add_node(forest, 0, 0, 0);
     add_key(weigher, 0);
+    struct frame_keys *frames = find_all_keys(weigher, subtrees);
     for (uint32_t id = 1; id < profile->stacks.count; id++) {
         const struct stack *stack = &profile->stacks.items[id];
+        const struct frame_keys *keys = &frames[stack->frame];
         struct subtree *own = &subtrees[id];
         if (!own->weight)
             continue;
         own->node = subtrees[stack->parent].node;
-        own->self_key = subtrees[stack->parent].self_key;
-        if (paths_chain(&selection->paths, profile, stack->frame).count) {
-            struct chain *keys = &frame_keys[stack->frame];
-            if (!keys->first) {
-                keys->first = (uint32_t)weigher->keys.count;
-                weigher->find_keys(weigher, stack->frame);
-                keys->count = (uint32_t)weigher->keys.count - keys->first;
-            }
-            own->self_key = 0;
-            for (uint32_t i = 0; i < keys->count; i++) {
-                own->self_key = weigher->keys.items[keys->first + i];
-                add_node(forest, own->node, own->self_key, id);
-                own->node = (uint32_t)forest->keys.count - 1;
-            }
+        own->self_key = keys->is_shown ? 0 : subtrees[stack->parent].self_key;
+        for (uint32_t i = 0; i < keys->count; i++) {
+            own->self_key = weigher->keys.items[keys->first + i];
+            add_node(forest, own->node, own->self_key, id);
+            own->node = (uint32_t)forest->keys.count - 1;
         }
         uint64_t weight = selection_stack_tally(selection, selection->layer, id).weight;
         weigher->weights.items[own->self_key].self += weight;
         offer_stack(&weigher->weights.items[own->self_key], id, weight);
     }
-    free(frame_keys);
+    free(frames);
 }
 
 static void weigh(struct weigher *weigher)

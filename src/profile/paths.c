@@ -1,22 +1,31 @@
 #include "profile/paths.h"
 
+static uint32_t add_path(struct paths *paths, uint32_t parent, uint32_t function)
+{
+    array_push(&paths->parents, parent);
+    array_push(&paths->functions, function);
+    array_push(&paths->first_children, 0);
+    return (uint32_t)paths->parents.count - 1;
+}
+
+/* Most paths have one child at most, which is found without hashing. */
 static uint32_t path_to(struct paths *paths, uint32_t parent, uint32_t function)
 {
-    uint32_t *path = id_map_slot(&paths->by_parent_and_function, id_map_pair(parent, function));
-    if (!*path) {
-        *path = (uint32_t)paths->parents.count;
-        array_push(&paths->parents, parent);
-        array_push(&paths->functions, function);
-    }
-    return *path;
+    uint32_t *slot = &paths->first_children.items[parent];
+    if (*slot && paths->functions.items[*slot] != function)
+        slot = id_map_slot(&paths->by_parent_and_function, id_map_pair(parent, function));
+    if (*slot)
+        return *slot;
+    *slot = (uint32_t)paths->parents.count;
+    return add_path(paths, parent, function);
 }
 
 static void start_over(struct paths *paths)
 {
     id_map_free(&paths->by_parent_and_function);
-    paths->parents.count = paths->functions.count = paths->of_stack.count = 0;
-    array_push(&paths->parents, 0);
-    array_push(&paths->functions, 0);
+    paths->parents.count = paths->functions.count = paths->first_children.count = 0;
+    paths->of_stack.count = 0;
+    add_path(paths, 0, 0);
     path_to(paths, 0, FUNCTION_NO_STACK);
     path_to(paths, 0, FUNCTION_EXCLUDED);
     array_push(&paths->of_stack, PATH_NO_STACK);
@@ -83,6 +92,7 @@ void paths_free(struct paths *paths)
     array_free(&paths->parents);
     array_free(&paths->functions);
     array_free(&paths->of_stack);
+    array_free(&paths->first_children);
     array_free(&paths->hidden_modules.of);
     id_map_free(&paths->by_parent_and_function);
 }

@@ -16,7 +16,8 @@ struct paths {
 
     bool no_inlines;
     struct flags hidden_modules;
-    struct id_map by_parent_and_function;
+    ARRAY(uint32_t) first_children;
+    struct id_map by_parent_and_function; /* The other children. */
     size_t renames_seen;
 };
 

@@ -121,6 +121,8 @@ static bool store_event(struct profile *profile, const struct record *record)
         return false;
     array_extend(&profile->events, (size_t)given->id + 1);
     struct event *event = &profile->events.items[given->id];
+    if (!event->samples.running)
+        event->samples.running = memory_allocate(1, sizeof *event->samples.running);
     event->name = store_text(profile, given->name);
     event->unit = given->unit;
     event->precision = given->precision;

@@ -201,6 +201,8 @@ bool profile_apply(struct profile *profile, const struct record *record, struct 
 void profile_mark_incomplete(struct profile *profile, const char *cause);
 
 uint64_t profile_elapsed_ns(const struct profile *profile);
+/* Of all the event's samples, with room for every stack and thread. */
+const struct running_sums *profile_sums(const struct profile *profile, size_t event);
 /* The value of a fact, or "". */
 const char *profile_fact(const struct profile *profile, const char *key);
 /* Whether the module, or the line, belongs to the system or a language's runtime rather than to

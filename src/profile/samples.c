@@ -16,18 +16,21 @@ void time_index_add(struct time_index *index, size_t position, struct span span)
     block->to_ns = MAX(block->to_ns, span.to_ns);
 }
 
-uint64_t samples_add(struct samples *samples, uint64_t time_ns, uint32_t thread, uint32_t stack,
-                     uint64_t weight)
+void samples_add(struct samples *samples, uint64_t time_ns, uint32_t thread, uint32_t stack,
+                 uint64_t weight)
 {
     struct sample sample = {time_ns >> SAMPLE_TIME_SHIFT << SAMPLE_THREAD_BITS | thread, stack,
                             pack_weight(weight)};
     uint64_t kept_ns = sample_time_ns(&sample);
-    struct tally tally = {sample_weight(&sample), 1};
     time_index_add(&samples->index, samples->all.count, (struct span){kept_ns, kept_ns + 1});
     array_push(&samples->all, sample);
-    sums_add(&samples->sums, thread, stack, tally);
-    tally_add(&samples->total, tally);
-    return tally.weight;
+    tally_add(&samples->total, (struct tally){sample_weight(&sample), 1});
+}
+
+void sums_extend(struct sums *sums, size_t thread_count, size_t stack_count)
+{
+    array_extend(&sums->by_thread, thread_count);
+    array_extend(&sums->by_stack, stack_count);
 }
 
 void sums_free(struct sums *sums)
@@ -40,5 +43,6 @@ void samples_free(struct samples *samples)
 {
     array_free(&samples->all);
     array_free(&samples->index.blocks);
-    sums_free(&samples->sums);
+    sums_free(&samples->running->sums);
+    free(samples->running);
 }

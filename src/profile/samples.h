@@ -37,24 +37,30 @@ struct tally {
     uint64_t count;
 };
 
-/* Each is as long as the highest id that it has seen. A zeroed struct is empty and ready. */
+/* A zeroed struct is empty and ready. */
 struct sums {
     ARRAY(struct tally) by_stack;
     ARRAY(struct tally) by_thread;
 };
 
+/* Brought up to date when they are read: added one sample at a time, each would wait for memory. */
+struct running_sums {
+    struct sums sums;
+    uint64_t truncated_samples;
+    size_t samples_seen;
+};
+
 struct samples {
     ARRAY(struct sample) all;
     struct time_index index;
-    struct sums sums;
     struct tally total;
-    struct tally truncated;
+    struct running_sums *running; /* Read it through profile_sums(). */
 };
 
-/* Returns the weight as it was kept. */
-uint64_t samples_add(struct samples *samples, uint64_t time_ns, uint32_t thread, uint32_t stack,
-                     uint64_t weight);
+void samples_add(struct samples *samples, uint64_t time_ns, uint32_t thread, uint32_t stack,
+                 uint64_t weight);
 void samples_free(struct samples *samples);
+void sums_extend(struct sums *sums, size_t thread_count, size_t stack_count);
 void sums_free(struct sums *sums);
 void time_index_add(struct time_index *index, size_t position, struct span span);
 
@@ -75,10 +81,9 @@ static inline void tally_add(struct tally *tally, struct tally more)
     tally->count += more.count;
 }
 
+/* Both must be long enough. */
 static inline void sums_add(struct sums *sums, uint32_t thread, uint32_t stack, struct tally more)
 {
-    array_extend(&sums->by_stack, (size_t)stack + 1);
-    array_extend(&sums->by_thread, (size_t)thread + 1);
     tally_add(&sums->by_stack.items[stack], more);
     tally_add(&sums->by_thread.items[thread], more);
 }

@@ -45,10 +45,12 @@ void tallies_reset(struct tallies *tallies, size_t count);
 void selection_by_thread(const struct selection *selection, const struct layer *layer,
                          struct tallies *threads);
 
-/* Whether a sample that has passed the sieve passes the conditions on stacks too. */
-static inline bool selection_passes(const struct selection *selection, const struct sample *sample)
+/* For the samples or waits that pass every condition, from a position on. */
+static inline struct scan selection_scan(const struct selection *selection, struct span window,
+                                         size_t position)
 {
-    return !selection->filters_stacks || selection->passing_stacks.of.items[sample->stack];
+    return (struct scan){&selection->sieve, window, position,
+                         selection->filters_stacks ? selection->passing_stacks.of.items : NULL};
 }
 
 /* What passes of a layer in exactly this stack. */

@@ -47,16 +47,35 @@ static void forget_sifted(struct layer *layer)
     layer->sifted.by_stack.count = layer->sifted.by_thread.count = layer->sifted_count = 0;
 }
 
-static void sift_samples(struct layer *layer, const struct sieve *sieve,
-                         const struct samples *samples)
+static void add_sums(struct sums *sums, const struct sums *more)
 {
-    layer->sums = sieve->passes_all ? &samples->sums : &layer->sifted;
+    for (size_t stack = 0; stack < more->by_stack.count; stack++)
+        tally_add(&sums->by_stack.items[stack], more->by_stack.items[stack]);
+    for (size_t thread = 0; thread < more->by_thread.count; thread++)
+        tally_add(&sums->by_thread.items[thread], more->by_thread.items[thread]);
+}
+
+/* Where most samples pass, it is quicker to take the others away from the store's sums. */
+static void sift_samples(struct selection *selection, size_t event)
+{
+    const struct profile *profile = selection->profile;
+    const struct sieve *sieve = &selection->sieve;
+    const struct samples *samples = &profile->events.items[event].samples;
+    struct layer *layer = &selection->events[event];
+    const struct sums *all = &profile_sums(profile, event)->sums;
+    layer->sums = sieve->passes_all ? all : &layer->sifted;
     if (sieve->passes_all)
         return;
+    sums_extend(&layer->sifted, profile->threads.count, profile->stacks.count);
     struct scan scan = {sieve, all_time, layer->sifted_count};
-    for (const struct sample *sample; (sample = scan_next_sample(&scan, samples));)
-        sums_add(&layer->sifted, sample_thread(sample), sample->stack,
-                 (struct tally){sample_weight(sample), 1});
+    scan.is_inverted = !layer->sifted_count && sieve_share(sieve, samples, all) > 0.5;
+    uint64_t sign = scan.is_inverted ? UINT64_MAX : 1;
+    if (scan.is_inverted)
+        add_sums(&layer->sifted, all);
+    for (struct batch batch; scan_next_batch(&scan, samples, &batch);)
+        array_each (sample, &batch)
+            sums_add(&layer->sifted, sample_thread(sample), sample->stack,
+                     (struct tally){sign * sample_weight(sample), sign});
     layer->sifted_count = samples->all.count;
 }
 
@@ -65,6 +84,8 @@ static void sift_waits(struct selection *selection)
     const struct profile *profile = selection->profile;
     struct layer *layer = &selection->waits;
     array_extend(&selection->wait_sites.of, profile->wait_sites.count);
+    if (profile->waits.count)
+        sums_extend(&layer->sifted, profile->threads.count, profile->stacks.count);
     struct scan scan = {&selection->sieve, all_time, layer->sifted_count};
     for (const struct wait *wait; (wait = scan_next_wait(&scan, profile));) {
         struct span span = {wait->time_ns, wait->time_ns + wait->duration_ns};
@@ -157,12 +178,12 @@ static void add_up_totals(struct selection *selection)
 
 static void update_events(struct selection *selection)
 {
-    static const struct samples none = {0};
     const struct profile *profile = selection->profile;
     for (uint32_t event = 0; event < MAX(profile->events.count, 1); event++) {
         struct layer *layer = &selection->events[event];
-        sift_samples(layer, &selection->sieve,
-                     profile->events.count ? &profile->events.items[event].samples : &none);
+        layer->sums = &layer->sifted;
+        if (profile->events.count)
+            sift_samples(selection, event);
         weigh_paths(selection, layer, measure_of_event(profile, event));
     }
     uint32_t event = selection->filter.event;
@@ -206,7 +227,7 @@ void selection_by_thread(const struct selection *selection, const struct layer *
     const struct profile *profile = selection->profile;
     const bool *passes = selection->passing_stacks.of.items;
     tallies_reset(threads, profile->threads.count);
-    if (!selection->filters_stacks || !layer->sums->by_thread.count) {
+    if (!selection->filters_stacks) {
         for (size_t thread = 0; thread < layer->sums->by_thread.count; thread++)
             threads->of.items[thread] = layer->sums->by_thread.items[thread];
     } else if (layer == &selection->waits) {
@@ -214,11 +235,11 @@ void selection_by_thread(const struct selection *selection, const struct layer *
             if (passes[profile->wait_sites.items[id].stack])
                 tally_add(&threads->of.items[profile->wait_sites.items[id].thread],
                           selection->wait_sites.of.items[id]);
-    } else {
+    } else if (profile->events.count) {
         const struct samples *samples = &profile->events.items[layer - selection->events].samples;
-        struct scan scan = {&selection->sieve, all_time};
-        for (const struct sample *sample; (sample = scan_next_sample(&scan, samples));)
-            if (passes[sample->stack])
+        struct scan scan = selection_scan(selection, all_time, 0);
+        for (struct batch batch; scan_next_batch(&scan, samples, &batch);)
+            array_each (sample, &batch)
                 tally_add(&threads->of.items[sample_thread(sample)],
                           (struct tally){sample_weight(sample), 1});
     }

@@ -1,5 +1,7 @@
 #include "profile/sieve.h"
 
+#include "profile/measure.h"
+
 void flags_reset(struct flags *flags, size_t count, bool value)
 {
     array_reserve(&flags->of, count);
@@ -91,7 +93,6 @@ bool sieve_build(struct sieve *sieve, const struct profile *profile, const struc
     uint64_t from_ns = filter->last_ns ? elapsed_ns - MIN(filter->last_ns, elapsed_ns) : 0;
     struct spans spans = {0};
     add_span(&spans, (struct span){from_ns, SPAN_OPEN});
-    sieve->passes_all = !from_ns;
     array_each (condition, &filter->conditions) {
         if (condition->kind == CONDITION_TIME)
             narrow(&spans, &condition->span, 1);
@@ -99,10 +100,10 @@ bool sieve_build(struct sieve *sieve, const struct profile *profile, const struc
             narrow_to_marks(&spans, profile, &condition->ids);
         else if (grouping_is_by_thread(condition->grouping))
             narrow_threads(&threads, profile, condition);
-        else
-            continue;
-        sieve->passes_all = false;
     }
+    sieve->passes_all_threads = !memchr(threads.of.items + 1, false, threads.of.count - 1);
+    sieve->passes_all = sieve->passes_all_threads && spans.list.count == 1 &&
+                        span_length(spans.list.items[0]) == SPAN_OPEN;
     size_t size = spans.list.count * sizeof(struct span);
     bool same = spans.list.count == sieve->spans.list.count &&
                 (!size || !memcmp(spans.list.items, sieve->spans.list.items, size));
@@ -141,32 +142,85 @@ uint64_t sieve_overlap_ns(const struct sieve *sieve, struct span span)
     return overlap_ns;
 }
 
-bool scan_has_time(const struct scan *scan, uint64_t time_ns)
+double sieve_share(const struct sieve *sieve, const struct samples *samples,
+                   const struct sums *sums)
 {
-    return sieve_overlap_ns(scan->sieve,
-                            span_common(scan->window, (struct span){time_ns, time_ns + 1}));
+    uint64_t in_threads = 0, in_time = 0;
+    for (size_t thread = 0; thread < sums->by_thread.count; thread++)
+        in_threads += sieve->threads.of.items[thread] * sums->by_thread.items[thread].count;
+    array_each (block, &samples->index.blocks)
+        in_time += sieve_overlap_ns(sieve, *block) > span_length(*block) / 2;
+    return percent_of(in_threads, samples->all.count) / 100 *
+           percent_of(in_time, samples->index.blocks.count) / 100;
 }
 
-bool scan_next_block(struct scan *scan, const struct time_index *index, size_t count)
+enum coverage {
+    COVERED_NOT,
+    COVERED_PARTLY,
+    COVERED_WHOLLY,
+};
+
+/* Of the block that the scan has come to, by the time that passes. */
+static enum coverage enter_block(struct scan *scan, const struct time_index *index, size_t count)
 {
-    for (; scan->position < count; scan->position = scan->block_end) {
-        size_t block = scan->position / TIME_BLOCK_SIZE;
-        struct span bounds = index->blocks.items[block];
-        uint64_t overlap_ns = sieve_overlap_ns(scan->sieve, span_common(bounds, scan->window));
-        scan->block_end = MIN((block + 1) * TIME_BLOCK_SIZE, count);
-        scan->block_passes = overlap_ns == span_length(bounds);
-        if (overlap_ns)
-            return true;
+    size_t block = scan->position / TIME_BLOCK_SIZE;
+    struct span bounds = index->blocks.items[block];
+    uint64_t overlap_ns = sieve_overlap_ns(scan->sieve, span_common(bounds, scan->window));
+    scan->block_end = MIN((block + 1) * TIME_BLOCK_SIZE, count);
+    return !overlap_ns                         ? COVERED_NOT
+           : overlap_ns == span_length(bounds) ? COVERED_WHOLLY
+                                               : COVERED_PARTLY;
+}
+
+static void pick_samples(const struct scan *scan, enum coverage coverage, struct batch *batch)
+{
+    const bool *threads = scan->sieve->threads.of.items, *stacks = scan->stacks;
+    bool is_inverted = scan->is_inverted;
+    size_t count = 0;
+    for (const struct sample *sample = batch->items, *end = sample + batch->count; sample < end;
+         sample++) {
+        bool passes = threads[sample_thread(sample)] & (!stacks || stacks[sample->stack]);
+        if (coverage != COVERED_WHOLLY && passes) {
+            struct span moment = {sample_time_ns(sample), sample_time_ns(sample) + 1};
+            passes = sieve_overlap_ns(scan->sieve, span_common(scan->window, moment));
+        }
+        batch->room[count] = *sample;
+        count += passes != is_inverted;
+    }
+    batch->items = batch->room;
+    batch->count = count;
+}
+
+bool scan_next_batch(struct scan *scan, const struct samples *samples, struct batch *batch)
+{
+    while (scan->position < samples->all.count) {
+        enum coverage coverage = enter_block(scan, &samples->index, samples->all.count);
+        bool all_pass =
+            coverage == COVERED_WHOLLY && scan->sieve->passes_all_threads && !scan->stacks;
+        batch->items = &samples->all.items[scan->position];
+        batch->count = scan->block_end - scan->position;
+        scan->position = scan->block_end;
+        if (coverage != COVERED_NOT && !all_pass)
+            pick_samples(scan, coverage, batch);
+        else if (all_pass == scan->is_inverted)
+            continue;
+        return true;
     }
     return false;
 }
 
 const struct wait *scan_next_wait(struct scan *scan, const struct profile *profile)
 {
-    while (scan->position < scan->block_end ||
-           scan_next_block(scan, &profile->wait_index, profile->waits.count)) {
+    while (scan->position < profile->waits.count) {
+        if (scan->position >= scan->block_end &&
+            enter_block(scan, &profile->wait_index, profile->waits.count) == COVERED_NOT) {
+            scan->position = scan->block_end;
+            continue;
+        }
         const struct wait *wait = &profile->waits.items[scan->position++];
-        if (scan->sieve->threads.of.items[profile->wait_sites.items[wait->site].thread])
+        const struct wait_site *site = &profile->wait_sites.items[wait->site];
+        if (scan->sieve->threads.of.items[site->thread] &&
+            (!scan->stacks || scan->stacks[site->stack]))
             return wait;
     }
     return NULL;

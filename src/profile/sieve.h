@@ -16,6 +16,7 @@ struct spans {
 struct sieve {
     struct flags threads;
     struct spans spans;
+    bool passes_all_threads;
     bool passes_all;
 };
 
@@ -24,6 +25,9 @@ bool sieve_build(struct sieve *sieve, const struct profile *profile, const struc
 void sieve_free(struct sieve *sieve);
 /* How much of the span passes. */
 uint64_t sieve_overlap_ns(const struct sieve *sieve, struct span span);
+/* Roughly: the part of the samples that passes, from 0 to 1. */
+double sieve_share(const struct sieve *sieve, const struct samples *samples,
+                   const struct sums *sums);
 
 /* Makes `count` flags, all of one value. */
 void flags_reset(struct flags *flags, size_t count, bool value);
@@ -38,26 +42,34 @@ struct scan {
     const struct sieve *sieve;
     struct span window;
     size_t position;
+    const bool *stacks; /* Those that pass; NULL for all. */
+    bool is_inverted;   /* It gives the samples that the sieve stops instead. */
     size_t block_end;
-    bool block_passes; /* As far as time goes, all of it does. */
 };
 
-bool scan_next_block(struct scan *scan, const struct time_index *index, size_t count);
-bool scan_has_time(const struct scan *scan, uint64_t time_ns);
+/* Samples come a block at a time, so that the loops over them are tight. */
+struct batch {
+    const struct sample *items;
+    size_t count;
+    struct sample room[TIME_BLOCK_SIZE];
+};
 
-/* The next sample that passes the sieve and lies in the window; NULL at the end. */
-static inline const struct sample *scan_next_sample(struct scan *scan,
-                                                    const struct samples *samples)
+/* Equal steps of time. It remembers the last step found, since the next sample is seldom in
+ * another. */
+struct ruler {
+    uint64_t from_ns;
+    uint64_t step_ns;
+    size_t step;
+};
+
+static inline size_t ruler_step_of(struct ruler *ruler, uint64_t time_ns)
 {
-    while (scan->position < scan->block_end ||
-           scan_next_block(scan, &samples->index, samples->all.count)) {
-        const struct sample *sample = &samples->all.items[scan->position++];
-        if (scan->sieve->threads.of.items[sample_thread(sample)] &&
-            (scan->block_passes || scan_has_time(scan, sample_time_ns(sample))))
-            return sample;
-    }
-    return NULL;
+    if (time_ns - ruler->from_ns - ruler->step * ruler->step_ns >= ruler->step_ns)
+        ruler->step = (time_ns - ruler->from_ns) / ruler->step_ns;
+    return ruler->step;
 }
 
-/* The next wait of a thread that passes. The caller cuts it to the time that passes. */
+/* False at the end. */
+bool scan_next_batch(struct scan *scan, const struct samples *samples, struct batch *batch);
+/* The next wait whose thread and stack pass. The caller cuts it to the time that passes. */
 const struct wait *scan_next_wait(struct scan *scan, const struct profile *profile);

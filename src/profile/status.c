@@ -103,10 +103,9 @@ static uint32_t find_ended_process(const struct profile *profile)
 static void read_samples(struct status *status, const struct profile *profile)
 {
     for (uint32_t id = 0; id < profile->events.count; id++) {
-        const struct samples *samples = &profile->events.items[id].samples;
         struct measure measure = measure_of_event(profile, id);
-        status->samples += samples->total.count;
-        status->truncated_samples += samples->truncated.count;
+        status->samples += measure.samples;
+        status->truncated_samples += profile_sums(profile, id)->truncated_samples;
         if (measure.is_time && !status->has_time) {
             status->has_time = true;
             status->sampled_ns = measure_amount(&measure, measure.total);

@@ -77,12 +77,26 @@ bool store_sample(struct profile *profile, const struct record *record)
     if (!STORE_HAS(profile->threads, given->thread) || given->stack >= profile->stacks.count ||
         given->event >= profile->events.count || !store_time(profile, given->time_ns))
         return false;
-    struct samples *samples = &profile->events.items[given->event].samples;
-    uint64_t weight =
-        samples_add(samples, given->time_ns, given->thread, given->stack, given->weight);
-    if (profile->stacks.items[given->stack].cut)
-        tally_add(&samples->truncated, (struct tally){weight, 1});
+    samples_add(&profile->events.items[given->event].samples, given->time_ns, given->thread,
+                given->stack, given->weight);
     return true;
+}
+
+const struct running_sums *profile_sums(const struct profile *profile, size_t event)
+{
+    const struct samples *samples = &profile->events.items[event].samples;
+    struct running_sums *running = samples->running;
+    uint64_t truncated = 0;
+    sums_extend(&running->sums, profile->threads.count, profile->stacks.count);
+    for (size_t i = running->samples_seen; i < samples->all.count; i++) {
+        const struct sample *sample = &samples->all.items[i];
+        sums_add(&running->sums, sample_thread(sample), sample->stack,
+                 (struct tally){sample_weight(sample), 1});
+        truncated += profile->stacks.items[sample->stack].cut != 0;
+    }
+    running->truncated_samples += truncated;
+    running->samples_seen = samples->all.count;
+    return running;
 }
 
 static uint32_t wait_site_of(struct profile *profile, const struct record_wait *wait)

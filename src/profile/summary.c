@@ -75,13 +75,14 @@ static void update_slices(struct slices *slices, const struct selection *selecti
     slices->from_ns = span.from_ns;
 
     const struct samples *samples = &profile->events.items[event].samples;
-    struct scan scan = {&selection->sieve, {span.from_ns, SPAN_OPEN}, slices->samples_seen};
     array_extend(&slices->weights, span_length(span) / slice_ns + 1);
-    for (const struct sample *sample; (sample = scan_next_sample(&scan, samples));) {
-        uint64_t slice = (sample_time_ns(sample) - span.from_ns) / slice_ns;
-        if (slice < slices->weights.count && selection_passes(selection, sample))
-            slices->weights.items[slice] += sample_weight(sample);
-    }
+    struct span window = {span.from_ns, span.from_ns + slices->weights.count * slice_ns};
+    struct scan scan = selection_scan(selection, window, slices->samples_seen);
+    struct ruler ruler = {span.from_ns, slice_ns};
+    uint64_t *weights = slices->weights.items;
+    for (struct batch batch; scan_next_batch(&scan, samples, &batch);)
+        array_each (sample, &batch)
+            weights[ruler_step_of(&ruler, sample_time_ns(sample))] += sample_weight(sample);
     slices->samples_seen = samples->all.count;
 }
 

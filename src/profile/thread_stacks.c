@@ -42,9 +42,9 @@ void thread_stacks_build(struct thread_stacks *stacks, const struct selection *s
         }
     } else if (profile->events.count) {
         const struct event *event = &profile->events.items[selection->layer - selection->events];
-        struct scan scan = {&selection->sieve, {0, SPAN_OPEN}};
-        for (const struct sample *sample; (sample = scan_next_sample(&scan, &event->samples));)
-            if (selection_passes(selection, sample))
+        struct scan scan = selection_scan(selection, (struct span){0, SPAN_OPEN}, 0);
+        for (struct batch batch; scan_next_batch(&scan, &event->samples, &batch);)
+            array_each (sample, &batch)
                 add(&builder, sample_thread(sample), sample->stack,
                     (struct tally){sample_weight(sample), 1});
     }

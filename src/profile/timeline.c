@@ -31,10 +31,8 @@ struct timeline_sums {
     ARRAY(struct strip) strips; /* By thread. */
 };
 
-static struct bin *bin_at(struct strip *strip, size_t column)
+static void extend_strip(struct strip *strip, size_t column)
 {
-    if (column - strip->first_column < strip->bins.count)
-        return &strip->bins.items[column - strip->first_column];
     if (!strip->bins.count)
         strip->first_column = column;
     if (column < strip->first_column) {
@@ -42,6 +40,12 @@ static struct bin *bin_at(struct strip *strip, size_t column)
         strip->first_column = column;
     }
     array_extend(&strip->bins, column - strip->first_column + 1);
+}
+
+static inline struct bin *bin_at(struct strip *strip, size_t column)
+{
+    if (column - strip->first_column >= strip->bins.count)
+        extend_strip(strip, column);
     return &strip->bins.items[column - strip->first_column];
 }
 
@@ -70,20 +74,15 @@ static void read_samples(struct timeline *timeline, const struct selection *sele
     if (sums->event >= sums->profile->events.count)
         return;
     const struct samples *samples = &sums->profile->events.items[sums->event].samples;
-    struct scan scan = {&selection->sieve, timeline->span, sums->samples_seen};
-    struct span current = {0};
-    size_t column = 0;
-    for (const struct sample *sample; (sample = scan_next_sample(&scan, samples));) {
-        if (!selection_passes(selection, sample))
-            continue;
-        uint64_t time_ns = sample_time_ns(sample);
-        if (time_ns < current.from_ns || time_ns >= current.to_ns) {
-            column = (time_ns - timeline->span.from_ns) / timeline->column_ns;
-            current = column_span(timeline, column);
+    struct scan scan = selection_scan(selection, timeline->span, sums->samples_seen);
+    struct ruler ruler = {timeline->span.from_ns, timeline->column_ns};
+    for (struct batch batch; scan_next_batch(&scan, samples, &batch);) {
+        array_each (sample, &batch) {
+            size_t column = ruler_step_of(&ruler, sample_time_ns(sample));
+            struct strip *strip = &sums->strips.items[sample_thread(sample)];
+            strip->weight += sample_weight(sample);
+            bin_at(strip, column)->weight += sample_weight(sample);
         }
-        struct strip *strip = &sums->strips.items[sample_thread(sample)];
-        strip->weight += sample_weight(sample);
-        bin_at(strip, column)->weight += sample_weight(sample);
     }
     sums->samples_seen = samples->all.count;
 }
@@ -91,13 +90,11 @@ static void read_samples(struct timeline *timeline, const struct selection *sele
 static void read_waits(struct timeline *timeline, const struct selection *selection)
 {
     struct timeline_sums *sums = timeline->sums;
-    struct scan scan = {&selection->sieve, timeline->span, sums->waits_seen};
+    struct scan scan = selection_scan(selection, timeline->span, sums->waits_seen);
     for (const struct wait *wait; (wait = scan_next_wait(&scan, sums->profile));) {
         const struct wait_site *site = &sums->profile->wait_sites.items[wait->site];
         struct span span = span_common(
             timeline->span, (struct span){wait->time_ns, wait->time_ns + wait->duration_ns});
-        if (!selection->passing_stacks.of.items[site->stack])
-            continue;
         struct strip *strip = &sums->strips.items[site->thread];
         while (span_length(span)) {
             size_t column = (span.from_ns - timeline->span.from_ns) / timeline->column_ns;

@@ -42,18 +42,13 @@ static int compare_cuts(const void *first, const void *second)
                                   : COMPARE(a->function, b->function);
 }
 
-static uint32_t holder_of(const struct profile *profile, uint32_t stack)
-{
-    return profile_holder_of(profile, profile->stacks.items[stack].frame);
-}
-
 static void add_cut(struct trust *trust, struct id_map *rows, const struct profile *profile,
                     uint32_t cut, uint64_t weight)
 {
     uint32_t root = profile->stacks.items[cut].parent ? profile->stacks.items[cut].parent : cut;
     uint64_t code = profile->frames.items[profile->stacks.items[root].frame].offset;
     enum stack_end end = code < COUNT_OF(stack_ends) ? (enum stack_end)code : STACK_WHOLE;
-    uint32_t function = holder_of(profile, cut);
+    uint32_t function = profile_holder_of(profile, profile->stacks.items[cut].frame);
     uint32_t *row = id_map_slot(rows, id_map_pair(function, end));
     if (!*row) {
         /* Code that has no file, such as the vDSO's, is not the user's to build. */
@@ -69,20 +64,26 @@ static void add_cut(struct trust *trust, struct id_map *rows, const struct profi
     trust->truncated += weight;
 }
 
+/* There are far fewer frames than stacks, so names are looked up by frame. */
 static void weigh(struct trust *trust, const struct profile *profile, const struct sums *sums)
 {
     struct id_map cut_rows = {0};
-    for (uint32_t id = 0; id < sums->by_stack.count; id++) {
+    uint64_t *by_frame = memory_allocate(profile->frames.count, sizeof *by_frame);
+    for (size_t id = 0; id < sums->by_stack.count; id++) {
+        const struct stack *stack = &profile->stacks.items[id];
         uint64_t weight = sums->by_stack.items[id].weight;
-        if (!weight)
-            continue;
-        const struct function *function = &profile->functions.items[holder_of(profile, id)];
-        struct trust_module *row = &trust->modules.items[function->module];
-        row->self += weight;
-        row->unnamed += function->is_unnamed ? weight : 0;
-        if (profile->stacks.items[id].cut)
-            add_cut(trust, &cut_rows, profile, profile->stacks.items[id].cut, weight);
+        by_frame[stack->frame] += weight;
+        if (weight && stack->cut)
+            add_cut(trust, &cut_rows, profile, stack->cut, weight);
     }
+    for (uint32_t frame = 0; frame < profile->frames.count; frame++) {
+        const struct function *function =
+            &profile->functions.items[profile_holder_of(profile, frame)];
+        trust->modules.items[function->module].self += by_frame[frame];
+        trust->modules.items[function->module].unnamed +=
+            function->is_unnamed ? by_frame[frame] : 0;
+    }
+    free(by_frame);
     id_map_free(&cut_rows);
 }
 
@@ -92,7 +93,7 @@ void trust_build(struct trust *trust, const struct profile *profile)
     *trust = (struct trust){.measure = measure_of_event(profile, 0)};
     array_extend(&trust->modules, profile->modules.count);
     if (profile->events.count)
-        weigh(trust, profile, &profile->events.items[0].samples.sums);
+        weigh(trust, profile, &profile_sums(profile, 0)->sums);
     size_t kept = 0;
     for (uint32_t id = 1; id < profile->modules.count; id++) {
         struct trust_module row = trust->modules.items[id];

@@ -10,7 +10,7 @@
 #define UNNAMED_PERCENT 5.0
 #define MOST_MODULES_NAMED 3
 #define REMEDIES_REMEMBERED 32
-#define IDLE_CPUS 0.2
+#define IDLE_PERCENT 20.0
 #define IDLE_AFTER_NS (NS_PER_S / 2)
 /* The system counts CPU time in ticks of up to 10 ms, and while live it runs ahead of samples. */
 #define COUNT_SLACK_NS (20 * NS_PER_MS)
@@ -67,27 +67,42 @@ static bool was_ever_collecting(const struct profile *profile)
     return !profile->states.count;
 }
 
+/* While collecting. */
+static uint64_t time_stopped_ns(const struct profile *profile, uint64_t elapsed_ns)
+{
+    uint64_t ns = 0;
+    array_each (state, &profile->states) {
+        uint64_t until_ns = state == array_last(&profile->states) ? elapsed_ns : state[1].time_ns;
+        if (state->target_stopped && state->phase == PHASE_COLLECTING)
+            ns += span_length((struct span){state->time_ns, MIN(until_ns, elapsed_ns)});
+    }
+    return ns;
+}
+
 static void judge_amount(struct judge *judge)
 {
     const struct status *status = &judge->status;
     const struct profile *profile = judge->profile;
     uint64_t collected_ns = status->elapsed_ns - status->paused_ns;
+    uint64_t free_ns = collected_ns - time_stopped_ns(profile, status->elapsed_ns);
     if (!status->samples && !was_ever_collecting(profile)) {
         if (judge->is_over)
             warn(judge, "never_resumed",
                  memory_copy_string("collection was paused and never resumed: nothing was sampled"),
                  "Resume with the p key or hotview ctl FILE resume, or check that the program "
                  "reaches its --resume-at function.");
-    } else if (collected_ns >= IDLE_AFTER_NS && profile->usages.count &&
-               status->cpus_average < IDLE_CPUS && !status->target_stopped &&
-               status->sampled_ns < collected_ns / 2) {
+    } else if (free_ns >= IDLE_AFTER_NS && profile->usages.count &&
+               percent_of(MAX(status->cpu_ns, status->sampled_ns), free_ns) < IDLE_PERCENT) {
         if (profile->run.analysis != ANALYSIS_THREADING)
-            warn(judge, "idle",
-                 memory_format("the target was mostly idle: %s of CPU time in %s",
-                               units_duration(status->cpu_ns).text,
-                               units_duration(collected_ns).text),
-                 "Hotspots show only running code. To see where it waits, record with "
-                 "--analysis threading.");
+            warn(
+                judge, "idle",
+                memory_format("the target was mostly idle, or kept from a CPU: it ran for %s of %s",
+                              units_duration(status->cpu_ns).text, units_duration(free_ns).text),
+                "Hotspots show only running code. To see where it waits, record with "
+                "--analysis threading.");
+    } else if (judge->is_over && !status->samples && free_ns < collected_ns / 2) {
+        warn(judge, "stopped", memory_copy_string("no samples: the target was stopped"),
+             "Let it go with --continue, the c key or hotview ctl FILE continue.");
     } else if (judge->is_over && status->samples < FEW_SAMPLES) {
         warn(judge, "too_short",
              status->samples

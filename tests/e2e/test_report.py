@@ -7,7 +7,7 @@ import re
 import pytest
 
 from support.hotview import Result
-from support.made_result import (CYCLES, INSTRUCTIONS, MS, OCCURRENCES, PAUSED,
+from support.made_result import (COLLECTING, CYCLES, INSTRUCTIONS, MS, OCCURRENCES, PAUSED,
                                  MadeResult, server_result)  # fmt: skip
 
 pytestmark = pytest.mark.sanitized
@@ -282,6 +282,13 @@ def never_resumed():
     return made
 
 
+def stopped():
+    made = MadeResult()
+    made.add("state", 0, COLLECTING, True)
+    made.idle(9000)
+    return made
+
+
 def after(made, method, *arguments):
     getattr(made, method)(*arguments)
     return made
@@ -298,6 +305,7 @@ def after(made, method, *arguments):
         ("idle", "mostly idle", lambda: after(busy(), "idle", 9000)),
         ("too_short", "only 5 samples", lambda: after(MadeResult(), "run", "main", 5)),
         ("never_resumed", "never resumed", never_resumed),
+        ("stopped", "the target was stopped", stopped),
         ("failed", "the disk is full", lambda: after(busy(), "add", "failure", 0, "the disk is full", "Free some.")),
     ],
 )
