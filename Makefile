@@ -21,7 +21,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
 SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: all run test test-programs test-sanitized clean
+.PHONY: all run test test-programs clean
 .SECONDARY:
 all: $(BUILD)/hotview
 
@@ -66,13 +66,6 @@ test:
 	@.make/packages.sh install build test
 	@$(SUBMAKE) -s test-programs static-if-possible
 	HOTVIEW_BUILD=$(BUILD) $(PYTEST) $(T)
-
-SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-
-test-sanitized:
-	@.make/packages.sh install build test
-	@$(SUBMAKE) -s test-programs BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)'
-	HOTVIEW_BUILD=$(BUILD)/sanitized $(PYTEST) -m sanitized $(T)
 
 clean:
 	rm -rf $(BUILD)

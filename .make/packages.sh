@@ -27,6 +27,7 @@ group() {
         ;;
     # Apart from `test`, because installing the server also starts it. Without it those tests skip.
     ssh) echo openssh-server ;;
+    sanitizers) echo libclang-rt-dev ;;
     lint) echo clang-format clang-tidy shellcheck gcc-mingw-w64-x86-64 libz-mingw-w64-dev ;;
     arm64)
         echo qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio python3 \

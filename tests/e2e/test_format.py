@@ -2,12 +2,11 @@
 
 import json
 import re
-import struct
-import zlib
 
 import pytest
 
 from support.hotview import PROJECT, Result
+from support.made_result import read_records
 
 FIXTURES = PROJECT / "tests" / "fixtures"
 ROW = re.compile(r"^\| (\d+) \| `(\w+)` \| (.*) \|$", re.MULTILINE)
@@ -16,29 +15,6 @@ ROW = re.compile(r"^\| (\d+) \| `(\w+)` \| (.*) \|$", re.MULTILINE)
 def documented():
     rows = ROW.findall((PROJECT / "docs" / "format.md").read_text())
     return {int(number): (name, fields.split(", ")) for number, name, fields in rows}
-
-
-def take_varint(data, at):
-    value = shift = 0
-    while data[at] & 0x80:
-        value, shift, at = value | (data[at] & 0x7F) << shift, shift + 7, at + 1
-    return value | data[at] << shift, at + 1
-
-
-def read_records(data):
-    """Each record's type and body, by the specification alone."""
-    assert data[:12] == b"\x89HOTVIEW\1\0\0\0"
-    data = data[12:]
-    while data:
-        stored, size, checksum = struct.unpack_from("<III", data)
-        payload = data[12 : 12 + stored]
-        assert zlib.crc32(data[:8] + payload) == checksum
-        payload, data, at = zlib.decompress(payload) if stored < size else payload, data[12 + stored :], 0
-        while at < size:
-            kind, at = take_varint(payload, at)
-            length, at = take_varint(payload, at)
-            yield kind, payload[at : at + length]
-            at += length
 
 
 def test_the_specification_lists_every_field_that_is_written():

@@ -1,4 +1,4 @@
-"""Writes results by hand, from docs/format.md, so that every figure on a screen is known."""
+"""Reads and writes results by hand, from docs/format.md, so that every figure on a screen is known."""
 
 import struct
 import zlib
@@ -20,6 +20,29 @@ def field(value):
     if isinstance(value, str):
         value = value.encode(errors="surrogateescape") + b"\0" if value else b""
     return varint(len(value)) + value if isinstance(value, bytes) else varint(int(value))
+
+
+def take_varint(data, at):
+    value = shift = 0
+    while data[at] & 0x80:
+        value, shift, at = value | (data[at] & 0x7F) << shift, shift + 7, at + 1
+    return value | data[at] << shift, at + 1
+
+
+def read_records(data):
+    """Each record's type and body, by the specification alone."""
+    assert data[:12] == b"\x89HOTVIEW\1\0\0\0"
+    data = data[12:]
+    while data:
+        stored, size, checksum = struct.unpack_from("<III", data)
+        payload = data[12 : 12 + stored]
+        assert zlib.crc32(data[:8] + payload) == checksum
+        payload, data, at = zlib.decompress(payload) if stored < size else payload, data[12 + stored :], 0
+        while at < size:
+            kind, at = take_varint(payload, at)
+            length, at = take_varint(payload, at)
+            yield kind, payload[at : at + length]
+            at += length
 
 
 class MadeResult:

@@ -1,0 +1,77 @@
+/* The same text as every file in /proc and /sys, kallsyms included. */
+#include "support/fuzz.h"
+
+#include "base/text.h"
+#include "linux/container.h"
+#include "linux/probe_machine.h"
+#include "linux/procfs.h"
+#include "linux/system_calls.h"
+#include "symbols/kernel_symbols.h"
+
+#include <unistd.h>
+
+/* The linker sends the engine's calls of open() here. */
+int __real_open64(const char *path, int flags, mode_t mode);
+int __wrap_open64(const char *path, int flags, mode_t mode);
+
+int __wrap_open64(const char *path, int flags, mode_t mode)
+{
+    bool is_kernels = text_starts_with(path, "/proc/") || text_starts_with(path, "/sys/");
+    return __real_open64(is_kernels ? "text" : path, flags, mode);
+}
+
+static void read_process(uint32_t pid)
+{
+    struct buffer command = {0};
+    procfs_read_command(pid, &command);
+    buffer_free(&command);
+    procfs_read_stat(pid, 0, &(struct procfs_stat){0});
+    procfs_read_status(pid, &(struct procfs_status){0});
+    char container[64];
+    container_name(pid, container, sizeof container);
+    struct system_call call;
+    if (system_calls_read(pid, pid, &call)) {
+        REQUIRE(system_calls_wait_reason(&call) <= WAIT_STOPPED);
+        system_calls_is_long_transfer(&call);
+        system_calls_can_repeat(&call);
+        system_calls_timeout_ns(&call);
+    }
+}
+
+static void read_machine(void)
+{
+    struct machine machine = {0};
+    probe_read_machine(&machine, NULL);
+    pmu_read_cpus("/sys/devices/system/cpu/online", &(cpu_set_t){0});
+}
+
+static void read_maps(struct bytes input)
+{
+    char *text = memory_copy(input.data, input.size), *rest = text;
+    for (struct procfs_mapping mapping; procfs_next_mapping(&rest, &mapping);)
+        free(memory_copy_string(mapping.path));
+    free(text);
+}
+
+static void read_kallsyms(struct bytes input)
+{
+    char *text = memory_copy(input.data, input.size);
+    struct symbol_table table = {0};
+    kernel_symbols_parse(&table, text);
+    array_each (symbol, &table.symbols) {
+        const struct range *range = symbol_table_find(&table, symbol->address);
+        REQUIRE(!range || table.symbols.items[range->value].address <= symbol->address);
+        symbol_table_scope(&table, symbol);
+    }
+    symbol_table_free(&table);
+    free(text);
+}
+
+void fuzz_one(struct bytes input)
+{
+    fuzz_write_file("text", input);
+    read_process((uint32_t)getpid());
+    read_machine();
+    read_maps(input);
+    read_kallsyms(input);
+}

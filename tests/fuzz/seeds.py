@@ -1,0 +1,126 @@
+"""For each fuzz target, a function of its name that yields sound inputs to start from."""
+
+import random
+import struct
+import subprocess
+from pathlib import Path
+
+from support import made_perf_data as perf
+from support.hotview import PROJECT
+from support.made_result import TYPES, field, read_records, varint
+from support.made_shop import shop_result
+
+PROBE_BEGIN, PROBE_END, LISTED, LIST_END, OUTPUT, PROGRESS, SAVING, COMPLETIONS = range(64, 72)
+RENEWED, HEARTBEAT, STDOUT, STDERR, STDIN_TAKEN, CONTROL_ANSWER = range(88, 94)
+START = 98
+SIZE_LIMIT = 16384
+
+
+def record(kind, *fields):
+    return varint(kind) + field(b"".join(map(field, fields)))
+
+
+def thinned(path):
+    """A result's records, with few of the kinds that there are many of."""
+    every = {"sample": 60, "instruction": 1 if path.name == "shop.hv" else 40, "fact": 8}
+    records = enumerate(read_records(path.read_bytes()))
+    kept = (varint(kind) + field(body) for at, (kind, body) in records if at % every.get(TYPES[kind - 1], 1) == 0)
+    return b"".join(kept)
+
+
+def result(hv):
+    yield thinned(shop_result(hv.folder))
+    yield from map(thinned, sorted((PROJECT / "tests" / "fixtures").glob("*.hv")))
+
+
+def agent(hv):
+    options = b"duration\0001m30s\0rate\0004k\0data-limit\0001.5G\0mode\0timer\0paused\0\0attach\0a,7\0"
+    yield b"".join([
+        record(RENEWED), record(START, options, 80, 24, "ma"), record(PROBE_BEGIN),
+        record(TYPES.index("fact") + 1, "machine", "Machine", "CPU", "4"), record(PROBE_END),
+        record(LISTED, 7, 500, "me", "running", "a", "a -v", True), record(LIST_END),
+        record(COMPLETIONS, b"main\0malloc\0"), record(SAVING, "elsewhere.hv"), record(HEARTBEAT),
+        record(STDOUT, b"out"), record(STDERR, b"err"), record(STDIN_TAKEN), record(OUTPUT, b"text"),
+        record(CONTROL_ANSWER, "+paused"), record(PROGRESS, 3, "reading"), next(result(hv)),
+    ])  # fmt: skip
+
+
+def perf_recordings():
+    chain = perf.words(5, perf.KERNEL_CHAIN, 2**64 - 2**30, perf.USER_CHAIN, 0x1100, 0x9100)
+    stack = perf.words(32, 0x1200, 0x7000, 0x9200, 0, 32)
+    forms = [
+        ({}, {}),
+        ({"fields": "identifier ip tid time cpu period chain"}, {"chain": chain}),
+        ({"fields": "ip tid time id read", "read_format": 12}, {"read": perf.words(2, 5, 100, 7, 101)}),
+        ({"fields": "ip tid time id raw branches regs stack", "registers": 0xFF0FFF},
+         {"raw": perf.pair(4, 0), "branches": perf.words(1, 1, 2, 3), "stack": stack,
+          "regs": perf.words(2, *[0x7000] * 8, 0x1100, *[0] * 11)}),
+    ]  # fmt: skip
+    for settings, fields in forms:
+        made = perf.MadePerfData((("cycles", perf.HARDWARE, 0), ("instructions", perf.HARDWARE, 1)), **settings)
+        made.map("[kernel.kallsyms]_text", 2**64 - 2**31, 2**31 - 1, pid=2**32 - 1, misc=perf.KERNEL)
+        made.name("shop", is_exec=True)
+        made.map("/absent/shop", 0x1000, build_id=bytes(range(20)))
+        made.map("/absent/libzip.so", 0x3000, inode=7)
+        made.map("//anon", 0x9000)
+        made.list_build_id("/absent/libzip.so", bytes(range(1, 21)))
+        made.fork(perf.PID + 1)
+        made.sample(0x1100, **fields)
+        made.end_round()
+        made.add(2, perf.words(100, 3))
+        made.sample(0x9100, pid=perf.PID + 1, event=1, **fields)
+        made.sample(2**64 - 2**30, misc=perf.KERNEL, **fields)
+        made.exit(perf.PID + 1)
+        yield made
+
+
+def perf_records(hv):
+    return {made.attrs[0] + record for made in perf_recordings() for record in made.records}
+
+
+def perf_data(hv):
+    for made in perf_recordings():
+        yield made.file_form()
+        yield made.pipe_form()
+        # A Zstandard frame of one stored block, in which changes still reach the records.
+        records = b"".join(made.records)
+        frame = b"\x28\xb5\x2f\xfd\0\x50" + (len(records) << 3).to_bytes(3, "little") + records
+        made.records = [perf.record(81, frame)]
+        yield made.file_form()
+
+
+def jit(hv):
+    yield b"7f0000001000 40 LazyCompile:*main app.js:1\n0x7f0000001020 0x2000\tinner\r\n"
+    hv.finish(hv.spawn(hv.workloads.build("generator.c"), "dump", "first", "dump", "second"))
+    dump = next(hv.folder.glob("jit-*.dump")).read_bytes()
+    address = struct.unpack_from("<Q", dump, 56)[0]
+    yield dump + perf.pair(1, 64) + perf.words(0, 0, 0x5000, address, 0x5000, 11, 2)
+
+
+def line_table(hv):
+    for flag in "-gdwarf-3", "-gdwarf-5":
+        program = hv.workloads.build("inlined.c", flag)
+        subprocess.run(["objcopy", "--dump-section=.debug_line=lines", program, "copy"], cwd=hv.folder, check=True)
+        yield (hv.folder / "lines").read_bytes()
+
+
+def proc_text(hv):
+    for name in "self/stat", "self/status", "self/maps", "self/cmdline", "self/cgroup", "cpuinfo":
+        yield Path("/proc", name).read_bytes()[:2000]
+    yield b"0::/system.slice/docker-" + b"0123456789abcdef" * 4 + b".scope\n1:cpu:/lxc/web\n"
+    yield b"202 0x7f10 0x80 0x0 0x0 0x0 0x0 0x7ffc1000 0x7f2000\n"
+    yield b"0-3,8\n"
+    yield b"ffff1000 T _stext\nffff1000 t poll\nffff1040 t poll.cold\nffff1100 D data\nffffa000 t poll\t[nic]\n"
+
+
+def control(hv):
+    for verb in "pause resume mark begin end overflow continue status stop".split():
+        yield f"{verb} 1000 4121 loading".encode()
+    yield b"enable\ndisable\nping\0snapshot\nevlist -v\nstop\n"
+
+
+def unwinder(hv):
+    chance = random.Random(1)
+    for settings in range(64):
+        words = (chance.getrandbits(56) | chance.choice((1, 1, 2)) << 56 for _ in range(96))
+        yield bytes([settings]) + perf.words(*words)
