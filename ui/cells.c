@@ -151,6 +151,10 @@ void cells_explain_emptiness(const struct view *view, struct area area)
          "%s clears it."},
         {is_on && status->target_stopped, ACTION_CONTINUE, "The target is stopped",
          "%s lets it go, with sampling already armed."},
+        {is_on && status->phase == STATUS_PAUSED &&
+             (session->options->resume_at || session->options->resume_after_ns),
+         ACTION_PAUSE, "Collection is paused",
+         "It resumes at the point that you set, or now with %s."},
         {is_on && status->phase == STATUS_PAUSED, ACTION_PAUSE, "Collection is paused",
          "Watch the CPU strip above, and press %s when the interesting part begins."},
         {is_narrowed && status->samples, ACTION_BACK, "No samples pass the zoom", "%s undoes it."},

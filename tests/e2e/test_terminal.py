@@ -98,7 +98,9 @@ def test_picking_redis_in_the_pane_shows_its_hot_functions_and_callers(terminal,
     assert terminal.wait_for_exit() == 0
 
 
-@pytest.mark.parametrize("user, mode", [([], "auto"), (as_nobody(), "ptrace")], ids=["self", "nobody"])
+@pytest.mark.parametrize(
+    "user, mode", [([], "auto"), (as_nobody(), "ptrace")], ids=["self", "nobody"]
+)
 def test_one_region_of_a_process_that_was_found_stopped(terminal, hv, workloads, user, mode):
     target = hv.spawn(*user, workloads.build("stages.c"), "stop")
     wait_for(lambda: process_state(target.pid) == "T", "the target to stop itself")
@@ -107,7 +109,9 @@ def test_one_region_of_a_process_that_was_found_stopped(terminal, hv, workloads,
         target.send_signal(signal.SIGUSR1)
         assert target.stdout.readline().strip() == stage
 
-    terminal.open(*user, hv.program, "--mode", mode, "--paused", "-p", target.pid, "-o", "region.hv")
+    terminal.open(
+        *user, hv.program, "--mode", mode, "--paused", "-p", target.pid, "-o", "region.hv"
+    )
     terminal.wait_for("TARGET STOPPED .* PAUSED")
     terminal.press("c")
     assert target.stdout.readline() == "start_up\n"

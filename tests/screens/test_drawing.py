@@ -70,7 +70,9 @@ def test_without_colours_the_selection_is_reversed(screen, server, variables):
     view = screen("view", server, **variables)
     view.dump()
     view.finish()
-    codes = {code for found in re.findall(rb"\x1b\[([\d;]*)m", view.sent) for code in found.split(b";")}
+    codes = {
+        code for found in re.findall(rb"\x1b\[([\d;]*)m", view.sent) for code in found.split(b";")
+    }
     assert b"7" in codes and codes <= {b"", b"0", b"1", b"2", b"4", b"7", b"39", b"49"}
 
 

@@ -10,7 +10,10 @@ from support.made_result import CYCLES, INSTRUCTIONS, MS, OCCURRENCES, MadeResul
 def names(dump):
     """The first column of the table."""
     title = next(y for y, line in enumerate(dump.lines) if re.search(r"(Self|Time)▾? ", line + " "))
-    rows = (re.match(r"[ ▌]+(?:[▸▾] )?(.+?) +([\d.]+[a-zA-Z]* +)?[<\d.]+%", line) for line in dump.lines[title + 1 :])
+    rows = (
+        re.match(r"[ ▌]+(?:[▸▾] )?(.+?) +([\d.]+[a-zA-Z]* +)?[<\d.]+%", line)
+        for line in dump.lines[title + 1 :]
+    )
     return [row[1] for row in rows if row]
 
 
@@ -19,7 +22,9 @@ def test_rows_give_self_and_total_time_and_module(screen, server):
     dump = screen("view", server).dump()
     assert names(dump)[:5] == ["dict_find", "deflate", "hash", "memcmp", "tcp_sendmsg"]
     assert re.search(r"dict_find +800ms +40.0% ━+\S? +67.0% +server", dump.selected)
-    assert re.search(r"FINISHED +0:02 +server \(4121\) .*timer 1000 Hz +2,000 samples", dump.lines[0])
+    assert re.search(
+        r"FINISHED +0:02 +server \(4121\) .*timer 1000 Hz +2,000 samples", dump.lines[0]
+    )
     assert re.search(r"CPU 1.00 of 4 .* stacks 100% whole · 0 lost", dump.lines[1])
     assert dump.lines[-1].endswith("? Help  q Quit")
 
@@ -30,7 +35,11 @@ def test_callers_open_in_place_and_close_again(screen, server):
     dump = view.press("Right")
     assert names(dump)[:4] == ["dict_find", "← get", "← expire", "deflate"]
     assert "600ms  30.0%" in dump.line("← get")
-    assert names(view.press("Down", "Right", "Down", "Right"))[1:4] == ["← get", "← serve", "← main"]
+    assert names(view.press("Down", "Right", "Down", "Right"))[1:4] == [
+        "← get",
+        "← serve",
+        "← main",
+    ]
     assert "dict_find" in view.press("C").selected
     assert "← start_thread" in view.press("E")
 
@@ -71,6 +80,15 @@ def test_zooms_stack_up_and_esc_undoes_them_but_never_quits(screen, server):
     assert "memcmp" in view.press("Esc")
     dump = view.press("Esc", "Esc", "Esc")
     assert "deflate" in dump and "Showing" not in dump
+
+
+def test_a_whole_system_opens_by_process(screen, hv):
+    made = MadeResult(whole_system=True)
+    made.run("main;serve", 100)
+    made.run("backup!main;backup!pack", 300, process="backup")
+    view = screen("view", made.save(hv.folder / "system.hv"))
+    assert names(view.dump()) == ["backup (4221)", "server (4121)"]
+    assert names(view.press("Enter")) == ["pack", "main"]
 
 
 def test_a_hidden_module_gives_its_time_to_its_callers(screen, server):

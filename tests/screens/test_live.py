@@ -4,11 +4,13 @@ import os
 import random
 import re
 import signal
+import socket
 from pathlib import Path
 
 import pytest
 
 from support.hotview import Result, process_state, wait_for
+from support.workloads import require
 
 
 @pytest.fixture
@@ -75,7 +77,9 @@ def test_rows_follow_the_data_while_the_cursor_has_not_been_moved(screen, stages
     view.wait_for("▸ start_up")
     move_on(stages)
     # Ctrl-L is a key that moves nothing.
-    dump = wait_for(lambda: "run_query" in (dump := view.press("Ctrl-L")) and dump, "the next stage")
+    dump = wait_for(
+        lambda: "run_query" in (dump := view.press("Ctrl-L")) and dump, "the next stage"
+    )
     shares = [float(share) for share in re.findall(r"▸ \S+ +\S+s +([\d.]+)%", dump.text)]
     assert len(shares) > 1 and shares == sorted(shares, reverse=True)
 
@@ -98,6 +102,20 @@ def test_quitting_asks_before_it_ends_a_launched_program(screen):
     os.kill(pid, 0)
     view.finish("q", "y")
     assert not Path(f"/proc/{pid}").exists()
+
+
+def test_a_download_shows_its_progress_and_can_be_cancelled(screen, workloads):
+    require("curl")
+    program = workloads.build("stages.c", "-s", "-Wl,--build-id")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        view = screen(
+            "--debuginfod", "--", program, DEBUGINFOD_URLS=address, DEBUGINFOD_TIMEOUT="900"
+        )
+        view.wait_for("download.* K Cancel")
+        view.press("K")
+        wait_for(lambda: "K Cancel" not in view.press("Ctrl-L"), "the download to end")
+        assert "COLLECTING" in view.dump()
 
 
 def test_it_says_how_the_target_ended(screen):

@@ -40,14 +40,20 @@ class Stage(Terminal):
     def shoot(self, name, theme="dark"):
         time.sleep(0.7)
         picture = render(self.screen(colours=True), *self.size, theme)
-        picture.quantize(256, Image.MAXCOVERAGE, dither=0).save(PROJECT / "screenshots" / f"{name}.png", optimize=True)
+        picture.quantize(256, Image.MAXCOVERAGE, dither=0).save(
+            PROJECT / "screenshots" / f"{name}.png", optimize=True
+        )
         print(f"screenshots/{name}.png")
 
     def build(self, source, name):
         compiler = "g++" if source.endswith(".cpp") else "gcc"
         for file in (source, "workload.h"):
             shutil.copy(SOURCES / file, HOME)
-        subprocess.run([compiler, "-O2", "-g", "-pthread", "-D_GNU_SOURCE", source, "-o", name], cwd=HOME, check=True)
+        subprocess.run(
+            [compiler, "-O2", "-g", "-pthread", "-D_GNU_SOURCE", source, "-o", name],
+            cwd=HOME,
+            check=True,
+        )
         return f"./{name}"
 
 
@@ -126,7 +132,13 @@ def causes(stage, hv):
 def threads(stage, hv):
     stage.start("--analysis", "threading", "-o", "store.hv", "--", stage.build("store.c", "store"),
                 columns=110, rows=26)  # fmt: skip
-    for second, command in ((2, "mark opening"), (6, "pause"), (7, "resume"), (8, "mark sale"), (12, "stop")):
+    for second, command in (
+        (2, "mark opening"),
+        (6, "pause"),
+        (7, "resume"),
+        (8, "mark sale"),
+        (12, "stop"),
+    ):
         stage.wait_until(second)
         hv.run("ctl", "store.hv", *command.split())
     stage.wait_for("FINISHED")

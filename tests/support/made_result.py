@@ -53,12 +53,19 @@ class MadeResult:
     that is inlined into the one before it. Parameters follow a name after ` (`.
     """
 
-    def __init__(self, program="server", mode=3, events=(("cpu-clock", NANOSECONDS),), analysis=0):
+    def __init__(
+        self,
+        program="server",
+        mode=3,
+        events=(("cpu-clock", NANOSECONDS),),
+        analysis=0,
+        whole_system=False,
+    ):
         self.data, self.ids, self.program = bytearray(), {}, program
         self.now = self.cpu = self.collected = 0
         target = f"{program} (4121)"
         self.add("run", "0.1.0", 1_700_000_000 * 10**9, "web-3", 4, mode, 0, analysis, 1000, True,
-                 True, 1, target, "hotview -p 4121", 0)  # fmt: skip
+                 True, 1 + whole_system, target, "hotview -p 4121", 0)  # fmt: skip
         for index, (name, unit) in enumerate(events):
             self.add("event", index, name, unit, 0)
         self.add("state", 0, COLLECTING, False)
@@ -79,7 +86,9 @@ class MadeResult:
         process, name = process or self.program, name or process or self.program
         pid = 4121 + 100 * len(self.ids.get("process", ()))
         owner = self.define("process", process, 0, pid, 0, process, process, "", pid == 4121)
-        return self.define("thread", (process, name), 0, owner, 4121 + len(self.ids.get("thread", ())), name)
+        return self.define(
+            "thread", (process, name), 0, owner, 4121 + len(self.ids.get("thread", ())), name
+        )
 
     def module(self, name):
         path = f"/usr/lib/{name}" if name.startswith("libc.") else f"/srv/{name}"

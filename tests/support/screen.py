@@ -69,7 +69,9 @@ class Screen:
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
         script = {"TERM": "xterm-256color", "HOTVIEW_SCRIPT": str(folder / "script")}
         variables = {**hotview.environment, **script, **environment}
-        self.process = hotview.start(*arguments, under=under, stdin=slave, stdout=slave, env=variables)
+        self.process = hotview.start(
+            *arguments, under=under, stdin=slave, stdout=slave, env=variables
+        )
         os.close(slave)
         self.drain = threading.Thread(target=self._drain, args=(master,), daemon=True)
         self.drain.start()

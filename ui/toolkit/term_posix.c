@@ -17,7 +17,7 @@
 
 /* Whatever would end us, but for the requests to stop, which the loop answers. */
 static const int fatal_signals[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGABRT, SIGTRAP, SIGSYS,
-                                    SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGPIPE};
+                                    SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGXFSZ};
 
 /* Prepared beforehand, since a signal handler cannot call curses. */
 static struct {

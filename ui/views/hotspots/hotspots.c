@@ -70,6 +70,10 @@ static void refresh(struct view *base)
 {
     struct hotspots_view *view = (struct hotspots_view *)base;
     size_t zoom_depth = base->session->filter.conditions.count;
+    /* Of a whole system, the first question is which process. */
+    if (!view->has_begun && !zoom_depth && base->session->profile->run.target_kind == TARGET_SYSTEM)
+        set_grouping(view, GROUP_PROCESS);
+    view->has_begun = true;
     if (!view->descents.count || array_last(&view->descents)->zoom_depth < zoom_depth)
         rebuild(view);
     while (view->descents.count && array_last(&view->descents)->zoom_depth >= zoom_depth)

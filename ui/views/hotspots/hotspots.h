@@ -35,6 +35,7 @@ struct hotspots_view {
     int name_width;
     int module_width;
     bool has_modules;
+    bool has_begun;
     char title[24];
 };
 
