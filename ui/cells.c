@@ -156,7 +156,7 @@ void cells_explain_emptiness(const struct view *view, struct area area)
          ACTION_PAUSE, "Collection is paused",
          "It resumes at the point that you set, or now with %s."},
         {is_on && status->phase == STATUS_PAUSED, ACTION_PAUSE, "Collection is paused",
-         "Watch the CPU strip above, and press %s when the interesting part begins."},
+         "Watch the CPU strip above, and press %s at the right moment."},
         {is_narrowed && status->samples, ACTION_BACK, "No samples pass the zoom", "%s undoes it."},
         {session_launched_program_runs(session) && session->run->output.size, ACTION_STOP,
          "Waiting for samples",

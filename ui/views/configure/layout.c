@@ -265,7 +265,7 @@ static void draw_side(struct pane *pane, struct area area)
         struct area box = area_take_bottom(&area, MIN(count + 3, area.height / 4));
         table_draw(&pane->result_table, draw_box(box, INK_DIM, "SAVED HERE"), false);
     }
-    pane_draw_machine(pane, draw_box(area, INK_DIM, "MACHINE"));
+    pane_draw_machine(pane, draw_box(area, INK_DIM, "DETAILS"));
 }
 
 /* Room for the verdict is taken from the list only when the user is after it, so that the list does

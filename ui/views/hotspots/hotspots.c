@@ -74,6 +74,9 @@ static void refresh(struct view *base)
     if (!view->has_begun && !zoom_depth && base->session->profile->run.target_kind == TARGET_SYSTEM)
         set_grouping(view, GROUP_PROCESS);
     view->has_begun = true;
+    if (view->measured_depth != zoom_depth)
+        view->name_width = view->module_width = 0;
+    view->measured_depth = zoom_depth;
     if (!view->descents.count || array_last(&view->descents)->zoom_depth < zoom_depth)
         rebuild(view);
     while (view->descents.count && array_last(&view->descents)->zoom_depth >= zoom_depth)

@@ -31,7 +31,8 @@ struct hotspots_view {
     struct function_pane pane;
     ARRAY(struct descent) descents;
     uint64_t heaviest;
-    /* These only grow, so that the columns hold still. */
+    /* At one depth of zoom these only grow, so that the columns hold still. */
+    size_t measured_depth;
     int name_width;
     int module_width;
     bool has_modules;
