@@ -45,7 +45,8 @@ void report_print_heading(FILE *out, const struct selection *selection)
     struct buffer line = {0};
     buffer_format(&line, "%s: ", profile->run.target);
     summary_describe_mode(&line, profile);
-    buffer_format(&line, ", %s samples", units_count(status_read(profile).samples).text);
+    uint64_t samples = status_read(profile).samples;
+    buffer_format(&line, ", %s sample%s", units_count(samples).text, samples == 1 ? "" : "s");
     report_print_wrapped(out, "", buffer_string(&line));
     if (filter->conditions.count || filter->event) {
         line.size = 0;

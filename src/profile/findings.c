@@ -63,30 +63,41 @@ static void append_function(struct buffer *out, const struct profile *profile, u
 static void find_waiting(struct finder *finder)
 {
     static const char *const purposes[] = {
-        [WAIT_OTHER] = "",           [WAIT_LOCK] = " for a lock",
-        [WAIT_SLEEP] = " asleep",    [WAIT_CONDITION] = " for a condition",
-        [WAIT_IO] = " for I/O",      [WAIT_POLL] = " for events",
-        [WAIT_CPU] = " for a CPU",   [WAIT_CHILD] = " for a child",
+        [WAIT_OTHER] = " for an unknown cause",
+        [WAIT_LOCK] = " for a lock",
+        [WAIT_SLEEP] = " asleep",
+        [WAIT_CONDITION] = " for a condition",
+        [WAIT_IO] = " for I/O",
+        [WAIT_POLL] = " for events",
+        [WAIT_CPU] = " for a CPU",
+        [WAIT_CHILD] = " for a child",
         [WAIT_STOPPED] = " stopped",
     };
     struct waits waits = {0};
     waits_build(&waits, finder->selection);
     const struct measure *running = &finder->selection->events[0].measure;
     uint64_t ran_ns = running->is_time ? measure_amount(running, running->total) : 0;
-    /* Idle threads count only where nothing else happens, and then they are the answer. */
+    /* Idle threads count only where nothing else happens. */
     bool all_idle = waits.active_ns + ran_ns < span_length(selection_span(finder->selection)) / 4;
     uint64_t waited_ns = waits.active_ns + (all_idle ? waits.idle_ns : 0);
+    uint64_t by_reason[WAIT_REASON_COUNT] = {0};
+    array_each (row, &waits.rows)
+        by_reason[row->reason] += row->is_idle && !all_idle ? 0 : row->wait_ns;
     const struct wait_row *top = waits.rows.items;
     array_each (row, &waits.rows)
-        if (all_idle && row->wait_ns > top->wait_ns)
+        if (by_reason[row->reason] > by_reason[top->reason])
             top = row;
     double percent = percent_of(waited_ns, waited_ns + ran_ns);
     if (top && percent >= WAITING_PERCENT) {
         struct buffer text = {0};
         buffer_format(&text, "%.0f%% of the time is spent waiting, %s%s", percent,
-                      top->wait_ns > waited_ns / 2 ? "mostly" : "above all", purposes[top->reason]);
-        if (top->function) {
-            buffer_append_string(&text, " in ");
+                      by_reason[top->reason] > waited_ns / 2 ? "mostly" : "above all",
+                      purposes[top->reason]);
+        if (top->reason == WAIT_CPU) {
+            buffer_append_string(&text, ": more threads want to run than there are CPUs for them");
+        } else if (top->function) {
+            buffer_append_string(
+                &text, top->wait_ns > by_reason[top->reason] / 2 ? " in " : ", longest in ");
             append_function(&text, finder->profile, top->function);
         }
         add(finder, FINDING_WAITS, top->function, buffer_string(&text));
@@ -156,23 +167,67 @@ static void find_categories(struct finder *finder)
     free(inside);
 }
 
-static void find_modules(struct finder *finder)
+/* Gives the self weight of every function that is not an owner to the nearest owner that called it,
+ * and returns the owner with the most. */
+static uint32_t find_heaviest_owner(const struct finder *finder,
+                                    bool (*is_owner)(const struct profile *, uint32_t function),
+                                    uint64_t *weight, uint64_t *whole)
+{
+    const struct profile *profile = finder->profile;
+    const struct paths *paths = &finder->selection->paths;
+    bool *owns = memory_allocate(profile->functions.count, sizeof *owns);
+    uint64_t *delegated = memory_allocate(profile->functions.count, sizeof *delegated);
+    uint32_t *owners = memory_allocate(paths->parents.count, sizeof *owners);
+    array_each (row, &finder->summary->hotspots.rows)
+        owns[row->id] = is_owner(profile, row->id);
+    uint32_t top = 0;
+    *whole = 0;
+    for (size_t path = 1; path < paths->parents.count; path++) {
+        uint32_t function = paths->functions.items[path];
+        uint32_t owner = owners[path] =
+            owns[function] ? function : owners[paths->parents.items[path]];
+        uint64_t self = owns[function] ? 0 : finder->selection->layer->self.of.items[path].weight;
+        *whole += self;
+        delegated[owner] += owner ? self : 0;
+        top = delegated[owner] > delegated[top] ? owner : top;
+    }
+    *weight = delegated[top];
+    free(owns);
+    free(delegated);
+    free(owners);
+    return top;
+}
+
+static bool is_outside_kernel(const struct profile *profile, uint32_t function)
+{
+    return profile_module_of(profile, function)->kind != MODULE_KERNEL;
+}
+
+static void find_kernel(struct finder *finder)
+{
+    uint64_t weight, kernel;
+    uint32_t caller = find_heaviest_owner(finder, is_outside_kernel, &weight, &kernel);
+    if (measure_percent(finder->measure, kernel) < KERNEL_PERCENT)
+        return;
+    struct buffer text = {0};
+    buffer_format(&text, "%.0f%% is in the kernel", measure_percent(finder->measure, kernel));
+    if (weight < kernel / 3 || profile_module_of(finder->profile, caller)->kind != MODULE_FILE) {
+        add(finder, FINDING_HOTSPOTS, 0, buffer_string(&text));
+        return;
+    }
+    buffer_format(&text, ", %.0f%% by way of ", measure_percent(finder->measure, weight));
+    append_function(&text, finder->profile, caller);
+    add(finder, FINDING_CALLERS, caller, buffer_string(&text));
+}
+
+static void find_unnamed_modules(struct finder *finder)
 {
     const struct profile *profile = finder->profile;
     uint64_t *unnamed = memory_allocate(profile->modules.count, sizeof *unnamed);
-    uint64_t kernel = 0;
-    uint32_t kernel_module = 0;
     array_each (row, &finder->summary->hotspots.rows) {
         const struct function *function = &profile->functions.items[row->id];
         unnamed[function->module] += function->is_unnamed ? row->self : 0;
-        if (profile->modules.items[function->module].kind == MODULE_KERNEL) {
-            kernel += row->self;
-            kernel_module = kernel_module ? kernel_module : function->module;
-        }
     }
-    if (measure_percent(finder->measure, kernel) >= KERNEL_PERCENT)
-        add(finder, FINDING_MODULES, kernel_module,
-            memory_format("%.0f%% is in the kernel", measure_percent(finder->measure, kernel)));
     for (uint32_t id = 1; id < profile->modules.count; id++) {
         const struct module *module = &profile->modules.items[id];
         double percent = measure_percent(finder->measure, unnamed[id]);
@@ -188,7 +243,7 @@ static void find_hot_function(struct finder *finder)
 {
     const struct hotspot *top = finder->summary->hotspots.rows.items;
     double percent = top ? measure_percent(finder->measure, top->self) : 0;
-    if (percent < HOT_FUNCTION_PERCENT ||
+    if (percent < HOT_FUNCTION_PERCENT || *finder->profile->functions.items[top->id].name == '[' ||
         category_of(finder->profile->functions.items[top->id].name))
         return;
     struct buffer text = {0};
@@ -197,35 +252,23 @@ static void find_hot_function(struct finder *finder)
     add(finder, FINDING_CALLERS, top->id, buffer_string(&text));
 }
 
+static bool is_the_users(const struct profile *profile, uint32_t function)
+{
+    return !profile_place_is_system(profile, (struct place){function});
+}
+
 /* Where the hotspots are a library's, the user can only change the code that calls it. */
 static void find_library_caller(struct finder *finder)
 {
-    const struct profile *profile = finder->profile;
-    const struct paths *paths = &finder->selection->paths;
-    bool *is_own = memory_allocate(profile->functions.count, sizeof *is_own);
-    uint64_t *delegated = memory_allocate(profile->functions.count, sizeof *delegated);
-    uint32_t *owners = memory_allocate(paths->parents.count, sizeof *owners);
-    array_each (row, &finder->summary->hotspots.rows)
-        is_own[row->id] = !profile_place_is_system(profile, (struct place){row->id});
-    uint32_t top = 0;
-    for (size_t path = 1; path < paths->parents.count; path++) {
-        uint32_t function = paths->functions.items[path];
-        uint32_t owner = owners[path] =
-            is_own[function] ? function : owners[paths->parents.items[path]];
-        if (owner && !is_own[function])
-            delegated[owner] += finder->selection->layer->self.of.items[path].weight;
-        top = delegated[owner] > delegated[top] ? owner : top;
-    }
-    double percent = measure_percent(finder->measure, delegated[top]);
-    if (percent >= HOT_FUNCTION_PERCENT) {
-        struct buffer text = {0};
-        buffer_format(&text, "%.0f%% is in library and system code that is called by ", percent);
-        append_function(&text, profile, top);
-        add(finder, FINDING_CALLERS, top, buffer_string(&text))->is_about_callees = true;
-    }
-    free(is_own);
-    free(delegated);
-    free(owners);
+    uint64_t weight, all;
+    uint32_t caller = find_heaviest_owner(finder, is_the_users, &weight, &all);
+    double percent = measure_percent(finder->measure, weight);
+    if (percent < HOT_FUNCTION_PERCENT || finder->profile->functions.items[caller].is_unnamed)
+        return;
+    struct buffer text = {0};
+    buffer_format(&text, "%.0f%% is in library and system code that is called by ", percent);
+    append_function(&text, finder->profile, caller);
+    add(finder, FINDING_CALLERS, caller, buffer_string(&text))->is_about_callees = true;
 }
 
 static void find_saturation(struct finder *finder)
@@ -250,7 +293,8 @@ void findings_add(struct summary *summary, const struct selection *selection,
         return;
     find_one_thread(&finder, threads);
     find_categories(&finder);
-    find_modules(&finder);
+    find_kernel(&finder);
+    find_unnamed_modules(&finder);
     find_hot_function(&finder);
     find_library_caller(&finder);
     find_saturation(&finder);

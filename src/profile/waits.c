@@ -155,16 +155,45 @@ static void find_idle_rows(struct builder *builder, const uint64_t *waited_ns)
     for (size_t i = 0; i < builder->waits->rows.count; i++) {
         struct wait_row *row = &builder->waits->rows.items[i];
         row->is_idle = may_be_idle(row) && idle_ns[i] > row->wait_ns / 2;
-        *(row->is_idle ? &builder->waits->idle_ns : &builder->waits->active_ns) += row->wait_ns;
     }
     free(idle_ns);
+}
+
+static void add_up_rows(struct waits *waits)
+{
+    waits->active_ns = waits->idle_ns = 0;
+    array_each (row, &waits->rows)
+        *(row->is_idle ? &waits->idle_ns : &waits->active_ns) += row->wait_ns;
+}
+
+/* Where next to nothing else happens, what a main thread waits for is the answer. */
+static void wake_main_threads(struct waits *waits, const struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    const struct measure *running = &selection->events[0].measure;
+    uint64_t ran_ns = running->is_time ? measure_amount(running, running->total) : 0;
+    if (waits->active_ns + ran_ns >= span_length(selection_span(selection)) / 4)
+        return;
+    array_each (row, &waits->rows) {
+        const struct thread *thread = &profile->threads.items[row->thread];
+        if (thread->tid == profile->processes.items[thread->process].pid &&
+            row->thread_count < SMALLEST_POOL && row->reason != WAIT_CHILD)
+            row->is_idle = false;
+    }
+    add_up_rows(waits);
+}
+
+/* A pool outweighs any one thread by its size alone, so it comes last. */
+static int idleness(const struct wait_row *row)
+{
+    return !row->is_idle ? 0 : row->thread_count < SMALLEST_POOL ? 1 : 2;
 }
 
 static int compare_rows(const void *first, const void *second)
 {
     const struct wait_row *a = first, *b = second;
-    if (a->is_idle != b->is_idle)
-        return COMPARE(a->is_idle, b->is_idle);
+    if (idleness(a) != idleness(b))
+        return COMPARE(idleness(a), idleness(b));
     return a->wait_ns != b->wait_ns ? COMPARE(b->wait_ns, a->wait_ns) : COMPARE(a->tag, b->tag);
 }
 
@@ -186,6 +215,8 @@ void waits_build(struct waits *waits, const struct selection *selection)
     uint64_t *waited_ns = memory_allocate(profile->threads.count, sizeof *waited_ns);
     add_up_shares(&builder, waited_ns);
     find_idle_rows(&builder, waited_ns);
+    add_up_rows(waits);
+    wake_main_threads(waits, selection);
     array_sort(&waits->rows, compare_rows);
     free(waited_ns);
     free(builder.readings);

@@ -174,8 +174,8 @@ static void judge_unsampled(struct judge *judge)
 static void judge_truncation(struct judge *judge)
 {
     const struct trust *trust = &judge->trust;
-    double percent = measure_percent(&trust->measure, trust->truncated);
-    if (percent < TRUNCATED_PERCENT)
+    double percent = 100 - judge->status.whole_percent;
+    if (percent < TRUNCATED_PERCENT || !trust->cuts.count)
         return;
     const struct trust_cut *cut = &trust->cuts.items[0];
     warn(judge, "truncated",

@@ -13,7 +13,7 @@ from support.made_result import (COLLECTING, CYCLES, INSTRUCTIONS, MS, OCCURRENC
 pytestmark = pytest.mark.sanitized
 
 POINT, BEGIN, END = range(3)
-LOCK, SLEEP = 1, 3
+LOCK, CONDITION, SLEEP, POLL = 1, 2, 3, 5
 
 
 def saved(hv, made, **options):
@@ -247,6 +247,30 @@ def test_idle_pool_threads_do_not_drown_the_wait_that_matters(hv):
     assert result.report()["findings"][0] == "97% of the time is spent waiting, mostly for a lock in commit"
     assert result.report("--view", "waits", "--time", "0.5-0.6")["rows"][0]["wait_s"] == 0.1
     assert result.functions("--event", "waits")["commit"]["total_s"] == 0.8
+
+
+def test_where_all_threads_wait_for_work_the_main_one_comes_first(hv):
+    made = MadeResult(analysis=1)
+    made.add("wait", 0, 990 * MS, made.thread(), made.stack("main;serve;libc.so.6!poll"), POLL, False)
+    for name in ("janitor", "pool-1", "pool-2", "pool-3"):
+        made.add("wait", 0, 1000 * MS, made.thread(name), made.stack(name.split("-")[0]), CONDITION, False)
+    made.idle(1000)
+    report = saved(hv, made).report("--view", "waits")
+    assert [(row["function"], row["idle"]) for row in report["rows"]] == [
+        ("serve", False), ("janitor", True), ("pool", True),
+    ]  # fmt: skip
+
+
+def test_time_in_the_kernel_and_in_libraries_is_traced_to_its_caller(hv):
+    made = MadeResult()
+    made.run("main;reply;libc.so.6!write;[kernel]!sys_write;[kernel]!tcp_sendmsg", 15)
+    for step in range(5):
+        made.run(f"main;reply;libc.so.6!write;[kernel]!step_{step}", 9)
+        made.run(f"main;parse_{step}", 8)
+    assert saved(hv, made).report()["findings"] == [
+        "60% is in the kernel, 60% by way of write",
+        "60% is in library and system code that is called by reply",
+    ]
 
 
 def test_findings_and_the_histogram(hv):
