@@ -1,4 +1,4 @@
-"""Three machines, each booted once. A test names its own with `pytest.mark.xdist_group`."""
+"""The machines, each booted once. A test names its own with `pytest.mark.xdist_group`."""
 
 import pytest
 
@@ -11,6 +11,8 @@ MACHINES = {
     "no-counters": ["-cpu", "cortex-a72,pmu=off", "-smp", "2"],
     "silent-counters": ["-cpu", "cortex-a72", "-icount", "shift=1"],
 }
+# The tests of one machine run one after another, so a twin takes some to the host's other core.
+MACHINES["twin"] = MACHINES["counters"]
 
 
 @pytest.fixture(scope="session")

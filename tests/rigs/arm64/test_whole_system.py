@@ -9,7 +9,7 @@ from support.hotview import wait_for
 both_machines = pytest.mark.parametrize(
     "mode",
     [
-        pytest.param("hardware", marks=pytest.mark.xdist_group("counters")),
+        pytest.param("hardware", marks=pytest.mark.xdist_group("twin")),
         pytest.param("timer", marks=pytest.mark.xdist_group("no-counters")),
     ],
 )
@@ -70,7 +70,7 @@ def test_a_user_is_refused_and_offered_their_own_processes(hv, paranoid):
     assert "whole_system" not in doctor(hv)["fact"]
 
 
-@pytest.mark.xdist_group("counters")
+@pytest.mark.xdist_group("twin")
 @pytest.mark.parametrize("paranoid", [2, 3])
 def test_the_offer_of_ones_own_processes_works(hv, paranoid):
     hv.sysctl("perf_event_paranoid", paranoid)
