@@ -10,6 +10,7 @@
 static const char *const descriptions[MODE_COUNT] = {
     [MODE_AUTO] = "time in the kernel is sampled too",
     [MODE_HARDWARE] = "the CPU's performance counters, through perf_event",
+    [MODE_USER] = "user-mode sampling",
     [MODE_TIMER] = "user-mode sampling, on the kernel's software clock",
     [MODE_PTRACE] = "user-mode sampling, by briefly stopping each running thread",
     [MODE_SUSPEND] = "user-mode sampling, by briefly suspending each running thread",

@@ -43,7 +43,8 @@ def test_facts_agree_with_the_system(hv):
     assert fact["perf_event_paranoid"].startswith(f"{paranoid}:")
     if platform.machine() == "x86_64":
         cpu = dict(re.findall(r"^(.*?)\t+: (.*)", Path("/proc/cpuinfo").read_text(), re.M))
-        assert fact["cpu_model"] == "{vendor_id}, family {cpu family}, model {model}".format_map(cpu)
+        model = "{vendor_id}, family {cpu family}, model {model}".format_map(cpu)
+        assert fact["cpu_model"] == model
         assert ("bare metal" not in fact["hypervisor"]) == ("hypervisor" in cpu["flags"].split())
 
 

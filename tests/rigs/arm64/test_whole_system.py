@@ -20,7 +20,8 @@ def record_system(hv, *commands):
     result = hv.next_result()
     recorder = hv.start("record", "-a", "-F", 199, "-o", result.path)
     ready = f"[ -s {result.path} ] && echo started || kill -0 {recorder.pid}"
-    assert "started" in wait_for(lambda: hv.machine.shell(ready), "the recording"), hv.finish(recorder)
+    answer = wait_for(lambda: hv.machine.shell(ready), "the recording")
+    assert "started" in answer, hv.finish(recorder)
     for command in commands:
         hv.finish(hv.spawn(*command))
     hv.machine.shell(f"kill -INT {recorder.pid}")
@@ -44,8 +45,9 @@ def test_sees_processes_that_were_there_and_those_that_come_and_go(hv, mode):
 @both_machines
 def test_sees_kernel_threads_and_names_the_kernels_functions(hv, mode):
     # Tearing down network namespaces is the work of a kernel thread.
-    namespaces = ["sh", "-c", "for i in $(seq 12); do unshare -n true; done; sleep 0.3"]
-    result = record_system(hv, ["dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=4"], namespaces)
+    namespaces = ["sh", "-c", "for i in $(seq 20); do unshare -n true; done; sleep 0.3"]
+    copy = ["dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=4"]
+    result = record_system(hv, copy, namespaces)
     functions = result.functions()
     assert functions["get_random_bytes_user"]["module"] == "[kernel]"
     stacks = [stack for stack in result.stacks() if "cleanup_net" in stack]
