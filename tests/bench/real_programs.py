@@ -15,8 +15,6 @@ from pathlib import Path
 PROJECT = Path(__file__).resolve().parents[2]
 WORKLOADS = PROJECT / "tests" / "workloads"
 
-# perf gets the better of these for each program: its largest stack copy, or frame pointers.
-PERF_METHODS = ("dwarf,65528", "fp")
 PERF_RECORD = "perf record --no-buildid-cache -F 997 -m 16M".split()
 PERF_SCRIPT = "perf script --no-inline --max-stack 4096 -F ip,sym,dso".split()
 PERF_FRAME = re.compile(r"^\s*(\w+) (.*) \((.*)\)$", re.MULTILINE)
@@ -148,18 +146,14 @@ def is_root(offset, name, path):
     return ROOT_NAMES.match(name) or any(a <= int(offset, 16) < b for a, b in root_ranges(path))
 
 
-def measure_perf(hotview, method, program, folder):
-    """The percentages that are whole and named, and the one that hotview names of the same samples.
-    Whatever perf adds above a root is forgiven."""
+def measure_perf(method, program, folder):
+    """The percentages that are whole and named. Whatever perf adds above a root is forgiven."""
     run_under([*PERF_RECORD, "--call-graph", method], program, folder)
     stacks = map(PERF_FRAME.findall, output(*PERF_SCRIPT, folder=folder).split("\n\n"))
     stacks = [stack for stack in stacks if stack]
-    *_, named_by_hotview = read_report(hotview, "perf.data", folder)
-    (folder / "perf.data").unlink()
-    remove_perf_map(folder)
     whole = sum(any(is_root(*frame) for frame in stack[-3:]) for stack in stacks)
     named = sum(stack[0][1] != "[unknown]" for stack in stacks)
-    return 100 * whole / len(stacks), 100 * named / len(stacks), named_by_hotview
+    return 100 * whole / len(stacks), 100 * named / len(stacks)
 
 
 def table_cells(hotview, program, folder):
@@ -169,10 +163,13 @@ def table_cells(hotview, program, folder):
     if program.prepare:
         output(*words(program.prepare, folder), folder=folder)
     samples, whole, named = measure_hotview(hotview, program, folder)
-    perf = [measure_perf(hotview, method, program, folder) for method in PERF_METHODS]
-    perf_whole = max(shares[0] for shares in perf)
-    perf_named, named_of_same = max(shares[1:] for shares in perf)
-    cells = [f"{share:.1f}" for share in (whole, perf_whole, named, perf_named, named_of_same)]
+    whole_by_pointers, _ = measure_perf("fp", program, folder)
+    remove_perf_map(folder)
+    whole_by_copy, perf_named = measure_perf("dwarf,65528", program, folder)
+    _, same_whole, same_named = read_report(hotview, "perf.data", folder)
+    remove_perf_map(folder)
+    shares = whole, max(whole_by_pointers, whole_by_copy), same_whole, named, perf_named, same_named
+    cells = [f"{share:.1f}" for share in shares]
     if whole < WHOLE_TARGET:
         _, whole, _ = measure_hotview(hotview, program, folder, "--mode", "ptrace")
         cells[0] += f" (ptrace: {whole:.1f})"
@@ -182,8 +179,8 @@ def table_cells(hotview, program, folder):
 def main(hotview, *names):
     if unknown := set(names) - set(PROGRAMS):
         sys.exit(f"No program is called {unknown.pop()}. They are: {' '.join(PROGRAMS)}")
-    print("| Program | Samples | Whole % | perf | Named % | perf | hotview on perf's samples |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print("| Program | Samples | Whole % | perf | Same samples | Named % | perf | Same samples |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for name in names or PROGRAMS:
         with tempfile.TemporaryDirectory(prefix="hotview-real-") as folder:
             cells = table_cells(Path(hotview).resolve(), PROGRAMS[name], Path(folder))
