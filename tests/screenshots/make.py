@@ -79,8 +79,9 @@ def redis(stage, hv):
     stage.wait_for(r"Command *│\n.* [1-9]\d\.\d .*redis-server")
     stage.shoot("configure")
     stage.type("redis-s\r")
-    stage.wait_until(14)
+    stage.wait_until(10)
     stage.press("Right")
+    stage.wait_until(14)
     stage.shoot("hotspots")
     stage.shoot("hotspots-light", "light")
 
@@ -88,8 +89,9 @@ def redis(stage, hv):
 @scene
 def wide(stage, hv):
     stage.start("--", stage.build("words.cpp", "log-stats"), "60", columns=200, rows=60)
-    stage.wait_until(10)
+    stage.wait_until(8)
     stage.press("Down", "Down", "Right")
+    stage.wait_until(11)
     stage.shoot("hotspots-wide")
 
 
