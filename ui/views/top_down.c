@@ -2,8 +2,8 @@
 #include "cells.h"
 
 #include "profile/tree.h"
-#include "views/function_search.h"
 #include "views/function_pane.h"
+#include "views/function_search.h"
 
 #define WIDTH_FOR_PANE 150
 #define WIDTH_FOR_DETAIL 110
