@@ -212,7 +212,11 @@ static void find_kernel(struct finder *finder)
     struct buffer text = {0};
     buffer_format(&text, "%.0f%% is in the kernel", measure_percent(finder->measure, kernel));
     if (weight < kernel / 3 || profile_module_of(finder->profile, caller)->kind != MODULE_FILE) {
-        add(finder, FINDING_HOTSPOTS, 0, buffer_string(&text));
+        const struct hotspot *row = finder->summary->hotspots.rows.items;
+        while (is_outside_kernel(finder->profile, row->id))
+            row++;
+        add(finder, FINDING_MODULES, finder->profile->functions.items[row->id].module,
+            buffer_string(&text));
         return;
     }
     buffer_format(&text, ", %.0f%% by way of ", measure_percent(finder->measure, weight));
@@ -242,7 +246,9 @@ static void find_unnamed_modules(struct finder *finder)
 static void find_hot_function(struct finder *finder)
 {
     const struct hotspot *top = finder->summary->hotspots.rows.items;
-    double percent = top ? measure_percent(finder->measure, top->self) : 0;
+    if (!top)
+        return;
+    double percent = measure_percent(finder->measure, top->self);
     if (percent < HOT_FUNCTION_PERCENT || *finder->profile->functions.items[top->id].name == '[' ||
         category_of(finder->profile->functions.items[top->id].name))
         return;

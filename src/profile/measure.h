@@ -14,7 +14,7 @@ struct measure {
 };
 
 /* With the total of the whole run. */
-struct measure measure_of_event(const struct profile *profile, uint32_t event);
+struct measure measure_of_event(const struct profile *profile, uint32_t id);
 /* Nanoseconds, or occurrences. */
 uint64_t measure_amount(const struct measure *measure, uint64_t weight);
 double measure_percent(const struct measure *measure, uint64_t weight);

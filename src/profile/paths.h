@@ -24,8 +24,8 @@ struct paths {
 /* Costs the stacks that are new or renamed. Paths that renaming has left unused may stay. */
 void paths_update(struct paths *paths, const struct profile *profile, const struct filter *filter);
 void paths_free(struct paths *paths);
-/* What shows of a frame. It may be nothing. */
-struct chain paths_chain(const struct paths *paths, const struct profile *profile, uint32_t frame);
+/* What shows of the frame with this id. It may be nothing. */
+struct chain paths_chain(const struct paths *paths, const struct profile *profile, uint32_t id);
 
 /* For any tree given by parents that come before their children, with node 0 as its root: whether
  * each node is the first with its key on the way down. This is how recursion counts once. The

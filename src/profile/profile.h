@@ -15,7 +15,7 @@
 #define PROFILE_CPU_LIMIT 65536
 #define PROFILE_CODE_LIMIT 65536  /* Instructions kept of one function. */
 #define PROFILE_INLINE_LIMIT 1024 /* Functions in one frame. */
-#define PROFILE_DEPTH_LIMIT 65536 /* Frames in one stack. */
+#define PROFILE_DEPTH_LIMIT 16384 /* Frames in one stack. */
 
 /* Functions that every profile has, in module 0. */
 #define FUNCTION_NO_STACK 1 /* The whole of stack 0. */

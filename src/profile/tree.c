@@ -146,12 +146,17 @@ static void make_children(struct tree *tree, uint32_t parent)
         }
         count_member(tree, &tree->nodes.items[child_of[function]], *step);
     }
-    /* Each child's members are filled in from the end of its run. */
-    for (size_t child = first; child < tree->nodes.count; child++) {
-        tree->members.count += tree->nodes.items[child].member_count;
-        tree->nodes.items[child].first_member = tree->members.count;
+    /* The parent's members are spent, so where their room will do, as it always does on the way up,
+     * the children take it over. Each child's are filled in from the end of its run. */
+    size_t end = from.first_member;
+    if (tree->steps.count > from.member_count) {
+        end = tree->members.count;
+        array_extend(&tree->members, end + tree->steps.count);
     }
-    array_reserve(&tree->members, tree->members.count);
+    for (size_t child = first; child < tree->nodes.count; child++) {
+        end += tree->nodes.items[child].member_count;
+        tree->nodes.items[child].first_member = end;
+    }
     array_each (step, &tree->steps) {
         struct tree_node *child = &tree->nodes.items[child_of[functions[step->path]]];
         tree->members.items[--child->first_member] = *step;
@@ -161,21 +166,21 @@ static void make_children(struct tree *tree, uint32_t parent)
     qsort(tree->nodes.items + first, tree->nodes.count - first, sizeof from, compare_nodes);
 }
 
-struct tree_children tree_open(struct tree *tree, uint32_t id)
+struct tree_children tree_open(struct tree *tree, uint32_t node)
 {
-    if (!tree->nodes.items[id].is_open) {
-        struct tree_node node = tree->nodes.items[id];
+    if (!tree->nodes.items[node].is_open) {
+        struct tree_node opened = tree->nodes.items[node];
         tree->steps.count = 0;
-        for (size_t i = 0; i < node.member_count; i++)
-            take_steps(tree, tree->members.items[node.first_member + i]);
-        node.is_open = true;
-        node.first_child = (uint32_t)tree->nodes.count;
-        make_children(tree, id);
-        node.child_count = (uint32_t)tree->nodes.count - node.first_child;
-        tree->nodes.items[id] = node;
+        for (size_t i = 0; i < opened.member_count; i++)
+            take_steps(tree, tree->members.items[opened.first_member + i]);
+        opened.is_open = true;
+        opened.first_child = (uint32_t)tree->nodes.count;
+        make_children(tree, node);
+        opened.child_count = (uint32_t)tree->nodes.count - opened.first_child;
+        tree->nodes.items[node] = opened;
     }
-    return (struct tree_children){tree->nodes.items[id].first_child,
-                                  tree->nodes.items[id].child_count};
+    return (struct tree_children){tree->nodes.items[node].first_child,
+                                  tree->nodes.items[node].child_count};
 }
 
 uint32_t tree_find_child(struct tree *tree, uint32_t node, uint32_t function)

@@ -65,7 +65,8 @@ static void add_cut(struct trust *trust, struct id_map *rows, const struct profi
 }
 
 /* There are far fewer frames than stacks, so names are looked up by frame. */
-static void weigh(struct trust *trust, const struct profile *profile, const struct sums *sums)
+static void weigh(struct trust *trust, struct trust_module *modules, const struct profile *profile,
+                  const struct sums *sums)
 {
     struct id_map cut_rows = {0};
     uint64_t *by_frame = memory_allocate(profile->frames.count, sizeof *by_frame);
@@ -79,9 +80,8 @@ static void weigh(struct trust *trust, const struct profile *profile, const stru
     for (uint32_t frame = 0; frame < profile->frames.count; frame++) {
         const struct function *function =
             &profile->functions.items[profile_holder_of(profile, frame)];
-        trust->modules.items[function->module].self += by_frame[frame];
-        trust->modules.items[function->module].unnamed +=
-            function->is_unnamed ? by_frame[frame] : 0;
+        modules[function->module].self += by_frame[frame];
+        modules[function->module].unnamed += function->is_unnamed ? by_frame[frame] : 0;
     }
     free(by_frame);
     id_map_free(&cut_rows);
@@ -90,19 +90,18 @@ static void weigh(struct trust *trust, const struct profile *profile, const stru
 void trust_build(struct trust *trust, const struct profile *profile)
 {
     trust_free(trust);
-    *trust = (struct trust){.measure = measure_of_event(profile, 0)};
-    array_extend(&trust->modules, profile->modules.count);
+    trust->measure = measure_of_event(profile, 0);
+    trust->unnamed = trust->truncated = 0;
+    struct trust_module *modules = memory_allocate(profile->modules.count, sizeof *modules);
     if (profile->events.count)
-        weigh(trust, profile, &profile_sums(profile, 0)->sums);
-    size_t kept = 0;
+        weigh(trust, modules, profile, &profile_sums(profile, 0)->sums);
     for (uint32_t id = 1; id < profile->modules.count; id++) {
-        struct trust_module row = trust->modules.items[id];
-        row.module = id;
-        trust->unnamed += row.unnamed;
-        if (row.self || profile->modules.items[id].has_status)
-            trust->modules.items[kept++] = row;
+        modules[id].module = id;
+        trust->unnamed += modules[id].unnamed;
+        if (modules[id].self || profile->modules.items[id].has_status)
+            array_push(&trust->modules, modules[id]);
     }
-    trust->modules.count = kept;
+    free(modules);
     array_sort(&trust->modules, compare_modules);
     array_sort(&trust->cuts, compare_cuts);
 }

@@ -201,7 +201,7 @@ void waits_build(struct waits *waits, const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
     waits_free(waits);
-    *waits = (struct waits){0};
+    waits->active_ns = waits->idle_ns = 0;
     if (!profile->waits.count)
         return;
     struct builder builder = {selection, waits,

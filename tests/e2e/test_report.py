@@ -376,3 +376,15 @@ def test_text_fits_a_terminal_of_80_columns_with_no_two_rows_alike(hv, terminal)
     terminal.open("sh", "-c", f"{hv.program} report --view hotspots; sleep 60")
     rows = [line for line in terminal.wait_for("main").splitlines() if "100ms" in line]
     assert len(set(rows)) == 3 and all("_M_handle_repeat" in row and "server" in row for row in rows)
+
+
+def test_a_stack_past_the_limit_ends_the_result_and_those_below_it_are_quick(hv):
+    made = MadeResult()
+    frame, thread = made.frame("recurse"), made.thread()
+    for depth in range(1, 16384 + 2):
+        made.add("stack", depth, depth - 1, frame)
+        if depth % 16 == 0:
+            made.add("sample", depth, thread, 0, depth, 0, MS)
+    result = saved(hv, made)
+    assert "passes a limit" in result.report()["warnings"][0]
+    assert len(text_of(result, "--view", "bottom-up", "--format", "csv").splitlines()) == 1 + 16384
