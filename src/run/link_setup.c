@@ -25,15 +25,18 @@ static const char survey_script[] =
     "agent=$(command -v hotview) && [ \"$(version)\" = '" VERSION_LINE "' ] || agent=; "
     "say \"$agent\"\n";
 
-/* Takes the checksum twice and the size. Answers: the program's path, if there is a folder that is
- * the user's alone and allows programs; whether a sound copy is there. */
+/* Takes the checksum and the size. Answers: the program's path, if there is a folder that is
+ * the user's alone and allows programs; whether a sound copy is there. Debian's BusyBox has no
+ * cksum, and there the size has to do. */
 static const char cache_script[] =
+    "sum=%lu; "
     "usable() (umask 077; mkdir -p \"$1\" && [ ! -h \"$1\" ] && [ -O \"$1\" ] && chmod 700 \"$1\" "
     "&& touch \"$1/$$\" || exit; chmod 700 \"$1/$$\"; [ -x \"$1/$$\" ]; runs=$?; rm \"$1/$$\"; "
     "exit $runs); agent=; "
     "for cache in \"${XDG_CACHE_HOME:-$HOME/.cache}/hotview\" \"${TMPDIR:-/tmp}/hotview-$(id -u)\";"
-    " do usable \"$cache\" 2>/dev/null && agent=$cache/agent-%lu/hotview && break; done; "
-    "sound() { [ -x \"$1\" ] && [ \"$(cksum <\"$1\")\" = '%lu %lu' ]; }; "
+    " do usable \"$cache\" 2>/dev/null && agent=$cache/agent-$sum/hotview && break; done; "
+    "sound() { [ -x \"$1\" ] && "
+    "[ \"$(cksum <\"$1\" 2>/dev/null || echo $sum $(wc -c <\"$1\"))\" = \"$sum %lu\" ]; }; "
     "say \"$agent\"; sound \"$agent\" && say yes || say no\n";
 
 /* Takes the size. Answers once when ready for the bytes, and again with whether they are in place.
@@ -155,8 +158,7 @@ static bool upload(struct setup *setup, const struct agent_program *program)
 static bool place(struct setup *setup, const struct agent_program *program)
 {
     struct link *link = setup->link;
-    unsigned long checksum = program->checksum;
-    buffer_format(script(setup), cache_script, checksum, checksum,
+    buffer_format(script(setup), cache_script, (unsigned long)program->checksum,
                   (unsigned long)program->content.size);
     if (!await_answer(setup))
         return false;
