@@ -29,7 +29,6 @@ struct app {
     bool is_behind; /* The last pump left records unread. */
     bool is_out_of_order;
     bool was_told_to_stop;
-    unsigned stop_requests; /* Those that have been acted on. */
     uint64_t updated_ns;
     uint64_t update_cost_ns;
     uint64_t key_ns;
@@ -66,7 +65,6 @@ static bool reach_engine(struct app *app, struct error *error)
     bool is_reached = link_reach(&app->link, &app->options, error);
     if (connects)
         term_take_back();
-    app->stop_requests = connects ? os_stop_request_count() : app->stop_requests;
     return is_reached;
 }
 
@@ -269,6 +267,7 @@ static void handle(struct app *app, struct input input)
 
 static bool loop(struct app *app, struct error *error)
 {
+    unsigned stop_requests = 0;
     while (follow_sequel(app)) {
         uint64_t now_ns = os_monotonic_ns();
         if (now_ns >= next_update_ns(app))
@@ -284,8 +283,8 @@ static bool loop(struct app *app, struct error *error)
             continue;
 
         struct input input = read_input(app, os_monotonic_ns());
-        if (input.key == INPUT_CLOSED || os_stop_request_count() != app->stop_requests) {
-            app->stop_requests = os_stop_request_count();
+        if (input.key == INPUT_CLOSED || os_stop_request_count() != stop_requests) {
+            stop_requests = os_stop_request_count();
             app->was_told_to_stop = true;
             session_end(app->session, SEQUEL_QUIT);
         } else if (input.key) {

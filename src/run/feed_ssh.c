@@ -181,7 +181,7 @@ static void *serve(void *argument)
         error_fill(&error, ERROR_GENERAL, "the link to %s is lost: %s", ssh->link->host, loss);
         error_fill_remedy(&error, ssh->keeper.is_running
                                       ? "What had arrived is saved, and the agent there exits."
-                                      : "Connect again.");
+                                      : "Try again.");
         keeper_put_failure(&ssh->keeper, &error);
     }
     keeper_close(&ssh->keeper);
