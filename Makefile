@@ -14,8 +14,9 @@ LIBRARIES := -lncursesw -ltinfo -ldw -lelf -lunwind-$(MACHINE) -lunwind -liberty
 	-llzma -lzstd -lz -lm -pthread
 
 # collect/itt/ is a library of its own, loaded by launched programs; the engine carries a copy.
-# Only `make static` links *_static.c.
-SOURCES := $(shell find src collect ui -name '*.c' -not -path 'collect/itt/*' -not -name '*_static.c' | sort)
+# Only `make static` links *_static.c, and only `make windows` what has windows in its path.
+SOURCES := $(shell find src collect ui -name '*.c' -not -path 'collect/itt/*' -not -name '*_static.c' \
+	-not -path '*windows*' | sort)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))

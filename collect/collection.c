@@ -51,7 +51,7 @@ static bool open_target(struct collection *collection, struct error *error)
 }
 
 /* The probe tries one event on one thread. Thousands of threads can still run into a limit. */
-static bool fall_back_to_ptrace(struct collection *collection, const struct error *why)
+static bool fall_back(struct collection *collection, const struct error *why)
 {
     const struct options *options = &collection->options;
     struct target_setup *setup = &collection->setup;
@@ -61,16 +61,16 @@ static bool fall_back_to_ptrace(struct collection *collection, const struct erro
         why->kind != ERROR_GENERAL)
         return false;
     enum mode refused = setup->mode;
-    setup->mode = MODE_PTRACE;
+    setup->mode = target_last_resort;
     setup->with_kernel = false;
     struct error unused;
     if (!open_target(collection, &unused))
         return false;
     outlet_put(setup->outlet,
                RECORD(VERDICT, verdict, refused, false, false, why->cause, why->remedy));
-    outlet_put(setup->outlet, RECORD(VERDICT, verdict, MODE_PTRACE, true, true));
-    outlet_inform(setup->outlet, "fallback", why->remedy, "sampling with ptrace, because %s",
-                  why->cause);
+    outlet_put(setup->outlet, RECORD(VERDICT, verdict, setup->mode, true, true));
+    outlet_inform(setup->outlet, "fallback", why->remedy, "sampling with %s, because %s",
+                  mode_name(setup->mode), why->cause);
     return true;
 }
 
@@ -133,7 +133,7 @@ static bool start(struct collection *collection, struct bytes packed, struct err
         return false;
     collection->control = control_open(setup, &collection->environment, error);
     return collection->control &&
-           (open_target(collection, error) || fall_back_to_ptrace(collection, error)) &&
+           (open_target(collection, error) || fall_back(collection, error)) &&
            target_start(collection->target, error) && begin_run(collection, error);
 }
 

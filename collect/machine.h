@@ -162,3 +162,5 @@ const char *machine_container_name(enum container container);
 
 /* Appends encoded FACT records, section by section. */
 void machine_put_facts(const struct machine *machine, struct buffer *records);
+/* Without the permissions and limits, which are Linux's. */
+void machine_put_common_facts(const struct machine *machine, struct buffer *records);

@@ -225,10 +225,15 @@ static void put_policy(const struct machine_policy *policy, struct buffer *recor
                      units_count(policy->descriptor_hard_limit).text);
 }
 
-void machine_put_facts(const struct machine *machine, struct buffer *records)
+void machine_put_common_facts(const struct machine *machine, struct buffer *records)
 {
     put_system(machine, records);
     put_cpu(machine, records);
     put_counters(machine, records);
+}
+
+void machine_put_facts(const struct machine *machine, struct buffer *records)
+{
+    machine_put_common_facts(machine, records);
     put_policy(&machine->policy, records);
 }

@@ -1,5 +1,4 @@
-/* The machine's processes, for choosing a target. One implementation for each operating system.
- * Collector thread. */
+/* The machine's processes, for choosing a target. Collector thread. */
 #pragma once
 
 #include "base/array.h"
@@ -21,6 +20,21 @@ struct process_lister {
 
 /* Adds the processes that the options' PIDs and names mean. Fails only when none is left. */
 bool processes_find(const struct options *options, struct attach_list *found, struct error *error);
+void attach_list_add(struct attach_list *found, uint32_t pid);
+/* Warns of those that were left out, and returns the target's description, for the caller to free.
+ */
+char *attach_list_announce(const struct attach_list *list, const char *first_name,
+                           struct outlet *outlet);
+/* Thousandths of a CPU since the list before, or for a new process since it started. Times are by
+ * the clock of `listed_ns`. */
+uint32_t process_lister_measure(const struct process_lister *before, struct process_lister *now,
+                                uint32_t pid, uint64_t started_ns, uint64_t cpu_ns);
+
+/* The rest has one implementation for each operating system. */
+
+bool processes_find_by_number(const char *text, struct attach_list *found, struct error *error);
+bool processes_find_by_name(const char *name, struct attach_list *found, struct error *error);
+bool processes_is_open_to_us(uint32_t pid);
 /* Tells the front end of every process, the busiest first. */
 void processes_list(struct process_lister *lister, struct outlet *outlet);
 /* Adds names of the target's functions that suit what has been typed. */

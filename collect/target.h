@@ -25,6 +25,9 @@ struct target_setup {
     struct regions *regions;
 };
 
+/* The mode that needs least of the system. */
+extern const enum mode target_last_resort;
+
 /* Arms the sampler. A program to be launched is not running yet. */
 struct target *target_open(const struct target_setup *setup, struct error *error);
 /* Begins the run's clock and its sampling, and lets a launched program start. */

@@ -1,5 +1,6 @@
 #include "verdict.h"
 
+#include "stream/codec.h"
 #include "verdict_counters.h"
 #include "verdict_refusals.h"
 
@@ -198,4 +199,20 @@ void verdict_decide(const struct machine *machine, const struct trials *trials,
     attaching->applies = trials->target_kind == TARGET_LAUNCH && verdict->selected != MODE_AUTO;
     attaching->available =
         verdict->selected != MODE_PTRACE || !verdict_only_launching(machine, &attaching->why);
+}
+
+static void put_availability(struct buffer *records, enum mode mode, bool is_selected,
+                             const struct availability *availability)
+{
+    const struct error *why = availability->available ? &(struct error){0} : &availability->why;
+    if (availability->applies)
+        codec_encode(records, RECORD(VERDICT, verdict, mode, availability->available, is_selected,
+                                     why->cause, why->remedy));
+}
+
+void verdict_put_modes(const struct verdict *verdict, struct buffer *records)
+{
+    for (enum mode mode = MODE_HARDWARE; mode < MODE_COUNT; mode++)
+        put_availability(records, mode, mode == verdict->selected, &verdict->modes[mode]);
+    put_availability(records, MODE_AUTO, false, &verdict->kernel);
 }

@@ -71,3 +71,5 @@ struct trials {
 
 void verdict_decide(const struct machine *machine, const struct trials *trials,
                     struct verdict *verdict);
+/* Appends encoded VERDICT records. */
+void verdict_put_modes(const struct verdict *verdict, struct buffer *records);

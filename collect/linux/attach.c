@@ -33,16 +33,9 @@ char *attach_adopt(struct tasks *tasks, const struct target_setup *setup)
         return memory_copy_string("whole system");
     array_each (pid, &setup->attach->pids)
         tasks_adopt(tasks, *pid, 0)->is_root = true;
-    if (setup->attach->left_out_count)
-        outlet_warn(setup->outlet, "left-out", setup->attach->left_out.remedy,
-                    "%zu of the processes asked for cannot be profiled: %s",
-                    setup->attach->left_out_count, setup->attach->left_out.cause);
     if (!setup->options->no_children)
         tell_of_children(tasks, setup);
-    const struct process *first = tasks->processes;
-    size_t others = setup->attach->pids.count - 1;
-    return others ? memory_format("%s (%" PRIu32 ") and %zu more", first->name, first->pid, others)
-                  : memory_format("%s (%" PRIu32 ")", first->name, first->pid);
+    return attach_list_announce(setup->attach, tasks->processes->name, setup->outlet);
 }
 
 void attach_read_tasks(struct tasks *tasks, const struct target_setup *setup)

@@ -1,9 +1,7 @@
-/* A caller connects, sends "VERB MONOTONIC_NS TID NAME", and is sent "+STATUS" or "-CAUSE\nREMEDY".
- * hotview.h is compiled into other people's programs, so what it sends must always be taken. */
 #include "control.h"
 
 #include "base/os.h"
-#include "base/units.h"
+#include "control_message.h"
 #include "linux/control_fifo.h"
 #include "linux/control_socket.h"
 #include "linux/itt.h"
@@ -36,23 +34,6 @@ struct control {
     unsigned served;
     bool has_relayed; /* In `message`. */
     char message[CONTROL_MESSAGE_LIMIT + 1];
-};
-
-static const struct verb {
-    const char *name;
-    enum control_verb verb;
-    enum mark_kind mark;
-    bool is_for_target; /* A target, which may be another user's, can do only these. */
-} verbs[] = {
-    {"pause", CONTROL_PAUSE, .is_for_target = true},
-    {"resume", CONTROL_RESUME, .is_for_target = true},
-    {"mark", CONTROL_MARK, MARK_POINT, true},
-    {"begin", CONTROL_MARK, MARK_BEGIN, true},
-    {"end", CONTROL_MARK, MARK_END, true},
-    {"overflow", CONTROL_OVERFLOW, .is_for_target = true},
-    {"continue", CONTROL_CONTINUE_TARGET},
-    {"status", CONTROL_STATUS},
-    {"stop", CONTROL_STOP},
 };
 
 static bool listen_at(struct control *control, const char *name, bool is_user)
@@ -124,25 +105,6 @@ static void accept_callers(struct control *control, struct target *target)
     }
 }
 
-static bool parse(struct control *control, bool is_user, struct control_request *request)
-{
-    char word[16];
-    int name_at = 0;
-    *request = (struct control_request){0};
-    if (sscanf(control->message, "%15s %" SCNu64 " %" SCNu32 "%n", word, &request->mark.time_ns,
-               &request->mark.tid, &name_at) != 3)
-        return false;
-    request->mark.name = control->message + name_at + (control->message[name_at] == ' ');
-    request->mark.time_ns = MIN(request->mark.time_ns, os_monotonic_ns());
-    for (size_t i = 0; i < COUNT_OF(verbs); i++) {
-        request->verb = verbs[i].verb;
-        request->mark.kind = verbs[i].mark;
-        if (strcmp(word, verbs[i].name) == 0)
-            return is_user || verbs[i].is_for_target;
-    }
-    return false;
-}
-
 static bool next_from_callers(struct control *control, struct control_request *request)
 {
     for (size_t i = 0; i < control->callers.count;) {
@@ -155,7 +117,7 @@ static bool next_from_callers(struct control *control, struct control_request *r
         array_splice(&control->callers, i, 1, 0);
         control->message[MAX(size, 0)] = '\0';
         control->answer_fd = caller.fd;
-        if (parse(control, caller.is_user, request))
+        if (control_message_parse(control->message, caller.is_user, request))
             return true;
         close(caller.fd);
     }
@@ -183,7 +145,7 @@ bool control_next(struct control *control, struct target *target, struct control
     if (control->has_relayed) {
         control->has_relayed = false;
         control->answer_fd = RELAYED;
-        if (parse(control, true, request))
+        if (control_message_parse(control->message, true, request))
             return true;
         send_answer(control, "-there is no such command");
     }
@@ -197,19 +159,6 @@ bool control_next(struct control *control, struct target *target, struct control
     return false;
 }
 
-static void describe(const struct control *control, struct buffer *out)
-{
-    static const char *const phases[] = {"collecting", "paused", "finishing"};
-    const struct regions *regions = control->setup->regions;
-    uint64_t elapsed_ns =
-        regions->state.phase == PHASE_FINISHING ? regions->state.time_ns : regions_now(regions);
-    buffer_format(out, "+%s%s: %s collected in %s, %s samples", phases[regions->state.phase],
-                  regions->state.target_stopped ? ", target stopped" : "",
-                  units_duration(regions_collected_ns(regions, elapsed_ns)).text,
-                  units_duration(elapsed_ns).text,
-                  units_count(recorder_sample_count(control->setup->recorder)).text);
-}
-
 void control_answer(struct control *control, const struct control_request *request,
                     const struct error *error)
 {
@@ -221,10 +170,7 @@ void control_answer(struct control *control, const struct control_request *reque
     } else if (request->verb == CONTROL_STOP) {
         array_push(&control->awaiting_end, control->answer_fd);
     } else {
-        if (error)
-            buffer_format(&answer, "-%s\n%s", error->cause, error->remedy);
-        else
-            describe(control, &answer);
+        control_message_answer(&answer, control->setup, error);
         send_answer(control, buffer_string(&answer));
     }
     buffer_free(&answer);

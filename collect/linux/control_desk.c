@@ -2,6 +2,7 @@
 #include "collector.h"
 
 #include "base/array.h"
+#include "control_message.h"
 #include "linux/control_socket.h"
 
 #include <errno.h>

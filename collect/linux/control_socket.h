@@ -6,7 +6,6 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#define CONTROL_MESSAGE_LIMIT 1024
 #define CONTROL_NOT_THE_USER "-only the user who started it, or root, can control that run"
 
 struct control_socket_name {

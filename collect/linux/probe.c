@@ -6,7 +6,6 @@
 #include "linux/probe_ptrace.h"
 #include "linux/probe_target.h"
 #include "machine_facts.h"
-#include "stream/codec.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
@@ -141,15 +140,6 @@ static bool check_plan(const struct probe *probe, const struct verdict *verdict,
                             error);
 }
 
-static void put_availability(struct buffer *records, enum mode mode, bool is_selected,
-                             const struct availability *availability)
-{
-    const struct error *why = availability->available ? &(struct error){0} : &availability->why;
-    if (availability->applies)
-        codec_encode(records, RECORD(VERDICT, verdict, mode, availability->available, is_selected,
-                                     why->cause, why->remedy));
-}
-
 static void put_refusal(struct buffer *records, const char *key, const char *label,
                         const struct availability *availability)
 {
@@ -161,9 +151,7 @@ static void put_refusal(struct buffer *records, const char *key, const char *lab
 static void put_records(const struct probe *probe, const struct verdict *verdict,
                         struct buffer *records)
 {
-    for (enum mode mode = MODE_HARDWARE; mode < MODE_COUNT; mode++)
-        put_availability(records, mode, mode == verdict->selected, &verdict->modes[mode]);
-    put_availability(records, MODE_AUTO, false, &verdict->kernel);
+    verdict_put_modes(verdict, records);
     if (probe->explains) {
         put_refusal(records, "whole_system", "whole system", &verdict->whole_system);
         put_refusal(records, "attaching", "attaching", &verdict->attaching);

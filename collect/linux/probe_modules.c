@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "linux/mapped_file.h"
 #include "symbols/debug_search.h"
+#include "symbols/elf_file.h"
 
 #define LISTED_MODULE_LIMIT 40
 

@@ -30,15 +30,7 @@ static bool is_candidate(uint32_t pid, struct procfs_stat *stat)
 
 /* Finding */
 
-static void add_pid(struct attach_list *found, uint32_t pid)
-{
-    array_each (known, &found->pids)
-        if (*known == pid)
-            return;
-    array_push(&found->pids, pid);
-}
-
-static bool find_by_number(const char *text, struct attach_list *found, struct error *error)
+bool processes_find_by_number(const char *text, struct attach_list *found, struct error *error)
 {
     unsigned long long number = strtoull(text, NULL, 10);
     struct procfs_status status;
@@ -60,7 +52,7 @@ static bool find_by_number(const char *text, struct attach_list *found, struct e
     }
     if (status.pid == (uint32_t)getpid())
         return error_set(error, "process %s is this hotview", text);
-    add_pid(found, status.pid);
+    attach_list_add(found, status.pid);
     return true;
 }
 
@@ -97,7 +89,7 @@ static bool explain_no_name(const char *name, const struct id_list *all, struct 
     return false;
 }
 
-static bool find_by_name(const char *name, struct attach_list *found, struct error *error)
+bool processes_find_by_name(const char *name, struct attach_list *found, struct error *error)
 {
     struct id_list all = {0};
     procfs_list_processes(&all);
@@ -106,7 +98,7 @@ static bool find_by_name(const char *name, struct attach_list *found, struct err
         array_each (pid, &all.ids) {
             struct procfs_stat stat;
             if (is_candidate(*pid, &stat) && has_name(*pid, stat.name, name, ignores_case)) {
-                add_pid(found, *pid);
+                attach_list_add(found, *pid);
                 is_found = true;
             }
         }
@@ -117,55 +109,12 @@ static bool find_by_name(const char *name, struct attach_list *found, struct err
     return is_found;
 }
 
-static bool is_open_to_us(uint32_t pid)
+bool processes_is_open_to_us(uint32_t pid)
 {
     char path[40];
     snprintf(path, sizeof path, "/proc/%" PRIu32 "/maps", procfs_live_thread(pid));
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     return fd >= 0 && close(fd) == 0;
-}
-
-/* With none open to us they all stay, so that the probe can say why. */
-static void leave_out_closed(struct attach_list *found)
-{
-    size_t kept = 0;
-    array_each (pid, &found->pids) {
-        if (is_open_to_us(*pid))
-            found->pids.items[kept++] = *pid;
-        else if (!*found->left_out.cause)
-            error_fill(&found->left_out, ERROR_GENERAL, "process %" PRIu32 " is closed to us",
-                       *pid);
-    }
-    if (kept) {
-        found->left_out_count += found->pids.count - kept;
-        found->pids.count = kept;
-    }
-}
-
-bool processes_find(const struct options *options, struct attach_list *found, struct error *error)
-{
-    if (!options->attach)
-        return true;
-    struct strings words = {0};
-    strings_split(&words, options->attach, ",\n");
-    /* As `pidof` prints them. A name may hold spaces. */
-    if (!options->attach[strspn(options->attach, "0123456789, \t\r\n")]) {
-        strings_free(&words);
-        strings_split(&words, options->attach, ", \t\n");
-    }
-    array_each (word, &words) {
-        bool is_number = !(*word)[strspn(*word, "0123456789")];
-        if (!(is_number ? find_by_number : find_by_name)(*word, found, error) &&
-            !found->left_out_count++)
-            found->left_out = *error;
-    }
-    if (!words.count)
-        error_fill(&found->left_out, ERROR_USAGE, "-p needs a process's number or name");
-    strings_free(&words);
-    leave_out_closed(found);
-    if (!found->pids.count)
-        *error = found->left_out;
-    return found->pids.count;
 }
 
 /* Listing */
@@ -212,18 +161,11 @@ static void tell_of_process(struct outlet *outlet, const struct listed *listed)
     buffer_free(&command);
 }
 
-/* A process that is seen for the first time is given its average since it started. */
 static uint32_t measure(const struct process_lister *before, struct process_lister *now,
                         uint32_t pid, const struct procfs_stat *stat)
 {
-    uint64_t key = id_map_pair(pid, (uint32_t)stat->start_ticks);
-    uint32_t cpu_ms = (uint32_t)((stat->user_ns + stat->kernel_ns) / NS_PER_MS) + 1;
-    uint32_t earlier_ms = id_map_get(&before->cpu_ms, key);
-    *id_map_slot(&now->cpu_ms, key) = cpu_ms;
     uint64_t started_ns = stat->start_ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
-    uint64_t since_ns = earlier_ms ? before->listed_ns : started_ns;
-    uint64_t elapsed_ms = (now->listed_ns - MIN(now->listed_ns, since_ns)) / NS_PER_MS;
-    return (uint32_t)((uint64_t)(cpu_ms - MAX(earlier_ms, 1)) * 1000 / MAX(elapsed_ms, 20));
+    return process_lister_measure(before, now, pid, started_ns, stat->user_ns + stat->kernel_ns);
 }
 
 void processes_list(struct process_lister *lister, struct outlet *outlet)

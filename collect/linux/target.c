@@ -16,6 +16,8 @@
 
 #define EXIT_POLL_NS (2 * NS_PER_MS)
 
+const enum mode target_last_resort = MODE_PTRACE;
+
 struct target {
     const struct target_setup *setup;
     struct capture capture;

@@ -1,5 +1,6 @@
 #include "symbols/binary.h"
 
+#include "symbols/elf_symbols.h"
 #include "symbols/go_symbols.h"
 #include "symbols/implied_names.h"
 #include "symbols/section_stand_in.h"
@@ -124,8 +125,9 @@ bool binary_code_bias(const struct binary *binary, uint64_t *bias)
     return is_known;
 }
 
-static struct range unwind_range_at(struct binary *binary, uint64_t address)
+static struct range unwind_range_at(void *context, uint64_t address)
 {
+    struct binary *binary = context;
     const GElf_Phdr *segment = segment_at(binary, address);
     /* Without the file, nothing says that two addresses are in one function. */
     if (!segment)
@@ -149,16 +151,5 @@ static struct range unwind_range_at(struct binary *binary, uint64_t address)
 
 struct code_range binary_find(struct binary *binary, uint64_t address)
 {
-    const struct range *named = symbol_table_find(&binary->table, address);
-    const struct symbol *symbol = named ? &binary->table.symbols.items[named->value] : NULL;
-    if (symbol && symbol->size)
-        return (struct code_range){named->start, named->end, symbol};
-    struct range bounds = unwind_range_at(binary, address);
-    if (!symbol) {
-        range_index_narrow(&binary->table.index, address, &bounds);
-        return (struct code_range){bounds.start, bounds.end};
-    }
-    /* A symbol without a size does not reach into the next unwind entry. */
-    return (struct code_range){MAX(bounds.start, named->start), MIN(bounds.end, named->end),
-                               bounds.start <= named->start ? symbol : NULL};
+    return symbol_table_find_code(&binary->table, address, unwind_range_at, binary);
 }

@@ -22,13 +22,6 @@ struct binary {
     struct frame_section debug_frame;
 };
 
-/* A function, or a piece of one. */
-struct code_range {
-    uint64_t start;
-    uint64_t end;
-    const struct symbol *symbol; /* NULL when it has no name. */
-};
-
 /* False, leaving the binary zeroed, if the file is not ELF for a processor that we know. */
 bool binary_open(struct binary *binary, int fd);
 /* Reads the symbols anew, with those of a separate debug file unless `debug_fd` is -1. */

@@ -2,6 +2,7 @@
 
 #include "base/os.h"
 #include "base/text.h"
+#include "symbols/elf_file.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -4,8 +4,10 @@
 
 #include "base/interner.h"
 #include "base/strings.h"
-#include "symbols/elf_file.h"
+#include "symbols/build_id.h"
 #include "symbols/target_file.h"
+
+struct Elf;
 
 /* Starts zeroed. */
 struct debug_search {
@@ -33,7 +35,7 @@ struct debug_file {
 
 void debug_search_add_folders(struct debug_search *search, const struct strings *folders);
 /* Fills in the build id and the link, which `elf` owns. */
-void debug_query_read(struct debug_query *query, Elf *elf);
+void debug_query_read(struct debug_query *query, struct Elf *elf);
 /* The caller frees the result. */
 struct debug_file debug_search_find(struct debug_search *search, const struct debug_query *query);
 void debug_search_free(struct debug_search *search);

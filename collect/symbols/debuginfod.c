@@ -3,6 +3,7 @@
 #include "base/os.h"
 #include "base/units.h"
 #include "symbols/debug_search.h"
+#include "symbols/elf_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

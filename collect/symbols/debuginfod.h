@@ -4,7 +4,9 @@
 #pragma once
 
 #include "base/error.h"
-#include "symbols/elf_file.h"
+#include "symbols/build_id.h"
+
+#include <stdint.h>
 
 /* What the downloads of a run share. */
 struct downloads {

@@ -126,7 +126,7 @@ static char *find_parameters(char *signature)
 static bool demangle_cpp(const char *symbol, struct buffer *text, struct readable_name *readable)
 {
     /* A suffix that is left names code of its own, such as an OpenMP region. */
-    const char *suffix = strchrnul(symbol, '.');
+    const char *suffix = symbol + strcspn(symbol, ".");
     char *mangled = memory_copy(symbol, (size_t)(suffix - symbol));
     int options = DMGL_ANSI | DMGL_NO_RECURSE_LIMIT;
     bool is_cpp = run_demangler(cplus_demangle_v3_callback, mangled, options, text);

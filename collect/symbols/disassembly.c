@@ -1,7 +1,8 @@
 #include "symbols/disassembly.h"
 
+#include "symbols/target_file.h"
+
 #include <capstone/capstone.h>
-#include <unistd.h>
 
 #define X86_LONGEST 15
 
@@ -115,8 +116,7 @@ bool disassembly_read(struct disassembly *disassembly, int fd, uint64_t file_off
     };
     csh decoder;
     if (architecture == ARCHITECTURE_UNKNOWN || size > DISASSEMBLY_SIZE_LIMIT ||
-        pread(fd, buffer_reserve(&disassembly->code, size), size, (off_t)file_offset) !=
-            (ssize_t)size ||
+        !file_read_at(fd, buffer_reserve(&disassembly->code, size), size, file_offset) ||
         cs_open(decoders[architecture].family, decoders[architecture].mode, &decoder) !=
             CS_ERR_OK) {
         disassembly_free(disassembly);

@@ -4,15 +4,10 @@
 
 #include "base/buffer.h"
 #include "stream/kinds.h"
+#include "symbols/build_id.h"
 
 #include <gelf.h>
 #include <stdbool.h>
-
-#define BUILD_ID_LIMIT 64
-
-struct build_id {
-    char text[2 * BUILD_ID_LIMIT + 1]; /* Hexadecimal; empty for none. */
-};
 
 /* Reads with pread, so a file that shrinks cannot raise a signal. NULL if it is not ELF. The caller
  * keeps `fd` open until elf_end(). */

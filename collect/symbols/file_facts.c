@@ -1,6 +1,7 @@
 #include "symbols/file_facts.h"
 
 #include "base/text.h"
+#include "symbols/binary.h"
 
 #include <sys/stat.h>
 
@@ -62,7 +63,7 @@ static void open_debug_info(struct file_facts *facts, struct module *module, Elf
 
 void file_facts_search(struct file_facts *facts, struct module *module)
 {
-    struct binary *binary = &facts->binary;
+    struct binary *binary = facts->binary;
     struct debug_query query = {view_of(module), module->given.path};
     debug_query_read(&query, binary->elf);
     bool has_dwarf = elf_file_has_dwarf(binary->elf);
@@ -86,26 +87,28 @@ void file_facts_read(struct file_facts *facts, struct module *module)
 {
     const struct symbolizer_module *given = &module->given;
     struct error *problem = &facts->file_problem;
+    facts->binary = memory_allocate(1, sizeof *facts->binary);
     if (given->fd < 0) {
         error_fill(problem, ERROR_GENERAL, "%s",
                    *given->problem ? given->problem : "its file cannot be opened");
         error_fill_remedy(problem, "%s", given->remedy ? given->remedy : "");
         facts->build_id = given->build_id;
-    } else if (!binary_open(&facts->binary, given->fd)) {
+    } else if (!binary_open(facts->binary, given->fd)) {
         error_fill(problem, ERROR_GENERAL, "it is damaged, or is not an ELF file for x86 or Arm");
     } else {
-        facts->build_id = elf_file_build_id(facts->binary.elf);
+        facts->build_id = elf_file_build_id(facts->binary->elf);
         struct record_module_status *status = &facts->constant;
-        status->architecture = elf_file_architecture(facts->binary.elf);
-        status->has_unwind_data = binary_has_unwind_data(&facts->binary);
+        status->architecture = elf_file_architecture(facts->binary->elf);
+        status->has_unwind_data = binary_has_unwind_data(facts->binary);
         status->modified_unix_ns = module->version.modified_unix_ns;
-        status->has_code_bias = binary_code_bias(&facts->binary, &status->code_bias);
+        status->has_code_bias = binary_code_bias(facts->binary, &status->code_bias);
         file_facts_search(facts, module);
     }
     if (file_has_changed(given->fd, module->version)) {
         if (facts->info)
             debug_info_destroy(facts->info);
         file_facts_free(facts);
+        facts->binary = memory_allocate(1, sizeof *facts->binary);
         error_fill(problem, ERROR_GENERAL, "its file was overwritten before it could be read");
         error_fill_remedy(problem,
                           "Record again, and meanwhile replace the file only by renaming.");
@@ -137,7 +140,7 @@ static struct error explain(const struct file_facts *facts, const struct module 
         [SYMBOLS_EXPORTED] = "it is stripped, so only the functions that it exports have names",
         [SYMBOLS_FULL] = "it has no debug info, so no lines or inlined functions",
     };
-    error_fill(&problem, ERROR_GENERAL, "%s%s%s", lacks[facts->binary.level],
+    error_fill(&problem, ERROR_GENERAL, "%s%s%s", lacks[facts->binary->level],
                *facts->lines_problem.cause ? "; " : "", facts->lines_problem.cause);
     if (*facts->lines_problem.remedy)
         error_fill_remedy(&problem, "%s", facts->lines_problem.remedy);
@@ -156,7 +159,7 @@ void file_facts_emit_status(const struct file_facts *facts, struct module *modul
     struct record_module_status status = facts->constant;
     status.build_id = facts->build_id.text;
     status.module = module->given.id;
-    status.symbols = facts->binary.level;
+    status.symbols = facts->binary->level;
     status.has_lines = facts->info;
     status.debug_path = facts->debug_path;
     status.problem = problem.cause;
@@ -167,7 +170,47 @@ void file_facts_emit_status(const struct file_facts *facts, struct module *modul
 
 void file_facts_free(struct file_facts *facts)
 {
-    binary_close(&facts->binary);
+    if (facts->binary)
+        binary_close(facts->binary);
+    free(facts->binary);
     free(facts->debug_path);
     *facts = (struct file_facts){0};
+}
+
+uint64_t file_facts_address(const struct file_facts *facts, uint64_t offset)
+{
+    module_file_linked_address(&facts->binary->file, offset, &offset);
+    return offset;
+}
+
+bool file_facts_offset(const struct file_facts *facts, uint64_t address, uint64_t *offset)
+{
+    return binary_offset_of(facts->binary, address, offset);
+}
+
+struct code_range file_facts_find(struct file_facts *facts, uint64_t address)
+{
+    return binary_find(facts->binary, address);
+}
+
+uint32_t file_facts_function(struct file_facts *facts, struct module *module,
+                             const struct symbol *symbol)
+{
+    struct naming *naming = module->naming;
+    runtimes_note_symbol(&naming->runtimes, &naming->catalog, module->given.name, symbol->name);
+    return catalog_symbol(&naming->catalog, module->given.id, &facts->binary->table, symbol);
+}
+
+const char *file_facts_import(const struct file_facts *facts, uint64_t slot, uint64_t *target)
+{
+    const struct slot *found = plt_find_slot(&facts->binary->slots, slot);
+    if (found)
+        *target = found->target;
+    return found ? found->callee : NULL;
+}
+
+uint64_t file_facts_position(const struct file_facts *facts, uint64_t offset)
+{
+    (void)facts;
+    return offset;
 }

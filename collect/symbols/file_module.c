@@ -38,25 +38,13 @@ struct file_module {
     struct download *download;
 };
 
-/* Where the segments are unknown, the offset stands for the address. */
-static uint64_t address_of(const struct file_module *file, uint64_t offset)
-{
-    module_file_linked_address(&file->facts.binary.file, offset, &offset);
-    return offset;
-}
-
 static uint32_t name_range(struct file_module *file, const struct code_range *range)
 {
     struct module *module = &file->module;
-    struct naming *naming = module->naming;
-    if (range->symbol) {
-        runtimes_note_symbol(&naming->runtimes, &naming->catalog, module->given.name,
-                             range->symbol->name);
-        return catalog_symbol(&naming->catalog, module->given.id, &file->facts.binary.table,
-                              range->symbol);
-    }
+    if (range->symbol)
+        return file_facts_function(&file->facts, module, range->symbol);
     char *name = memory_format("%s+0x%" PRIx64, module->given.name, range->start);
-    uint32_t function = catalog_named(&naming->catalog, module->given.id, name, true);
+    uint32_t function = catalog_named(&module->naming->catalog, module->given.id, name, true);
     free(name);
     return function;
 }
@@ -64,7 +52,8 @@ static uint32_t name_range(struct file_module *file, const struct code_range *ra
 /* Valid until the next call. */
 static struct hit *hit_at(struct file_module *file, uint64_t offset)
 {
-    struct code_range range = binary_find(&file->facts.binary, address_of(file, offset));
+    struct code_range range =
+        file_facts_find(&file->facts, file_facts_address(&file->facts, offset));
     uint32_t *number = id_map_slot(&file->hit_by_start, range.start);
     if (!*number) {
         array_push(&file->hits, (struct hit){range.start, range.end, name_range(file, &range)});
@@ -121,7 +110,7 @@ static void name_frames(struct module *module, size_t first)
     for (; file->facts.info && first < end; first += JOB_FRAME_LIMIT) {
         struct line_job *job = memory_allocate(1, sizeof *job);
         for (size_t i = first; i < MIN(end, first + JOB_FRAME_LIMIT); i++)
-            array_push(&job->addresses, address_of(file, frames[i].offset));
+            array_push(&job->addresses, file_facts_address(&file->facts, frames[i].offset));
         start_task(file, (struct task){job, first});
     }
     update_progress(file);
@@ -131,17 +120,14 @@ static void name_frames(struct module *module, size_t first)
 static char *name_target(struct file_module *file, const struct disassembly *code,
                          const struct instruction *instruction)
 {
-    struct binary *binary = &file->facts.binary;
+    struct file_facts *facts = &file->facts;
     uint64_t target = instruction->target, offset;
-    const struct slot *slot = plt_find_slot(&binary->slots, instruction->slot);
-    struct symbol imported = {slot ? slot->callee : NULL};
-    if (slot)
-        target = slot->target;
-    if (!imported.name && (!target || !binary_offset_of(binary, target, &offset) ||
+    struct symbol imported = {file_facts_import(facts, instruction->slot, &target)};
+    if (!imported.name && (!target || !file_facts_offset(facts, target, &offset) ||
                            (!instruction->is_call && target - code->address < code->code.size)))
         return NULL;
     struct code_range range =
-        imported.name ? (struct code_range){.symbol = &imported} : binary_find(binary, target);
+        imported.name ? (struct code_range){.symbol = &imported} : file_facts_find(facts, target);
     if (!range.symbol)
         return memory_format("%s+0x%" PRIx64, file->module.given.name, range.start);
     struct readable_name readable = symbol_readable_name(range.symbol);
@@ -161,8 +147,7 @@ static void emit_code(struct file_module *file, struct task *task, const struct 
         function = function ? function : holder;
         char *target_name = name_target(file, &task->code, instruction);
         struct record record = disassembly_record(&task->code, instruction);
-        binary_offset_of(&file->facts.binary, record.instruction.address,
-                         &record.instruction.offset);
+        file_facts_offset(&file->facts, record.instruction.address, &record.instruction.offset);
         record.instruction.function = function;
         record.instruction.target_name = target_name;
         record.instruction.chain = buffer_bytes(&chain);
@@ -180,9 +165,9 @@ static void send_code(struct file_module *file, struct hit *hit)
     uint64_t offset;
     hit->is_code_sent = true;
     if (file_has_changed(fd, file->module.version) ||
-        !binary_offset_of(&file->facts.binary, hit->start, &offset) ||
-        !disassembly_read(&task.code, fd, offset, hit->end - hit->start, hit->start,
-                          file->facts.constant.architecture))
+        !file_facts_offset(&file->facts, hit->start, &offset) ||
+        !disassembly_read(&task.code, fd, file_facts_position(&file->facts, offset),
+                          hit->end - hit->start, hit->start, file->facts.constant.architecture))
         return;
     if (!file->facts.info) {
         emit_code(file, &task, NULL);
@@ -266,7 +251,7 @@ static void name_again(struct file_module *file)
     ARRAY(uint64_t) fetched = {0};
     array_each (hit, &file->hits) {
         uint64_t offset;
-        if (hit->is_code_sent && binary_offset_of(&file->facts.binary, hit->start, &offset))
+        if (hit->is_code_sent && file_facts_offset(&file->facts, hit->start, &offset))
             array_push(&fetched, offset);
     }
     struct build_id downloaded = file->facts.missing;

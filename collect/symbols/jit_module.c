@@ -3,6 +3,7 @@
 #include "base/os.h"
 #include "base/units.h"
 #include "symbols/disassembly.h"
+#include "symbols/elf_file.h"
 #include "symbols/module.h"
 #include "symbols/perf_map.h"
 
@@ -257,7 +258,7 @@ static uint32_t poll_files(struct module *module, bool is_last)
     return (uint32_t)period_ms;
 }
 
-void jit_module_add_dump(struct module *module, int fd)
+static void add_dump(struct module *module, int fd)
 {
     struct jit_module *jit = (struct jit_module *)module;
     if (jit->has_dump || fd < 0) {
@@ -285,6 +286,7 @@ static void release(struct module *module)
 }
 
 const struct module_operations jit_module_operations = {
+    .add_dump = add_dump,
     .size = sizeof(struct jit_module),
     .name_frames = name_frames,
     .fetch_code = fetch_code,

@@ -1,10 +1,10 @@
 #include "symbols/line_reader.h"
 
+#include "base/os.h"
 #include "base/queue.h"
 #include "symbols/mapping_guard.h"
 
 #include <pthread.h>
-#include <time.h>
 
 #define IDLE_MS 60000
 #define PATIENCE_S 1
@@ -88,11 +88,7 @@ void line_reader_destroy(struct line_reader *reader)
     reader->is_closing = true;
     queue_close(reader->jobs);
     pthread_mutex_unlock(&reader->delivering);
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += PATIENCE_S;
-    if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
-        pthread_detach(thread);
+    os_join_thread(thread, PATIENCE_S);
 }
 
 void line_reader_adopt(struct line_reader *reader, struct debug_info *info)

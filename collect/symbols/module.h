@@ -42,6 +42,8 @@ struct module_operations {
     bool (*take_lines)(struct module *module, struct line_job *job);
     /* Looks at what changes by itself, and says in how many milliseconds to look again. */
     uint32_t (*poll)(struct module *module, bool is_last);
+    /* Takes the descriptor of a jitdump file. */
+    void (*add_dump)(struct module *module, int fd);
     void (*cancel)(struct module *module);
     void (*release)(struct module *module);
 };
@@ -50,5 +52,5 @@ extern const struct module_operations file_module_operations;
 extern const struct module_operations jit_module_operations;
 extern const struct module_operations kernel_module_operations;
 
-/* Takes `fd`. */
-void jit_module_add_dump(struct module *module, int fd);
+/* One implementation for each operating system. Collector thread. */
+const struct module_operations *module_operations_for(enum module_kind kind);

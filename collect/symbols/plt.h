@@ -2,6 +2,7 @@
  * many ways, so each stub is known by the slot that it jumps through. Any thread. */
 #pragma once
 
+#include "symbols/elf_file.h"
 #include "symbols/symbol_table.h"
 
 /* An entry of the global offset table, as the dynamic linker will fill it. */

@@ -2,6 +2,7 @@
  * stands in for it, and what that cannot name keeps the name that it has. */
 #include "collector.h"
 #include "stream/codec.h"
+#include "symbols/binary.h"
 #include "symbols/file_facts.h"
 #include "symbols/mapping_guard.h"
 
@@ -63,7 +64,7 @@ static uint32_t look_up(struct renaming *renaming, uint64_t offset, struct sourc
 {
     struct file_facts *facts = &renaming->facts;
     uint64_t address = offset + facts->constant.code_bias;
-    const struct symbol *symbol = binary_find(&facts->binary, address).symbol;
+    const struct symbol *symbol = binary_find(facts->binary, address).symbol;
     if (!symbol)
         return 0;
     renaming->list.places.count = 0;
@@ -71,7 +72,7 @@ static uint32_t look_up(struct renaming *renaming, uint64_t offset, struct sourc
         debug_info_find(facts->info, address, &renaming->list);
     *places = (struct source_places){renaming->list.places.items, renaming->list.places.count};
     return catalog_symbol(&renaming->naming.catalog, renaming->module.given.id,
-                          &facts->binary.table, symbol);
+                          &facts->binary->table, symbol);
 }
 
 static void name_frame(struct renaming *renaming, const struct record_frame *frame)
@@ -88,7 +89,7 @@ static const struct symbol *find_target(struct renaming *renaming, const char *o
     size_t length = strlen(renaming->module.given.name);
     if (strncmp(old_name, renaming->module.given.name, length) != 0 || old_name[length] != '+')
         return NULL;
-    return binary_find(&renaming->facts.binary, strtoull(old_name + length, NULL, 16)).symbol;
+    return binary_find(renaming->facts.binary, strtoull(old_name + length, NULL, 16)).symbol;
 }
 
 static void name_instruction(struct renaming *renaming, struct record *record)

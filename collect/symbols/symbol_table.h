@@ -4,7 +4,6 @@
 
 #include "base/id_map.h"
 #include "symbols/demangle.h"
-#include "symbols/elf_file.h"
 #include "symbols/range_index.h"
 
 struct symbol {
@@ -25,14 +24,24 @@ struct symbol_table {
     struct id_map originals;
 };
 
-/* Adds the code symbols of the file's SHT_SYMTAB or SHT_DYNSYM. False if it has none. */
-bool symbol_table_add_elf(struct symbol_table *table, Elf *elf, uint32_t section_type);
+/* A function, or a piece of one. */
+struct code_range {
+    uint64_t start;
+    uint64_t end;
+    const struct symbol *symbol; /* NULL when it has no name. */
+};
+
 /* The best name for the indirect function with this resolver, or NULL. Needs no sorting. */
 const struct symbol *symbol_table_indirect_at(const struct symbol_table *table, uint64_t address);
 /* Between the last addition and the first search. */
 void symbol_table_sort(struct symbol_table *table);
 /* The range's value is an index into `symbols`. */
 const struct range *symbol_table_find(const struct symbol_table *table, uint64_t address);
+/* `unwind_range_at` gives the unwind entry that holds an address, or else the gap between two. */
+struct code_range symbol_table_find_code(const struct symbol_table *table, uint64_t address,
+                                         struct range (*unwind_range_at)(void *context,
+                                                                         uint64_t address),
+                                         void *context);
 /* The caller frees the result. */
 struct readable_name symbol_readable_name(const struct symbol *symbol);
 /* A number that is the same for a function and its clones, and differs between static functions

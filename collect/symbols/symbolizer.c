@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <unistd.h>
 
 #define IDLE_MS 60000
 
@@ -100,8 +99,8 @@ static void on_jitdump(struct symbolizer *symbolizer, const struct request *requ
 {
     struct module *module = find_module(symbolizer, request->jitdump.module);
     int fd = request->jitdump.fd;
-    if (module && module->given.kind == MODULE_ANONYMOUS)
-        jit_module_add_dump(module, fd);
+    if (module && module->operations->add_dump)
+        module->operations->add_dump(module, fd);
     else
         file_close(&fd);
 }
@@ -205,7 +204,8 @@ static void check_symbol_dirs(struct naming *naming)
     const struct strings *folders = &naming->search.folders;
     for (size_t i = 0; i < folders->count; i++) {
         struct error problem;
-        if (access(folders->items[i], R_OK) == 0)
+        struct os_file_status status;
+        if (os_file_status(folders->items[i], &status))
             continue;
         error_fill(&problem, ERROR_GENERAL, "--symbol-dir %s: %s", folders->items[i],
                    strerror(errno));
@@ -317,10 +317,7 @@ static void ask(struct symbolizer *symbolizer, struct request request)
 
 void symbolizer_add_module(struct symbolizer *symbolizer, const struct symbolizer_module *given)
 {
-    const struct module_operations *operations =
-        given->kind == MODULE_KERNEL      ? &kernel_module_operations
-        : given->kind == MODULE_ANONYMOUS ? &jit_module_operations
-                                          : &file_module_operations;
+    const struct module_operations *operations = module_operations_for(given->kind);
     struct module *module = memory_allocate(1, operations->size);
     *module = (struct module){operations, &symbolizer->naming, *given, file_version_of(given->fd)};
     module->given.name = memory_copy_string(given->name);

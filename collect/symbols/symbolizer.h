@@ -7,7 +7,7 @@
 #include "stream/records.h"
 
 #include "base/array.h"
-#include "symbols/elf_file.h"
+#include "symbols/build_id.h"
 
 struct symbolizer;
 

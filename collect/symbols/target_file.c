@@ -140,8 +140,7 @@ struct file_version file_version_of(int fd)
                                      (uint64_t)status.st_mtim.tv_nsec};
 }
 
-bool file_has_changed(int fd, struct file_version since)
+bool file_read_at(int fd, void *data, size_t size, uint64_t position)
 {
-    struct file_version now = file_version_of(fd);
-    return now.size != since.size || now.modified_unix_ns != since.modified_unix_ns;
+    return pread(fd, data, size, (off_t)position) == (ssize_t)size;
 }

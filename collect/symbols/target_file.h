@@ -4,6 +4,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct target_view {
@@ -21,6 +22,8 @@ int target_file_open(struct target_view view, const char *path);
 /* These accept and pass on -1. file_close() leaves that behind. */
 int file_copy_descriptor(int fd);
 void file_close(int *fd);
+/* False unless all of it was read. */
+bool file_read_at(int fd, void *data, size_t size, uint64_t position);
 
 /* Tells whether an open file has been written to. */
 struct file_version {
@@ -29,4 +32,9 @@ struct file_version {
 };
 
 struct file_version file_version_of(int fd);
-bool file_has_changed(int fd, struct file_version since);
+
+static inline bool file_has_changed(int fd, struct file_version since)
+{
+    struct file_version now = file_version_of(fd);
+    return now.size != since.size || now.modified_unix_ns != since.modified_unix_ns;
+}

@@ -6,6 +6,8 @@
 #include "base/error.h"
 #include "base/strings.h"
 
+#include <pthread.h>
+
 /* Called first in main(). Makes the C library read text as UTF-8, whatever the user's locale. */
 void os_init(void);
 /* Whether the user's own locale is UTF-8, and so whether the terminal can show more than ASCII. */
@@ -19,6 +21,8 @@ uint64_t os_thread_cpu_ns(void);
 void os_sleep_ns(uint64_t ns);
 
 uint32_t os_cpu_count(void);
+/* A thread that has not ended by then is left to itself. */
+void os_join_thread(pthread_t thread, uint32_t patience_s);
 
 bool os_is_terminal(FILE *stream);
 /* 0 when the stream is not a terminal. */
@@ -30,6 +34,8 @@ void os_catch_stop_requests(void);
 unsigned os_stop_request_count(void);
 /* Keeps signals meant for the program away from the calling thread and those that it starts. */
 void os_block_signals(void);
+
+extern const char os_path_separator;
 
 struct os_file_status {
     uint64_t size;
@@ -43,6 +49,9 @@ bool os_file_status(const char *path, struct os_file_status *status);
 FILE *os_open_file(const char *path, const char *mode);
 /* For writing, readable by the user alone. Fails with EEXIST if the name is taken. */
 FILE *os_create_private_file(const char *path);
+/* It replaces `to`, and either may be open. */
+bool os_rename_file(const char *from, const char *to);
+bool os_remove_file(const char *path);
 bool os_list_folder(const char *path, struct strings *names);
 
 /* These return a string that the caller frees, or NULL. */

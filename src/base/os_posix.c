@@ -16,6 +16,8 @@
 #include <unistd.h>
 #include <wchar.h>
 
+const char os_path_separator = '/';
+
 static atomic_uint stop_requests;
 
 void os_init(void)
@@ -91,6 +93,15 @@ uint32_t os_cpu_count(void)
     return (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
+void os_join_thread(pthread_t thread, uint32_t patience_s)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += patience_s;
+    if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
+        pthread_detach(thread);
+}
+
 bool os_is_terminal(FILE *stream)
 {
     return isatty(fileno(stream));
@@ -163,6 +174,16 @@ FILE *os_create_private_file(const char *path)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     return fd < 0 ? NULL : fdopen(fd, "wb");
+}
+
+bool os_rename_file(const char *from, const char *to)
+{
+    return rename(from, to) == 0;
+}
+
+bool os_remove_file(const char *path)
+{
+    return remove(path) == 0;
 }
 
 bool os_list_folder(const char *path, struct strings *names)

@@ -1,6 +1,7 @@
 #include "base/strings.h"
 
 #include "base/array.h"
+#include "base/os.h"
 
 #include <ctype.h>
 
@@ -31,6 +32,16 @@ void strings_split(struct strings *list, const char *text, const char *separator
     }
 }
 
+/* Where backslashes part the folders of a path, they escape only quotes. */
+static bool escapes(char next, char quote)
+{
+    if (!next || quote == '\'')
+        return false;
+    if (os_path_separator == '\\')
+        return next == '"' || (!quote && next == '\'');
+    return !quote || strchr("\"\\$`", next);
+}
+
 bool strings_split_command(struct strings *list, const char *command, struct error *error)
 {
     struct buffer word = {0};
@@ -49,7 +60,7 @@ bool strings_split_command(struct strings *list, const char *command, struct err
             quote = 0;
         else if (!quote && (*at == '\'' || *at == '"'))
             quote = *at;
-        else if (*at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\$`", at[1]))))
+        else if (*at == '\\' && escapes(at[1], quote))
             buffer_append(&word, ++at, 1);
         else
             buffer_append(&word, at, 1);

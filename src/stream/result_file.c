@@ -66,8 +66,8 @@ bool result_file_commit(struct result_file *file, struct error *error)
 {
     if (file->created_path && strcmp(file->created_path, file->path) != 0) {
         char *old_path = memory_format("%s.old", file->path);
-        bool renamed = (rename(file->path, old_path) == 0 || errno == ENOENT) &&
-                       rename(file->created_path, file->path) == 0;
+        bool renamed = (os_rename_file(file->path, old_path) || errno == ENOENT) &&
+                       os_rename_file(file->created_path, file->path);
         if (!renamed)
             cannot_write(file, error);
         free(old_path);
@@ -91,7 +91,7 @@ void result_file_close(struct result_file *file)
     if (file->stream) {
         fclose(file->stream);
         if (file->created_path)
-            remove(file->created_path);
+            os_remove_file(file->created_path);
     }
     free(file->created_path);
     free(file->path);

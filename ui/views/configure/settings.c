@@ -220,7 +220,7 @@ void pane_remember_options(const struct pane *pane)
     options_pack(&packed, &kept);
     char *path = os_settings_path(SETTINGS_NAME);
     if (path)
-        remove(path);
+        os_remove_file(path);
     FILE *file = path ? os_create_private_file(path) : NULL;
     if (file) {
         fwrite(buffer_string(&packed), 1, packed.size, file);

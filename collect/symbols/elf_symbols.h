@@ -1,0 +1,8 @@
+/* Fills a symbol table from an ELF file, which must outlive it. One thread at a time. */
+#pragma once
+
+#include "symbols/elf_file.h"
+#include "symbols/symbol_table.h"
+
+/* Adds the code symbols of the file's SHT_SYMTAB or SHT_DYNSYM. False if it has none. */
+bool symbol_table_add_elf(struct symbol_table *table, Elf *elf, uint32_t section_type);
