@@ -23,6 +23,8 @@ def output(*command, **options):
 
 
 def make(hv, *arguments):
+    if not os.access(BUILD, os.W_OK):
+        pytest.skip("the build folder is another user's")
     with open(hv.workloads.folder / "make.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         output("make", "-C", PROJECT, f"BUILD={os.path.relpath(BUILD, PROJECT)}", *arguments)
