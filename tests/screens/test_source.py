@@ -111,3 +111,12 @@ def test_from_a_live_cpp_program_two_keys_reach_the_users_hot_line(screen, workl
     assert len(names) > 30 and len(set(names)) == len(names), dump
     assert "// hot: " in view.press("a", "u").selected
     view.press("x")
+
+
+@pytest.mark.parametrize("key", ["a", "Enter"])
+def test_a_view_opened_before_names_arrive_moves_on_to_the_named_function(screen, workloads, key):
+    view = screen("--", workloads.build("inlined.c", "-g0"), 60)
+    view.wait_for(r"\A(.*\n){4}.. (\[inlined\]|outer) ")
+    view.press(key)
+    view.wait_for(r"\A(.*\n){3}.{,2}outer ")
+    view.press("x")

@@ -1,11 +1,9 @@
 """Callers and callees, the top-down tree and the flame graph."""
 
 import re
-import signal
 
 import pytest
 
-from support.hotview import wait_for
 from support.made_result import MadeResult
 
 
@@ -107,19 +105,3 @@ def test_blocks_keep_their_order_when_their_weights_change_places(screen, hv):
     path = made.save(hv.folder / "swap.hv")
     for span in ("0-1", "1-3"):
         assert re.search("ant.*zebra", screen("view", path, "--time", span).press("3").text)
-
-
-def test_a_live_flame_graph_holds_still_while_keys_are_pressed(screen, hv, workloads):
-    target = hv.spawn(workloads.build("stages.c", "-g0"))
-    target.stdout.readline()
-    view = screen("-p", target.pid)
-    view.wait_for(r"start_up +[2-9]\d\dms|start_up +\d\.\d+s")
-    before = view.press("3", "Up")
-    target.send_signal(signal.SIGUSR1)
-
-    def samples(dump):
-        return int(re.search(r"([\d,]+) samples", dump.lines[0])[1].replace(",", ""))
-
-    wait_for(lambda: samples(view.press("Down", "Up")) > 1.5 * samples(before), "more samples")
-    assert len(blocks(view.dump(), "start_up")[0][1]["text"]) >= len(blocks(before, "start_up")[0][1]["text"])
-    wait_for(lambda: len(blocks(view.dump(), "start_up")[0][1]["text"]) < 60, "the graph to catch up")

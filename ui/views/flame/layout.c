@@ -100,15 +100,22 @@ static bool is_covered(const struct flame_layout *a, const struct flame_layout *
     return drift <= TOLERATED_CELLS;
 }
 
-/* False if a block's node is gone. */
+/* False if a block's node is gone, unless it is too small to miss: that one turns to crumbs. */
 static bool find_nodes_again(struct flame_layout *layout, struct tree *tree)
 {
     for (size_t i = 1; i < layout->blocks.count; i++) {
         struct flame_block *block = &layout->blocks.items[i];
-        uint32_t parent = layout->blocks.items[block->parent].node;
-        block->node = block->is_crumbs ? parent : tree_find_child(tree, parent, block->function);
-        if (block->node == TREE_ROOT && !block->is_crumbs)
+        const struct flame_block *parent = &layout->blocks.items[block->parent];
+        block->node = block->is_crumbs || parent->is_crumbs
+                          ? TREE_ROOT
+                          : tree_find_child(tree, parent->node, block->function);
+        if (block->node != TREE_ROOT)
+            continue;
+        if (!block->is_crumbs && block->width > TOLERATED_CELLS)
             return false;
+        block->node = parent->node;
+        block->function = 0;
+        block->is_crumbs = true;
     }
     return true;
 }

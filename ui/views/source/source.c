@@ -2,6 +2,7 @@
 #include "views/source/source.h"
 
 #include "toolkit/term.h"
+#include "views/heir.h"
 
 #define SIDEWAYS_COLUMNS 16
 
@@ -128,6 +129,7 @@ static void go_to_next_hottest(struct source_view *view)
 static void refresh(struct view *base)
 {
     struct source_view *view = (struct source_view *)base;
+    view->function = heir_of(base->session->selection, view->function);
     lines_build(&view->lines, base->session->selection, 0);
     source_code_fill(view);
     if (view->was_moved && (view->text.file || view->code.table.follows_tag)) {
