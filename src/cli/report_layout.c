@@ -30,8 +30,10 @@ static bool is_figure(enum report_kind kind)
 static void append_figure(struct buffer *out, const struct report_column *column, double number)
 {
     uint64_t size = measure_round(fabs(number));
+    if (column->hides_zero && number == 0)
+        return;
     if (column->is_signed)
-        buffer_append_string(out, number < 0 ? "-" : number > 0 ? "+" : "");
+        buffer_append_string(out, number < 0 ? "-" : "+");
     if (column->kind == REPORT_PERCENT)
         buffer_format(out, "%.1f", fabs(number));
     else if (column->kind == REPORT_TIME)

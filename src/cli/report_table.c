@@ -22,8 +22,10 @@ void report_table_weight_column(struct report_table *table, const char *key, con
     char *amount_key = memory_format("%s_%s", key, measure->is_time ? "s" : "count");
     char *share_key = memory_format("%s_pct", key);
     report_table_column(table, amount_key, title, measure->is_time ? REPORT_TIME : REPORT_COUNT);
+    array_last(&table->columns)->hides_zero = true;
     if (share)
         report_table_column(table, share_key, title ? "%" : NULL, REPORT_PERCENT);
+    array_last(&table->columns)->hides_zero = true;
     free(amount_key);
     free(share_key);
 }

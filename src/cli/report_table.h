@@ -30,7 +30,8 @@ struct report_column {
     const char *key;   /* In CSV and JSON; NULL for a column that is only in text. */
     const char *title; /* In text; NULL for a column that is not. */
     enum report_kind kind;
-    bool is_signed; /* A change, so text shows a plus too. */
+    bool hides_zero; /* In text, so that the rows with weight stand out. */
+    bool is_signed;  /* A change, so text shows a plus too. */
 };
 
 union report_cell {

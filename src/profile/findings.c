@@ -237,7 +237,7 @@ static void find_unnamed_modules(struct finder *finder)
         double percent = measure_percent(finder->measure, unnamed[id]);
         if (percent >= UNNAMED_PERCENT && module->has_status && module->kind == MODULE_FILE)
             add(finder, FINDING_TRUST, id,
-                memory_format("%s has no symbols for %.0f%% of the time%s", module->name, percent,
+                memory_format("%s has no symbols for %.0f%% of samples%s", module->name, percent,
                               module->status.architecture ? ": install its debug package" : ""));
     }
     free(unnamed);

@@ -157,6 +157,11 @@ static size_t common_length(const char *a, const char *b)
     return length;
 }
 
+static const char *file_name(const struct names *names, const struct function *function)
+{
+    return text_base_name(names->profile->files.items[function->file]);
+}
+
 /* Appends what sets a function apart from its family: a word of its template arguments, its
  * parameters, or its file. */
 static void append_hint(struct buffer *out, const struct names *names, uint32_t id)
@@ -172,7 +177,8 @@ static void append_hint(struct buffer *out, const struct names *names, uint32_t 
         bool same_name = strcmp(functions[other].name, own->name) == 0;
         bool same_parameters = strcmp(functions[other].parameters, own->parameters) == 0;
         has_namesake |= same_name && !same_parameters;
-        has_twin |= same_name && same_parameters && functions[other].file != own->file;
+        has_twin |= same_name && same_parameters && functions[other].file &&
+                    strcmp(file_name(names, &functions[other]), file_name(names, own)) != 0;
         if (!same_name)
             common = MAX(common, common_length(own->name, functions[other].name));
     }
@@ -181,7 +187,7 @@ static void append_hint(struct buffer *out, const struct names *names, uint32_t 
     while (common && is_word_character(word[length]))
         length++;
     if (has_twin && own->file) {
-        buffer_format(out, " [%s]", text_base_name(names->profile->files.items[own->file]));
+        buffer_format(out, " [%s]", file_name(names, own));
     } else if (has_namesake && *own->parameters) {
         buffer_append(out, own->parameters, 1);
         append_folded(out, own->parameters + 1, names->ellipsis);

@@ -49,6 +49,7 @@ static void add_cut(struct trust *trust, struct id_map *rows, const struct profi
     uint64_t code = profile->frames.items[profile->stacks.items[root].frame].offset;
     enum stack_end end = code < COUNT_OF(stack_ends) ? (enum stack_end)code : STACK_WHOLE;
     uint32_t function = profile_holder_of(profile, profile->stacks.items[cut].frame);
+    array_reserve(&trust->cuts, trust->cuts.count + 1);
     uint32_t *row = id_map_slot(rows, id_map_pair(function, end));
     if (!*row) {
         /* Code that has no file, such as the vDSO's, is not the user's to build. */
@@ -56,8 +57,8 @@ static void add_cut(struct trust *trust, struct id_map *rows, const struct profi
         bool can_help = *module != '[' || end == STACK_COPY_EXHAUSTED;
         char *remedy = memory_format(can_help ? stack_ends[end].remedy : "",
                                      *module == '[' ? "the program" : module);
-        array_push(&trust->cuts,
-                   (struct trust_cut){function, end, 0, stack_ends[end].cause, remedy});
+        trust->cuts.items[trust->cuts.count++] =
+            (struct trust_cut){function, end, 0, stack_ends[end].cause, remedy};
         *row = (uint32_t)trust->cuts.count;
     }
     trust->cuts.items[*row - 1].weight += weight;
