@@ -32,7 +32,7 @@ static void compare(struct unwind_table *table, uint64_t address, bool is_caller
 
 TEST(traced_rules_agree_with_the_unwind_data_of_libc)
 {
-    if (NATIVE_PROCESSOR != &processor_x86_64)
+    if (NATIVE_PROCESSOR->architecture != ARCHITECTURE_X86_64)
         skip();
     Dl_info libc;
     assert_true(dladdr(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &libc));

@@ -114,9 +114,10 @@ static void assert_stack(const struct snapshot *snapshot, enum stack_end end,
                          const uint64_t *addresses)
 {
     struct unwind_result result = unwinder_unwind(unwinder, snapshot, &space);
-    for (size_t i = 0; i < result.count; i++)
-        assert_int_equal(result.frames[i].runtime_address, addresses[i]);
-    assert_int_equal(addresses[result.count], 0);
+    size_t count = 0;
+    for (; addresses[count]; count++)
+        assert_int_equal(result.frames[count].runtime_address, addresses[count]);
+    assert_int_equal(result.count, count);
     assert_int_equal(result.end, end);
 }
 

@@ -130,12 +130,12 @@ TEST(a_callback_unwinds_through_libc)
 static void take_in_handler(int number)
 {
     (void)number;
-    recurse(2, stack_top); // NOLINT(bugprone-signal-handler): raised from a known place
+    recurse(2, stack_top);
 }
 
 TEST(a_signal_handler_unwinds_into_the_interrupted_code)
 {
-    signal(SIGUSR1, take_in_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = take_in_handler}, NULL);
     raise(SIGUSR1);
     assert_stack_is_the_true_one(8);
 }
@@ -186,7 +186,7 @@ TEST(arbitrary_registers_and_stack_bytes_end_soundly)
         for (size_t i = 0; i < SNAPSHOT_REGISTER_COUNT; i++)
             snapshot.registers[i] = chain[i % COUNT_OF(chain)] = random_word(&seed);
         snapshot.instruction_pointer = random_word(&seed);
-        snapshot.known_registers &= unit_random(&seed) | unit_random(&seed);
+        snapshot.known_registers &= round % 2 ? unit_random(&seed) : UINT64_MAX;
         snapshot.stack = (struct bytes){(const uint8_t *)words, size};
         snapshot.frame_pointer_chain = chain;
         snapshot.frame_pointer_chain_length = unit_random(&seed) % COUNT_OF(chain);
@@ -274,7 +274,7 @@ TEST(a_file_that_is_cut_short_truncates_stacks_and_does_no_more)
 
 TEST(damaged_unwind_data_truncates_stacks_and_does_no_more)
 {
-    signal(SIGUSR1, take_in_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = take_in_handler}, NULL);
     raise(SIGUSR1);
     struct module_file *file = &libc_mapping()->table->file;
     struct linked_range damaged = {module_file_section_range(file, ".eh_frame_hdr").start,

@@ -84,6 +84,7 @@ static void leave(int number)
  * position-independent is a function's address that of its stub. */
 KEPT static void stub(void)
 {
+    // NOLINTNEXTLINE(readability-redundant-declaration): weak, for the static builds
     extern ElfW(Dyn) _DYNAMIC[] __attribute__((weak));
     const ElfW(Dyn) *entry = _DYNAMIC;
     while (entry->d_tag != DT_PLTGOT)
