@@ -49,11 +49,11 @@ static int set_up(void **state)
     apply(graph, RECORD(MODULE, module, 1, MODULE_FILE, "zoo"));
     apply(graph, RECORD(PROCESS, process, 1, 0, 1, 0, "zoo"));
     apply(graph, RECORD(THREAD, thread, 1, 0, 1, 1, "zoo"));
-    for (uint8_t id = ANT; id <= ZEBRA; id++) {
+    for (uint32_t id = ANT; id <= ZEBRA; id++) {
         apply(graph, RECORD(FUNCTION, function, id, 1, id == ANT ? "ant" : "zebra"));
         apply(graph, RECORD(FRAME, frame, id, 1, id));
         apply(graph, RECORD(STACK, stack, id, 0, id));
-        name_frame(graph, id, id);
+        name_frame(graph, id, (uint8_t)id);
     }
     return 0;
 }
