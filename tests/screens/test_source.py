@@ -120,3 +120,9 @@ def test_a_view_opened_before_names_arrive_moves_on_to_the_named_function(screen
     view.press(key)
     view.wait_for(r"\A(.*\n){3}.{,2}outer ")
     view.press("x")
+
+
+def test_a_row_of_the_heaviest_stack_opens_at_its_own_line(screen, shop):
+    view = screen("view", shop)
+    view.press("Down", "Down", "Enter", "Shift-Tab", "End")
+    assert "checkout()" in view.press("a").selected

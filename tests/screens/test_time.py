@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from support.made_result import MadeResult
+from support.made_result import MS, MadeResult
+from support.made_shop import LOCK, SLEEP
 
 
 @pytest.mark.sanitized
@@ -109,3 +110,22 @@ def test_the_trust_report_gives_each_gap_with_its_remedy(screen, shop):
     assert re.search(r"shop +45.0% +0% +full +✓ yes +✓ yes", dump.text)
     assert re.search(r"libzip.so +30.0% +0% +exported +✗ none +✗ none\n.*stripped\n.*libzip-dbgsym", dump.text)
     assert "Function" in view.press("i")
+
+
+def test_the_source_of_a_wait_opens_on_the_line_that_waits_for_that_reason(screen, hv):
+    made = MadeResult(analysis=1)
+    made.run("main@a.c:1", 900)
+    for line, reason, at_ms, ms in ((4, SLEEP, 0, 500), (9, LOCK, 500, 300)):
+        stack = made.stack(f"main@a.c:{line};libc.so.6!syscall")
+        made.add("wait", at_ms * MS, ms * MS, made.thread(), stack, reason, False)
+    view = screen("view", made.save(hv.folder / "two.hv"))
+    assert "lock" in view.press("5", "Down").selected
+    assert view.press("a").lines[4].endswith("a.c:9")
+
+
+def test_the_row_of_all_processes_lists_their_hottest_functions(screen, hv):
+    made = MadeResult()
+    made.run("main;compile", 300, process="cc1")
+    made.run("main;assemble", 100, process="as")
+    dump = screen("view", made.save(hv.folder / "build.hv")).press("4")
+    assert dump.selected == "all" and re.search(r"compile +300ms +75.0%", dump.text)

@@ -4,6 +4,7 @@
 
 #include "profile/tree.h"
 #include "views/heir.h"
+#include "views/source/source.h"
 
 #define WIDTH_FOR_SIDE_STACK 130
 
@@ -292,6 +293,10 @@ static bool handle(struct view *base, const struct input *input)
         move_focus(view, input->action == ACTION_NEXT_PANE);
     } else if (input->action == ACTION_LEFT || input->action == ACTION_RIGHT) {
         walk_through(view, input->action == ACTION_LEFT ? PANE_CALLERS : PANE_CALLEES);
+    } else if (input->action == ACTION_SOURCE && view->focus == PANE_STACK) {
+        view_show(base->session, &view_source, selected(base));
+        source_start_at(view_current(base->session),
+                        selected_entry(&view->panes[PANE_STACK])->call.place);
     } else if (!crosses_edge(view, input->action)) {
         enum table_result result = table_handle(&view->panes[view->focus].table, input);
         if (result == TABLE_ACTIVATED && focus == view->focus)

@@ -1,5 +1,7 @@
 #include "views/page.h"
 
+#define HEIGHT_FOR_NO_GAPS 24
+
 static void scroll_to(struct page *page, int y)
 {
     page->top = MAX(0, MIN(y, page->height - page->area.height));
@@ -20,9 +22,14 @@ struct area page_row(struct page *page)
     return area_row(page->area, page->y++ - page->top);
 }
 
+int page_gap(const struct page *page)
+{
+    return page->area.canvas->height > HEIGHT_FOR_NO_GAPS;
+}
+
 void page_heading(struct page *page, const char *title)
 {
-    page->y += page->y > 0;
+    page->y += page->y ? page_gap(page) : 0;
     struct area line = page_row(page);
     draw_format(&line, INK_ACCENT | STYLE_BOLD, "%s ", title);
     draw_repeated(line, INK_DIM, "─");

@@ -23,7 +23,8 @@ struct page {
 
 void page_begin(struct page *page, struct area area);
 struct area page_row(struct page *page);
-/* After a blank row, unless it comes first. */
+/* The blank rows before a heading: none on a low screen. */
+int page_gap(const struct page *page);
 void page_heading(struct page *page, const char *title);
 /* Wrapped, with `lead` in a margin of that width. */
 void page_text(struct page *page, int margin, int lead_style, const char *lead, int style,

@@ -8,7 +8,7 @@
 #define LABEL_WIDTH 22
 #define FIGURE_WIDTH 12
 #define WIDEST_BAR 8
-#define HISTOGRAM_ROWS (UTILISATION_COUNT + 3)
+#define HISTOGRAM_ROWS (UTILISATION_COUNT + 2)
 
 struct summary_view {
     struct view view;
@@ -187,7 +187,8 @@ static void draw(struct view *base, struct area area)
         area_take_right(&page->area, area.width >= WIDTH_FOR_COLUMNS ? area.width * 9 / 20 : 0);
     draw_figures(view);
     draw_findings(view);
-    draw_hotspots(view, (size_t)MAX(3, MIN(area.height - page->y - 2 - HISTOGRAM_ROWS, 10)));
+    int spare = area.height - page->y - 1 - HISTOGRAM_ROWS - 2 * page_gap(page);
+    draw_hotspots(view, (size_t)MAX(3, MIN(spare, 10)));
     draw_histogram(view);
     if (side.width) {
         area_take_left(&side, 3);

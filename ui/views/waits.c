@@ -4,6 +4,7 @@
 
 #include "actions.h"
 #include "profile/waits.h"
+#include "views/source/source.h"
 #include "views/wait_look.h"
 
 #define WIDTH_FOR_SIDE_STACK 150
@@ -103,14 +104,23 @@ static const struct wait_row *selected_wait(const struct waits_view *view)
     return row && row->item != IDLE_GROUP ? &view->waits.rows.items[row->item] : NULL;
 }
 
+/* Returns the index of the call that waits, or their count. */
+static size_t read_calls(const struct session *session, const struct wait_row *wait,
+                         struct calls *calls)
+{
+    selection_calls(session->selection, wait->stack, calls);
+    size_t own = 0;
+    while (own < calls->list.count && calls->list.items[own].place.function != wait->function)
+        own++;
+    return own;
+}
+
 /* Where rows are short, the library's frames below the call that waits are the ones to go. */
 static void draw_calls(const struct session *session, const struct wait_row *wait, struct area area)
 {
     struct calls calls = {0};
-    selection_calls(session->selection, wait->stack, &calls);
-    size_t own = 0;
-    while (own < calls.list.count && calls.list.items[own].place.function != wait->function)
-        own++;
+    size_t own = read_calls(session, wait, &calls);
+
     size_t excess = calls.list.count - MIN(calls.list.count, (size_t)area.height);
     size_t first = own && own < calls.list.count ? MIN(own - 1, excess) : 0;
     for (size_t i = first; i < calls.list.count && area.height; i++) {
@@ -210,6 +220,17 @@ static void select_subject(struct view *base, struct subject subject)
     table_select_tag(&view->table, wait->tag);
 }
 
+/* A function may wait for several reasons, each on a line of its own. */
+static void show_source(struct view *base, const struct wait_row *wait)
+{
+    struct calls calls = {0};
+    size_t own = read_calls(base->session, wait, &calls);
+    view_show_by_event(base->session, &view_source, selected(base), FILTER_WAITS);
+    if (own < calls.list.count)
+        source_start_at(view_current(base->session), calls.list.items[own].place);
+    array_free(&calls.list);
+}
+
 static bool handle(struct view *base, const struct input *input)
 {
     struct waits_view *view = (struct waits_view *)base;
@@ -221,10 +242,10 @@ static bool handle(struct view *base, const struct input *input)
         actions_handle(session, (struct input){keymap_binding(ACTION_RUN_AGAIN)->keys[0]});
     } else if (result == TABLE_ACTIVATED && !wait) {
         table_toggle(&view->table);
-    } else if (wait && wait->function &&
-               (result == TABLE_ACTIVATED || input->action == ACTION_SOURCE)) {
-        view_show_by_event(session, result == TABLE_ACTIVATED ? &view_callers : &view_source,
-                           selected(base), FILTER_WAITS);
+    } else if (wait && wait->function && result == TABLE_ACTIVATED) {
+        view_show_by_event(session, &view_callers, selected(base), FILTER_WAITS);
+    } else if (wait && wait->function && input->action == ACTION_SOURCE) {
+        show_source(base, wait);
     } else if (wait && input->action == ACTION_ZOOM_THREAD && wait->thread_count == 1) {
         session_zoom(session, (struct subject){GROUP_THREAD, wait->thread});
     } else {

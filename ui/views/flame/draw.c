@@ -64,6 +64,9 @@ static void draw_name(const struct session *session, uint32_t function, int styl
     const char *name = buffer_string(&bare);
     while (text_width(name) > line->width && strstr(name, "::"))
         name = strstr(name, "::") + 2;
+    if (text_width(name) > line->width && session->profile->functions.items[function].is_unnamed &&
+        strstr(name, "+0x"))
+        name = strstr(name, "+0x") + strlen("+0x");
     draw_text(line, style, name + (text_width(name) > line->width ? strspn(name, "_") : 0));
     buffer_free(&bare);
 }

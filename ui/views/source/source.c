@@ -138,6 +138,11 @@ static void refresh(struct view *base)
             source_code_select_line(view, view->text.file, source_text_cursor(view));
         if (!view->chain.list.count || !base->keeps_order)
             source_chain_follow_cursor(view);
+    } else if (view->start.line) {
+        choose_pane(view, view->start.file);
+        show_place(view, view->start);
+        source_code_select_line(view, view->start.file, view->start.line);
+        source_chain_follow_cursor(view);
     } else {
         const struct line *line = next_hottest_line(view, NULL);
         choose_pane(view, line ? line->place.file : 0);
@@ -328,6 +333,11 @@ static bool handle(struct view *base, const struct input *input)
 static struct subject selected(const struct view *base)
 {
     return (struct subject){GROUP_FUNCTION, ((const struct source_view *)base)->function};
+}
+
+void source_start_at(struct view *base, struct place place)
+{
+    ((struct source_view *)base)->start = place;
 }
 
 static void open_view(struct view *base)
