@@ -119,7 +119,7 @@ def causes(stage, hv):
     stage.start("--", stage.build("words.cpp", "log-stats"), "60", columns=100, rows=30)
     stage.wait_until(8)
     for name, size, keys in (
-        ("callers", (100, 30), ["/", *"_M_lower", "Enter", "Enter"]),
+        ("callers", (100, 26), ["/", *"_M_lower", "Enter", "Enter"]),
         ("source", (100, 30), ["a"]),
         ("assembly", (170, 40), ["u", "s"]),
         ("top-down", (100, 30), ["2", "H"]),
@@ -144,9 +144,9 @@ def threads(stage, hv):
         stage.wait_until(second)
         hv.run("ctl", "store.hv", *command.split())
     stage.wait_for("FINISHED")
-    stage.press("4", "Right", *">>", "Space", ">", "Right", "Right")
+    stage.press("4", "End", "<", "Space", "<")
     stage.shoot("timeline")
-    stage.resize(80, 24)
+    stage.resize(90, 28)
     for name, key in (("waits", "5"), ("summary", "6")):
         stage.press(key)
         stage.shoot(name)
