@@ -37,6 +37,16 @@ static bool classify_events(struct probe *probe, struct error *error)
     return true;
 }
 
+static bool is_supported(const struct options *options, struct error *error)
+{
+    if (options->mode != MODE_SUSPEND && !options->symbol_server)
+        return true;
+    error_fill(error, ERROR_USAGE, "%s is only for Windows",
+               options->symbol_server ? "--symbol-server" : "suspend mode");
+    return error_remedy(error, "Its like on Linux is: %s",
+                        options->symbol_server ? "--debuginfod" : "--mode ptrace");
+}
+
 static struct perf_event_choice event_named(const struct probe *probe, const char *name)
 {
     struct perf_plan plan = {0};
@@ -183,9 +193,9 @@ void probe_run(const struct options *options, const uint32_t *pids, size_t pid_c
         probe_read_topology(&probe.machine.cpu, &probe.pmus.online);
 
     struct error error;
-    bool events_are_known = classify_events(&probe, &error);
+    bool is_understood = is_supported(options, &error) && classify_events(&probe, &error);
     decide(&probe, verdict);
-    if (!events_are_known || !check_plan(&probe, verdict, &error)) {
+    if (!is_understood || !check_plan(&probe, verdict, &error)) {
         verdict->selected = MODE_AUTO;
         verdict->refusal = error;
     }

@@ -219,19 +219,6 @@ struct debug_file debug_search_find(struct debug_search *search, const struct de
     return attempt.found;
 }
 
-void debug_search_add_folders(struct debug_search *search, const struct strings *folders)
-{
-    for (size_t i = 0; i < folders->count; i++)
-        strings_add(&search->folders, folders->items[i]);
-}
-
-void debug_search_free(struct debug_search *search)
-{
-    strings_free(&search->folders);
-    interner_free(&search->build_ids);
-    strings_free(&search->indexed_paths);
-}
-
 void debug_file_free(struct debug_file *file)
 {
     file_close(&file->fd);

@@ -11,6 +11,7 @@
 /* What the downloads of a run share. */
 struct downloads {
     bool is_allowed;
+    char *symbol_server; /* For Windows. */
     unsigned running;
     uint32_t silent_servers; /* A bit for each that has timed out; it is not asked again. */
 };

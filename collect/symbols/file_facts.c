@@ -122,7 +122,12 @@ static bool is_packaged(const char *path)
             text_starts_with(path, "/bin/") || text_starts_with(path, "/sbin/"));
 }
 
-static struct error explain(const struct file_facts *facts, const struct module *module)
+enum symbol_level file_facts_level(const struct file_facts *facts)
+{
+    return facts->binary->level;
+}
+
+struct error file_facts_explain(const struct file_facts *facts, const struct module *module)
 {
     if (*facts->file_problem.cause)
         return facts->file_problem;
@@ -151,21 +156,6 @@ static struct error explain(const struct file_facts *facts, const struct module 
         error_fill_remedy(&problem, "Build it with -g and do not strip it, or name the folder that "
                                     "has its debug info with --symbol-dir.");
     return problem;
-}
-
-void file_facts_emit_status(const struct file_facts *facts, struct module *module)
-{
-    struct error problem = explain(facts, module);
-    struct record_module_status status = facts->constant;
-    status.build_id = facts->build_id.text;
-    status.module = module->given.id;
-    status.symbols = facts->binary->level;
-    status.has_lines = facts->info;
-    status.debug_path = facts->debug_path;
-    status.problem = problem.cause;
-    status.remedy = problem.remedy;
-    catalog_emit(&module->naming->catalog,
-                 &(struct record){RECORD_MODULE_STATUS, .module_status = status});
 }
 
 void file_facts_free(struct file_facts *facts)

@@ -26,6 +26,10 @@ void file_facts_read(struct file_facts *facts, struct module *module);
 void file_facts_search(struct file_facts *facts, struct module *module);
 /* Warns of a debug file that is of another build. */
 void file_facts_refuse(struct file_facts *facts, struct module *module, const char *path);
+enum symbol_level file_facts_level(const struct file_facts *facts);
+/* Why names or lines are missing; empty if they are not. */
+struct error file_facts_explain(const struct file_facts *facts, const struct module *module);
+/* The one function here that is the same for both. */
 void file_facts_emit_status(const struct file_facts *facts, struct module *module);
 void file_facts_free(struct file_facts *facts);
 

@@ -38,6 +38,21 @@ struct file_module {
     struct download *download;
 };
 
+void file_facts_emit_status(const struct file_facts *facts, struct module *module)
+{
+    struct error problem = file_facts_explain(facts, module);
+    struct record_module_status status = facts->constant;
+    status.build_id = facts->build_id.text;
+    status.module = module->given.id;
+    status.symbols = file_facts_level(facts);
+    status.has_lines = facts->info;
+    status.debug_path = facts->debug_path;
+    status.problem = problem.cause;
+    status.remedy = problem.remedy;
+    catalog_emit(&module->naming->catalog,
+                 &(struct record){RECORD_MODULE_STATUS, .module_status = status});
+}
+
 static uint32_t name_range(struct file_module *file, const struct code_range *range)
 {
     struct module *module = &file->module;

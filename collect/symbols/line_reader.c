@@ -1,10 +1,8 @@
 #include "symbols/line_reader.h"
 
-#include "base/os.h"
+#include "base/os_threads.h"
 #include "base/queue.h"
 #include "symbols/mapping_guard.h"
-
-#include <pthread.h>
 
 #define IDLE_MS 60000
 #define PATIENCE_S 1

@@ -268,6 +268,7 @@ static void release(struct symbolizer *symbolizer)
     id_map_free(&symbolizer->module_by_id);
     catalog_free(&symbolizer->naming.catalog);
     debug_search_free(&symbolizer->naming.search);
+    free(symbolizer->naming.downloads.symbol_server);
     array_free(&symbolizer->naming.stale_frames);
     buffer_free(&symbolizer->unsent);
     queue_destroy(symbolizer->requests);
@@ -289,7 +290,8 @@ struct symbolizer *symbolizer_create(const struct options *options, void (*wake)
     symbolizer->shown_progress = memory_copy_string("0 ");
     struct naming *naming = &symbolizer->naming;
     debug_search_add_folders(&naming->search, &options->symbol_dirs);
-    naming->downloads.is_allowed = options->debuginfod;
+    naming->downloads.is_allowed = options->debuginfod || options->symbol_server;
+    naming->downloads.symbol_server = memory_copy_string(options->symbol_server);
     naming->started_unix_ns = os_unix_time_ns();
     naming->lines = line_reader_create(deliver_lines, symbolizer);
     if (naming->lines && pthread_create(&symbolizer->thread, NULL, run, symbolizer) == 0) {

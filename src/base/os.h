@@ -6,8 +6,6 @@
 #include "base/error.h"
 #include "base/strings.h"
 
-#include <pthread.h>
-
 /* Called first in main(). Makes the C library read text as UTF-8, whatever the user's locale. */
 void os_init(void);
 /* Whether the user's own locale is UTF-8, and so whether the terminal can show more than ASCII. */
@@ -21,8 +19,6 @@ uint64_t os_thread_cpu_ns(void);
 void os_sleep_ns(uint64_t ns);
 
 uint32_t os_cpu_count(void);
-/* A thread that has not ended by then is left to itself. */
-void os_join_thread(pthread_t thread, uint32_t patience_s);
 
 bool os_is_terminal(FILE *stream);
 /* 0 when the stream is not a terminal. */

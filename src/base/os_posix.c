@@ -1,5 +1,6 @@
 #include "base/os.h"
 
+#include "base/os_threads.h"
 #include "base/units.h"
 
 #include <dirent.h>

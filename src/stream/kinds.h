@@ -92,6 +92,8 @@ enum mark_kind {
     MARK_END, /* Closes the same thread's latest open MARK_BEGIN. */
 };
 
+#undef WAIT_CHILD /* mingw's process.h has one too. */
+
 enum wait_reason {
     WAIT_OTHER,
     WAIT_LOCK,

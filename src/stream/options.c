@@ -4,7 +4,7 @@
 
 #define AT(member) offsetof(struct options, member)
 
-static const char *const modes[] = {"auto", "hardware", "user", "timer", "ptrace", NULL};
+static const char *const modes[] = {"auto", "hardware", "user", "timer", "ptrace", "suspend", NULL};
 static const char *const analyses[] = {"hotspots", "threading", NULL};
 
 const struct option_spec options_table[] = {
@@ -16,7 +16,8 @@ const struct option_spec options_table[] = {
     {"rate", 'F', OPTION_RATE, AT(rate_hz), "HZ", "samples a second (997; 199 with ptrace)", NULL},
     {"events", 'e', OPTION_COMMAS, AT(events), "EVENT,...",
      "sample these: cycles, cache-misses, page-faults, r1a8, ...", NULL},
-    {"mode", 0, OPTION_CHOICE, AT(mode), "MODE", "auto, hardware, user, timer or ptrace", modes},
+    {"mode", 0, OPTION_CHOICE, AT(mode), "MODE", "auto, hardware, user, timer, ptrace or suspend",
+     modes},
     {"analysis", 0, OPTION_CHOICE, AT(analysis), "KIND", "hotspots, or threading to add waits",
      analyses},
     {"no-stacks", 0, OPTION_FLAG, AT(no_stacks), NULL, "record no callers", NULL},
@@ -39,6 +40,8 @@ const struct option_spec options_table[] = {
      NULL},
     {"debuginfod", 0, OPTION_FLAG, AT(debuginfod), NULL,
      "download debug info from $DEBUGINFOD_URLS", NULL},
+    {"symbol-server", 0, OPTION_TEXT, AT(symbol_server), "URL",
+     "on Windows, download PDBs from here", NULL},
     {"check-unwinding", 0, OPTION_FLAG, AT(check_unwinding), NULL,
      "unwind twice, and fail if libunwind disagrees", NULL},
     OPTIONS_FOR_REMOTE,

@@ -39,6 +39,7 @@ struct options {
     struct strings symbol_dirs;
     struct strings source_dirs;
     bool debuginfod;
+    char *symbol_server;
     bool check_unwinding;
 
     /* How the front end reaches the engine, which has no use for them. */

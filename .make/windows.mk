@@ -1,0 +1,65 @@
+# `make windows`: build/windows/hotview.exe, with mingw-w64. docs/windows.md has the variables.
+
+WINDOWS := $(BUILD)/windows
+WINDOWS_PREFIX ?= x86_64-w64-mingw32-
+WINDOWS_CC ?= $(WINDOWS_PREFIX)gcc
+WINDOWS_CFLAGS ?= -O2
+# Folders that hold include/ and lib/. Those under $(WINDOWS) are filled when they are needed.
+PDCURSES ?= $(WINDOWS)/pdcurses/Library
+WINDOWS_LIBRARIES ?= $(WINDOWS)/libraries
+WINDOWS_FETCHED := $(addsuffix /built,$(filter $(WINDOWS)/%,$(PDCURSES) $(WINDOWS_LIBRARIES)))
+
+WINDOWS_OWN := $(shell find src collect ui -name '*.c' -path '*windows*' | sort)
+WINDOWS_NAMING := catalog debug_folders demangle disassembly file_module line_reader range_index \
+	symbol_table symbolizer
+WINDOWS_SOURCES := $(WINDOWS_OWN) $(wildcard collect/*.c) $(WINDOWS_NAMING:%=collect/symbols/%.c) \
+	$(filter-out %_posix.c,$(filter src/% ui/%,$(SOURCES)))
+WINDOWS_OBJECTS := $(WINDOWS_SOURCES:%.c=$(WINDOWS)/%.o) $(WINDOWS)/manifest.o
+WINDOWS_LANGUAGE := $(LANGUAGE) -DPDC_DLL_BUILD -isystem $(WINDOWS_LIBRARIES)/include \
+	$(addprefix -isystem ,$(PDCURSES)/include/pdcurses $(PDCURSES)/include $(PDCURSES))
+PDCURSES_LIBRARY = $(firstword $(wildcard \
+	$(addprefix $(PDCURSES)/,lib/pdcurses.lib lib/libpdcurses*.dll.a wincon/pdcurses.a)))
+
+.PHONY: windows
+windows:
+	@$(if $(WINDOWS_FETCHED),.make/packages.sh install windows)
+	@$(SUBMAKE) -s $(WINDOWS)/hotview.exe
+
+$(WINDOWS)/hotview.exe: $(WINDOWS_OBJECTS) $(WINDOWS_FETCHED)
+	@echo "  LD $@"
+	@$(WINDOWS_CC) $(WINDOWS_CFLAGS) -municode -static -Wl,--stack,8388608 -o $@ $(WINDOWS_OBJECTS) \
+		$(PDCURSES_LIBRARY) -L$(WINDOWS_LIBRARIES)/lib -lcapstone -liberty -lz -lpthread -ldbghelp \
+		-lntdll -lwinhttp -lole32 -loleaut32 -lwbemuuid
+	@cp -f $(wildcard $(PDCURSES)/bin/*pdcurses*.dll $(PDCURSES)/wincon/pdcurses.dll) $(@D)
+
+$(WINDOWS)/%.o: %.c | $(WINDOWS_FETCHED)
+	@mkdir -p $(@D)
+	@echo "  CC $< for Windows"
+	@$(WINDOWS_CC) $(WINDOWS_LANGUAGE) $(WARNINGS) $(WINDOWS_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(WINDOWS)/manifest.o: collect/windows/hotview.manifest
+	@mkdir -p $(@D)
+	@echo '1 24 "$<"' | $(WINDOWS_PREFIX)windres -o $@
+
+$(WINDOWS)/libraries/built:
+	@.make/windows-libraries.sh $(@D) '$(WINDOWS_CC)' $(WINDOWS_PREFIX)ar
+
+$(WINDOWS)/pdcurses/Library/built:
+	@command -v micromamba >/dev/null || { echo "PDCurses is fetched with micromamba, which is" \
+		"missing. Or name one: make windows PDCURSES=FOLDER" >&2; false; }
+	@micromamba create -q -y --platform win-64 -p $(abspath $(WINDOWS)/pdcurses) -c conda-forge \
+		--no-deps pdcurses && touch $@
+
+# `make lint` reads Windows' own sources as mingw does, and needs nothing fetched for that.
+WINDOWS_LINTED := $(WINDOWS_OWN) $(wildcard tests/rigs/windows/programs/*.c)
+WINDOWS_STAMPS := $(WINDOWS_LINTED:%.c=$(BUILD)/lint/%.tidy)
+lint-checks: $(patsubst %.c,$(BUILD)/lint/%.mingw,$(WINDOWS_OWN) $(wildcard collect/*.c))
+$(WINDOWS_STAMPS): LANGUAGE += --target=x86_64-w64-mingw32 -isystem $(BUILD)/lint/include
+$(WINDOWS_STAMPS): | $(BUILD)/lint/include
+
+$(WINDOWS_OWN:%.c=$(BUILD)/lint/%.mingw): $(BUILD)/lint/%.mingw: %.c | $(BUILD)/lint/include
+	@mkdir -p $(@D)
+	$(WINDOWS_CC) $(LANGUAGE) $(WARNINGS) -Werror -isystem $(BUILD)/lint/include -fsyntax-only $< \
+		&& touch $@
+
+-include $(WINDOWS_OBJECTS:.o=.d)

@@ -1,0 +1,42 @@
+/* The small things that collect/symbols asks of each operating system. */
+#include "base/api_windows.h"
+#include "symbols/mapping_guard.h"
+#include "symbols/module.h"
+
+#include <io.h>
+
+/* Drivers are files like any other, and generated code is a file that cannot be had. */
+const struct module_operations *module_operations_for(enum module_kind kind)
+{
+    (void)kind;
+    return &file_module_operations;
+}
+
+/* A mapped file cannot be cut short. */
+void mapping_guard_arm(void)
+{
+}
+
+void file_close(int *fd)
+{
+    if (*fd >= 0)
+        _close(*fd);
+    *fd = -1;
+}
+
+bool file_read_at(int fd, void *data, size_t size, uint64_t position)
+{
+    OVERLAPPED at = {.Offset = (DWORD)position, .OffsetHigh = (DWORD)(position >> 32)};
+    DWORD read_size;
+    return fd >= 0 && ReadFile((HANDLE)_get_osfhandle(fd), data, (DWORD)size, &read_size, &at) &&
+           read_size == size;
+}
+
+struct file_version file_version_of(int fd)
+{
+    BY_HANDLE_FILE_INFORMATION info;
+    if (fd < 0 || !GetFileInformationByHandle((HANDLE)_get_osfhandle(fd), &info))
+        return (struct file_version){0};
+    return (struct file_version){(uint64_t)info.nFileSizeHigh << 32 | info.nFileSizeLow,
+                                 windows_unix_ns(info.ftLastWriteTime)};
+}

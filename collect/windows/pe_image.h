@@ -1,0 +1,63 @@
+/* Reads a program or DLL from the bytes of its file, which it borrows. Pure functions; a damaged
+ * file gives fewer answers. An RVA is an offset in the image as it is loaded. */
+#pragma once
+
+#include "symbols/build_id.h"
+#include "symbols/symbol_table.h"
+
+#include "base/buffer.h"
+#include "stream/kinds.h"
+
+enum pe_directory {
+    PE_EXPORTS = 0,
+    PE_IMPORTS = 1,
+    PE_FUNCTIONS = 3,
+    PE_DEBUG = 6,
+};
+
+/* A zeroed image has nothing in it. */
+struct pe_image {
+    struct bytes file;
+    struct bytes sections;
+    struct bytes directories;
+    struct bytes functions; /* x64's table of unwind entries. */
+    enum architecture architecture;
+    uint64_t linked_base;
+    uint32_t size;
+    uint32_t symbols_position;
+    uint32_t symbol_count;
+};
+
+struct pe_function {
+    uint32_t start;
+    uint32_t end;
+    uint32_t unwind_info;
+};
+
+/* Which PDB belongs to the image. */
+struct pe_pdb {
+    const char *path;   /* As the linker wrote it; NULL if it wrote none. */
+    struct build_id id; /* As symbol servers spell it. */
+};
+
+/* A little-endian number of `size` bytes; 0 if it is not all there. */
+uint64_t pe_number(struct bytes bytes, size_t position, size_t size);
+/* What there is of that part. */
+struct bytes pe_slice(struct bytes bytes, uint64_t position, uint64_t size);
+
+bool pe_image_open(struct pe_image *image, struct bytes file);
+/* From there to the end of what the file holds of the section. */
+struct bytes pe_image_at(const struct pe_image *image, uint32_t rva);
+struct bytes pe_image_directory(const struct pe_image *image, enum pe_directory which);
+/* The executable section that holds the RVA; empty if there is none. */
+struct range pe_image_code_section(const struct pe_image *image, uint64_t rva);
+bool pe_image_has_section(const struct pe_image *image, const char *name);
+struct pe_pdb pe_image_pdb(const struct pe_image *image);
+struct build_id pe_pdb_id(const uint8_t guid[16], uint32_t age);
+
+/* False where the RVA has no unwind entry: `function` is then the gap between two. */
+bool pe_image_function(const struct pe_image *image, uint32_t rva, struct pe_function *function);
+/* A NUL-terminated string in the bytes, or NULL. */
+const char *pe_string(struct bytes bytes, uint64_t position);
+/* A name from the COFF string table, or NULL. */
+const char *pe_image_long_name(const struct pe_image *image, uint64_t position);

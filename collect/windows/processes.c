@@ -1,0 +1,109 @@
+#include "processes.h"
+
+#include "base/os.h"
+#include "base/text.h"
+#include "windows/system.h"
+
+#include <inttypes.h>
+
+#define NEAR_MATCH_LIMIT 5
+#define PICK_FROM_LIST "To pick one from a list, run hotview with no arguments."
+
+bool processes_find_by_number(const char *text, struct attach_list *found, struct error *error)
+{
+    uint32_t pid = (uint32_t)MIN(strtoull(text, NULL, 10), UINT32_MAX);
+    struct system_processes list = system_list_processes();
+    bool exists = system_find_process(&list, pid);
+    system_free_processes(&list);
+    if (!exists) {
+        error_fill(error, ERROR_GENERAL, "there is no process %s", text);
+        return error_remedy(error, PICK_FROM_LIST);
+    }
+    attach_list_add(found, pid);
+    return true;
+}
+
+bool processes_find_by_name(const char *name, struct attach_list *found, struct error *error)
+{
+    struct system_processes list = system_list_processes();
+    struct buffer similar = {0};
+    char *with_ending = memory_format("%s.exe", name);
+    size_t near_count = 0;
+    bool is_found = false;
+    array_each (process, &list.all) {
+        if (text_equal_ignoring_case(process->name, name) ||
+            text_equal_ignoring_case(process->name, with_ending)) {
+            attach_list_add(found, process->pid);
+            is_found = true;
+        } else if (text_find(process->name, name) && near_count++ < NEAR_MATCH_LIMIT) {
+            buffer_format(&similar, "%s %s (%" PRIu32 ")",
+                          similar.size ? "," : "Near matches:", process->name, process->pid);
+        }
+    }
+    if (!is_found) {
+        error_fill(error, ERROR_GENERAL, "there is no process named '%s'", name);
+        error_fill_remedy(error, "%s", similar.size ? buffer_string(&similar) : PICK_FROM_LIST);
+    }
+    free(with_ending);
+    buffer_free(&similar);
+    system_free_processes(&list);
+    return is_found;
+}
+
+bool processes_is_open_to_us(uint32_t pid)
+{
+    HANDLE process = system_open_process(pid);
+    return process && CloseHandle(process);
+}
+
+struct listed {
+    const struct system_process *process;
+    uint32_t cpu_permille;
+};
+
+static int busiest_first(const void *left, const void *right)
+{
+    const struct listed *a = left, *b = right;
+    int order = COMPARE(b->cpu_permille, a->cpu_permille);
+    return order ? order : COMPARE(b->process->started_unix_ns, a->process->started_unix_ns);
+}
+
+static void tell_of_process(struct outlet *outlet, const struct listed *listed,
+                            const char *own_user)
+{
+    const struct system_process *process = listed->process;
+    HANDLE handle = OpenProcess(SYSTEM_PROCESS_ACCESS, FALSE, process->pid);
+    char *user = system_process_user(handle);
+    char *command = system_process_command(handle);
+    const char *state = process->is_stopped    ? "stopped"
+                        : listed->cpu_permille ? "running"
+                                               : "sleeping";
+    outlet_tell(outlet, RECORD(LISTED_PROCESS, listed_process, process->pid, listed->cpu_permille,
+                               user, state, process->name, *command ? command : process->name,
+                               strcmp(user, own_user) == 0));
+    free(user);
+    free(command);
+    windows_close(&handle);
+}
+
+void processes_list(struct process_lister *lister, struct outlet *outlet)
+{
+    struct process_lister now = {.listed_ns = os_unix_time_ns()};
+    struct system_processes list = system_list_processes();
+    ARRAY(struct listed) measured = {0};
+    array_each (process, &list.all)
+        array_push(&measured, (struct listed){process, process_lister_measure(
+                                                           lister, &now, process->pid,
+                                                           process->started_unix_ns,
+                                                           process->user_ns + process->kernel_ns)});
+    array_sort(&measured, busiest_first);
+    char *own_user = system_process_user(GetCurrentProcess());
+    array_each (listed, &measured)
+        tell_of_process(outlet, listed, own_user);
+    outlet_tell(outlet, &(struct record){.type = RECORD_LIST_END});
+    id_map_free(&lister->cpu_ms);
+    *lister = now;
+    free(own_user);
+    array_free(&measured);
+    system_free_processes(&list);
+}

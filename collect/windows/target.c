@@ -1,0 +1,296 @@
+#include "target.h"
+
+#include "base/units.h"
+#include "windows/launch.h"
+#include "windows/rescue.h"
+#include "windows/sampler.h"
+
+#include <inttypes.h>
+
+#define SCAN_NS (20 * NS_PER_MS)
+/* However many threads there are, looking for new ones takes at most one part in so many. */
+#define SCAN_SHARE 20
+
+const enum mode target_last_resort = MODE_SUSPEND;
+
+struct target {
+    const struct target_setup *setup;
+    struct tasks tasks;
+    struct sampler *sampler; /* NULL once sampling is over. */
+    struct launch launch;
+    char *description;
+    uint64_t scan_due_ns;
+};
+
+static uint64_t now_ns(const struct target *target)
+{
+    return regions_now(target->setup->regions);
+}
+
+/* Stopping and continuing */
+
+static void resume_process(void *process)
+{
+    NtResumeProcess(process);
+}
+
+static bool is_stopped(const struct target *target)
+{
+    array_each (process, &target->tasks.processes)
+        if ((*process)->is_root && (*process)->is_stopped && !(*process)->ended_ns)
+            return true;
+    return false;
+}
+
+static bool set_process_stopped(struct process *process, bool stopped, struct error *error)
+{
+    rescue_lock();
+    bool is_done = NT_SUCCESS((stopped ? NtSuspendProcess : NtResumeProcess)(process->handle));
+    if (is_done) {
+        (stopped ? rescue_add : rescue_forget)(resume_process, process->handle);
+        process->is_stopped = stopped;
+    }
+    rescue_unlock();
+    return is_done || error_set(error, "%s (%" PRIu32 ") may not be %s", process->name,
+                                process->pid, stopped ? "stopped" : "continued");
+}
+
+bool target_set_stopped(struct target *target, bool stopped, struct error *error)
+{
+    bool ok = true;
+    array_each (process, &target->tasks.processes)
+        if ((*process)->is_stopped != stopped && !(*process)->ended_ns)
+            ok &= set_process_stopped(*process, stopped, error);
+    regions_set_target_stopped(target->setup->regions, now_ns(target), is_stopped(target));
+    return ok;
+}
+
+/* Starting */
+
+static bool launch(struct target *target, struct error *error)
+{
+    if (!launch_prepare(&target->launch, target->setup, error))
+        return false;
+    struct buffer command = {0};
+    strings_join_command(&command, &target->setup->options->command);
+    struct process *process =
+        tasks_adopt(&target->tasks, target->launch.pid, true, buffer_string(&command));
+    buffer_free(&command);
+    if (!process)
+        return system_explain_closed(target->launch.pid, error);
+    process->is_stopped = true;
+    rescue_lock();
+    rescue_add(resume_process, process->handle);
+    rescue_unlock();
+    target->description = memory_format("%s (%" PRIu32 ")", process->name, process->pid);
+    return true;
+}
+
+static void tell_of_children(struct target *target)
+{
+    struct system_processes list = system_list_processes();
+    struct buffer remedy = {0};
+    array_each (child, &list.all) {
+        const struct system_process *parent = system_find_process(&list, child->parent_pid);
+        if (parent && parent->started_unix_ns <= child->started_unix_ns &&
+            tasks_process(&target->tasks, parent->pid) &&
+            !tasks_process(&target->tasks, child->pid) && strcmp(child->name, "conhost.exe") != 0)
+            buffer_format(&remedy, ",%" PRIu32, child->pid);
+    }
+    char *command = memory_format("To include them: hotview -p %s%s",
+                                  target->setup->options->attach, buffer_string(&remedy));
+    if (remedy.size)
+        outlet_inform(target->setup->outlet, "children", command,
+                      "child processes that existed before we attached are not followed");
+    free(command);
+    buffer_free(&remedy);
+    system_free_processes(&list);
+}
+
+static bool attach(struct target *target, struct error *error)
+{
+    const struct target_setup *setup = target->setup;
+    array_each (pid, &setup->attach->pids) {
+        struct process *process = tasks_adopt(&target->tasks, *pid, true, NULL);
+        if (!process)
+            return system_explain_closed(*pid, error);
+        process->is_stopped = process->threads.count;
+        array_each (thread, &process->threads)
+            process->is_stopped &= system_thread_is_suspended((*thread)->handle);
+    }
+    if (!setup->options->no_children)
+        tell_of_children(target);
+    target->description =
+        attach_list_announce(setup->attach, target->tasks.processes.items[0]->name, setup->outlet);
+    return true;
+}
+
+struct target *target_open(const struct target_setup *setup, struct error *error)
+{
+    struct target *target = memory_allocate(1, sizeof *target);
+    target->setup = setup;
+    tasks_init(&target->tasks, setup);
+    if ((setup->options->attach ? attach : launch)(target, error))
+        target->sampler = setup->mode == MODE_SUSPEND ? suspend_sampler_open(&target->tasks)
+                                                      : etw_sampler_open(&target->tasks, error);
+    if (target->sampler)
+        return target;
+    target_close(target);
+    return NULL;
+}
+
+/* A launched program's job counts for it, and knows its children. */
+static void compare_with_system(struct target *target)
+{
+    const struct options *options = target->setup->options;
+    if (target->launch.job) {
+        target->tasks.counted = launch_read_cpu(&target->launch);
+        return;
+    }
+    struct system_processes list = system_list_processes();
+    tasks_compare(&target->tasks, &list, !options->no_children);
+    system_free_processes(&list);
+}
+
+bool target_start(struct target *target, struct error *error)
+{
+    const struct options *options = target->setup->options;
+    target_read_cpu(target);
+    target->tasks.thread_cpu_ns = 0;
+    target->tasks.counted = (struct cpu_reading){0};
+    bool continues = options->attach ? options->continue_target : !options->hold;
+    regions_begin(target->setup->regions, target->setup->starts_paused,
+                  is_stopped(target) && !continues);
+    target_set_sampling(target, !target->setup->starts_paused);
+    return !continues || target_set_stopped(target, false, error);
+}
+
+const char *target_description(const struct target *target)
+{
+    return target->description;
+}
+
+uint32_t target_rate_hz(const struct target *target)
+{
+    return options_rate_hz(target->setup->options, target->setup->mode);
+}
+
+/* Running */
+
+static void adopt_from_job(struct target *target)
+{
+    struct attach_list members = {0};
+    launch_list(&target->launch, &members);
+    array_each (pid, &members.pids)
+        if (!tasks_process(&target->tasks, *pid))
+            tasks_adopt(&target->tasks, *pid, false, NULL);
+    array_free(&members.pids);
+}
+
+static void scan(struct target *target)
+{
+    uint64_t start_ns = now_ns(target);
+    tasks_scan(&target->tasks);
+    adopt_from_job(target);
+    /* A parent's last act may have been to start a child. */
+    if (tasks_have_ended(&target->tasks))
+        compare_with_system(target);
+    target->scan_due_ns = start_ns + MAX(SCAN_NS, SCAN_SHARE * (now_ns(target) - start_ns));
+}
+
+uint64_t target_drain(struct target *target)
+{
+    if (!target->sampler)
+        return UINT64_MAX;
+    if (now_ns(target) >= target->scan_due_ns)
+        scan(target);
+    uint64_t due_ns = target->sampler->drain(target->sampler);
+    return MIN(due_ns, target->scan_due_ns);
+}
+
+void target_tick(struct target *target)
+{
+    regions_set_target_stopped(target->setup->regions, now_ns(target), is_stopped(target));
+}
+
+/* The threads' own clocks are exact, but miss those that came and went unseen. */
+struct cpu_reading target_read_cpu(struct target *target)
+{
+    tasks_read_clocks(&target->tasks);
+    compare_with_system(target);
+    struct cpu_reading reading = target->tasks.counted;
+    reading.cpu_ns = MAX(target->tasks.thread_cpu_ns, reading.user_ns + reading.kernel_ns);
+    return reading;
+}
+
+/* The clocks have just been read. What they showed belongs to the time before. */
+void target_set_sampling(struct target *target, bool sampling)
+{
+    (void)sampling;
+    array_each (process, &target->tasks.processes)
+        array_each (thread, &(*process)->threads)
+            (*thread)->unsampled_ns = 0;
+}
+
+bool target_has_ended(const struct target *target)
+{
+    return tasks_have_ended(&target->tasks);
+}
+
+bool target_has_failed(const struct target *target, struct error *error)
+{
+    return target->sampler->has_failed &&
+           error_set(error, "something else has stopped hotview's ETW trace");
+}
+
+/* Ending */
+
+static void let_go(struct target *target)
+{
+    array_each (process, &target->tasks.processes)
+        rescue_undo(resume_process, (*process)->handle);
+    tasks_free(&target->tasks);
+}
+
+static void stop_sampling(struct target *target)
+{
+    if (target->sampler)
+        target->sampler->close(target->sampler);
+    target->sampler = NULL;
+}
+
+uint32_t target_finish(struct target *target)
+{
+    stop_sampling(target);
+    bool runs_on = target->launch.output && !launch_has_exited(&target->launch);
+    uint32_t status = runs_on ? 0 : launch_end(&target->launch);
+    let_go(target);
+    return status;
+}
+
+void target_close(struct target *target)
+{
+    if (!target)
+        return;
+    stop_sampling(target);
+    launch_close(&target->launch);
+    let_go(target);
+    free(target->description);
+    free(target);
+}
+
+void target_forward_output(struct target *target)
+{
+    launch_forward_output(&target->launch, target->setup->outlet);
+}
+
+void target_send_input(struct target *target, struct bytes input)
+{
+    launch_send_input(&target->launch, input, target->setup->outlet);
+}
+
+/* A pipe has no size. */
+void target_resize(struct target *target, uint32_t columns, uint32_t rows)
+{
+    (void)target, (void)columns, (void)rows;
+}

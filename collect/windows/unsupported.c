@@ -1,0 +1,48 @@
+/* What only Linux can do, and is asked for elsewhere than in a run's options. */
+#include "collector.h"
+#include "processes.h"
+#include "stream/codec.h"
+
+void collector_name_saved(struct bytes saved, uint32_t function_count,
+                          const struct strings *symbol_dirs, struct buffer *out)
+{
+    (void)saved, (void)function_count, (void)symbol_dirs;
+    codec_encode(out, RECORD(NOTICE, notice, "symbol-dir",
+                             "--symbol-dir cannot name a saved result anew on Windows",
+                             "Give it when recording.", true));
+}
+
+bool collector_import_recognises(struct bytes start)
+{
+    return start.size >= IMPORT_START_SIZE &&
+           memcmp(start.data, "PERFILE2", IMPORT_START_SIZE) == 0;
+}
+
+struct import *collector_import_open(FILE *file, struct bytes start, const char *name,
+                                     const struct strings *symbol_dirs, struct error *error)
+{
+    (void)file, (void)start, (void)symbol_dirs;
+    error_fill(error, ERROR_GENERAL, "%s is a perf.data file, which cannot be read on Windows",
+               name);
+    error_fill_remedy(error, "Open it with hotview on Linux, where its programs are.");
+    return NULL;
+}
+
+bool collector_import_receive(struct import *import, struct buffer *out, uint32_t timeout_ms,
+                              struct error *damage)
+{
+    (void)import, (void)out, (void)timeout_ms, (void)damage;
+    return false;
+}
+
+void collector_import_close(struct import *import)
+{
+    (void)import;
+}
+
+/* The names are for --resume-at and --pause-at, which the probe refuses. */
+void processes_complete_function(const struct options *options, const char *text,
+                                 struct strings *names)
+{
+    (void)options, (void)text, (void)names;
+}

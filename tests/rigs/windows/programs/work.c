@@ -1,0 +1,126 @@
+/* A Windows program whose answers are known by construction.
+ *
+ *   work split ROUNDS     heavy() takes three parts of the CPU time, and light() one
+ *   work phases           first_phase() until a line arrives on standard input, then second_phase()
+ *   work threads          a named thread that starts late and works, beside one that sleeps
+ *   work plugin DLL       loads the DLL, and works in it
+ *   work spawn            starts `work split 3`, and does not wait for it
+ *   work echo ARG...      prints the arguments in UTF-8, and exits with their number */
+#include <windows.h>
+
+#include <stdio.h>
+#include <string.h>
+
+#define NOINLINE __attribute__((noinline))
+#define UNIT_MS 50
+
+static volatile unsigned sink;
+
+static unsigned long long cpu_ms(void)
+{
+    FILETIME created, ended, kernel, user;
+    GetThreadTimes(GetCurrentThread(), &created, &ended, &kernel, &user);
+    return (user.dwLowDateTime + kernel.dwLowDateTime) / 10000;
+}
+
+static NOINLINE void spin(void)
+{
+    // clang-format off
+    for (int i = 0; i < 5000000; i++) sink = sink * 3 + 1; /* the hot line */
+    // clang-format on
+}
+
+#define WORK(name, units)                                                                          \
+    NOINLINE void name(void)                                                                       \
+    {                                                                                              \
+        for (unsigned long long end = cpu_ms() + (units)*UNIT_MS; cpu_ms() < end;)                 \
+            spin();                                                                                \
+        sink += __LINE__;                                                                          \
+    }
+
+static WORK(heavy, 3) static WORK(light, 1) static WORK(first_phase,
+                                                        1) static WORK(second_phase,
+                                                                       8) __declspec(dllexport)
+    WORK(exported, 8)
+
+        static NOINLINE void split(int rounds)
+{
+    for (int i = 0; i < rounds; i++) {
+        heavy();
+        light();
+    }
+    sink++;
+}
+
+static void phases(void)
+{
+    DWORD waiting = 0;
+    while (PeekNamedPipe(GetStdHandle(STD_INPUT_HANDLE), NULL, 0, NULL, &waiting, NULL) &&
+           !waiting) {
+        first_phase();
+        puts("first phase");
+        fflush(stdout);
+    }
+    second_phase();
+}
+
+static DWORD WINAPI sleeper(void *unused)
+{
+    (void)unused;
+    for (;;)
+        Sleep(5);
+}
+
+static DWORD WINAPI worker(void *unused)
+{
+    typedef HRESULT WINAPI namer(HANDLE, const wchar_t *);
+    void *name = (void *)GetProcAddress(GetModuleHandleA("kernel32"), "SetThreadDescription");
+    ((namer *)name)(GetCurrentThread(), L"w\u00f6rker");
+    split(3);
+    return unused != NULL;
+}
+
+static void threads(void)
+{
+    CreateThread(NULL, 0, sleeper, NULL, 0, NULL);
+    Sleep(200);
+    WaitForSingleObject(CreateThread(NULL, 0, worker, NULL, 0, NULL), INFINITE);
+}
+
+static void spawn(void)
+{
+    wchar_t path[MAX_PATH], line[] = L"work split 3";
+    GetModuleFileNameW(NULL, path, MAX_PATH);
+    CreateProcessW(path, line, NULL, NULL, FALSE, 0, NULL, NULL,
+                   &(STARTUPINFOW){sizeof(STARTUPINFOW)}, &(PROCESS_INFORMATION){0});
+}
+
+static int echo(int count, wchar_t **words)
+{
+    for (int i = 0; i < count; i++) {
+        char text[256];
+        WideCharToMultiByte(CP_UTF8, 0, words[i], -1, text, sizeof text, NULL, NULL);
+        printf("[%s]\n", text);
+    }
+    return count;
+}
+
+int wmain(int argc, wchar_t **argv)
+{
+    const wchar_t *what = argc > 1 ? argv[1] : L"";
+    if (wcscmp(what, L"echo") == 0)
+        return echo(argc - 2, argv + 2);
+    printf("pid %lu\n", GetCurrentProcessId());
+    fflush(stdout);
+    if (wcscmp(what, L"split") == 0)
+        split(_wtoi(argv[2]));
+    else if (wcscmp(what, L"phases") == 0)
+        phases();
+    else if (wcscmp(what, L"threads") == 0)
+        threads();
+    else if (wcscmp(what, L"plugin") == 0)
+        GetProcAddress(LoadLibraryW(argv[2]), "exported")();
+    else
+        spawn();
+    return 0;
+}

@@ -1,0 +1,64 @@
+/* windows.h comes first, since PDCurses defines one of its names anew. */
+#include "base/api_windows.h"
+#undef MOUSE_MOVED
+
+#include "toolkit/term_os.h"
+
+#include <stdlib.h>
+
+static LPTOP_LEVEL_EXCEPTION_FILTER next_filter;
+
+static void restore_terminal(void)
+{
+    if (stdscr && !isendwin())
+        endwin();
+}
+
+static LONG WINAPI restore_and_die(EXCEPTION_POINTERS *exception)
+{
+    restore_terminal();
+    return next_filter ? next_filter(exception) : EXCEPTION_CONTINUE_SEARCH;
+}
+
+SCREEN *term_os_start(struct error *error)
+{
+    SCREEN *screen = newterm(NULL, stdout, stdin);
+    if (!screen) {
+        error_fill(error, ERROR_GENERAL, "cannot draw on this console");
+        error_fill_remedy(error, "Do without a screen: hotview record -- COMMAND");
+        return NULL;
+    }
+    /* Wine starts to read the keyboard only at the first such call. */
+    PeekConsoleInputW(GetStdHandle(STD_INPUT_HANDLE), &(INPUT_RECORD){0}, 1, &(DWORD){0});
+    next_filter = SetUnhandledExceptionFilter(restore_and_die);
+    atexit(restore_terminal);
+    return screen;
+}
+
+void term_os_finish(void)
+{
+    stdscr = NULL;
+}
+
+/* Windows has no job control. */
+bool term_os_take_suspend_request(void)
+{
+    return false;
+}
+
+void term_os_suspend(void)
+{
+}
+
+bool term_os_run(const struct strings *command)
+{
+    PROCESS_INFORMATION started;
+    if (!windows_spawn(&(struct windows_spawn){command}, &started))
+        return false;
+    DWORD status = EXIT_FAILURE;
+    WaitForSingleObject(started.hProcess, INFINITE);
+    GetExitCodeProcess(started.hProcess, &status);
+    CloseHandle(started.hThread);
+    CloseHandle(started.hProcess);
+    return status == 0;
+}
