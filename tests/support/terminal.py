@@ -54,9 +54,17 @@ class Terminal:
 
     def wait_for_exit(self):
         """Returns the command's exit status, as a shell would give it."""
-        fields = "#{pane_dead_status},#{pane_dead_signal}"
+        # tmux can miss SIGCHLD while it updates utmp; the end of another child makes it look.
+        query = (
+            "run-shell",
+            "true",
+            ";",
+            "display",
+            "-p",
+            "#{pane_dead_status},#{pane_dead_signal}",
+        )
         ended = wait_for(
-            lambda: (text := self.tmux("display", "-p", fields).strip()) != "," and text,
+            lambda: (text := self.tmux(*query).strip()) != "," and text,
             lambda: f"the program to exit, at:\n{self.screen()}",
         )
         status, signal = ended.split(",")
