@@ -324,11 +324,7 @@ static uint64_t sample(struct collection *collection, bool ticks)
         stop(collection, END_FAILED);
     } else if (collection->setup.outlet->has_failed) {
         stop(collection, END_FAILED);
-    } else if (collection->setup.outlet->saved_size >= data_limit(collection)) {
-        outlet_warn(collection->setup.outlet, "data-limit",
-                    "Lower the rate with -F, or raise --data-limit.",
-                    "collection was stopped when the result reached %s",
-                    units_size(data_limit(collection)).text);
+    } else if (outlet_is_full(collection->setup.outlet, data_limit(collection), now_ns)) {
         stop(collection, END_STOPPED);
     } else if (target_has_ended(collection->target)) {
         stop(collection, END_TARGET_EXITED);

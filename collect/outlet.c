@@ -1,16 +1,22 @@
 #include "outlet.h"
 
+#include "base/units.h"
 #include "stream/stream.h"
 
 #include <stdarg.h>
 
 /* What may wait in memory for a link that is slower than the samples. */
 #define RELAY_BACKLOG_LIMIT (256 * 1024 * 1024)
+/* A little below what the store can hold. */
+#define THREAD_LIMIT 4000000
+#define DAY_LIMIT 50
 
 void outlet_put(struct outlet *outlet, const struct record *record)
 {
     bool lasts = record->type < RECORD_PROBE_BEGIN && !outlet->has_ended;
     codec_encode(lasts ? &outlet->lasting : &outlet->passing, record);
+    if (record->type == RECORD_THREAD)
+        outlet->thread_count = MAX(outlet->thread_count, record->thread.id);
 }
 
 void outlet_tell(struct outlet *outlet, const struct record *record)
@@ -114,6 +120,30 @@ void outlet_flush(struct outlet *outlet)
     outlet_flush_passing(outlet);
     if (outlet->is_running && outlet->lasting.size)
         send_blocks(outlet, &outlet->lasting, !outlet->has_failed);
+}
+
+bool outlet_is_full(struct outlet *outlet, uint64_t size_limit, uint64_t now_ns)
+{
+    const struct {
+        uint64_t amount, limit;
+        struct quantity (*spell)(uint64_t amount);
+        const char *unit, *remedy;
+    } limits[] = {
+        {outlet->saved_size, size_limit, units_size, "",
+         "Lower the rate with -F, or raise --data-limit."},
+        {outlet->thread_count, THREAD_LIMIT, units_count, " threads",
+         "Record several shorter runs, with -d."},
+        {now_ns / NS_PER_DAY, DAY_LIMIT, units_count, " days", "Start another run."},
+    };
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        if (limits[i].amount >= limits[i].limit) {
+            outlet_warn(outlet, "data-limit", limits[i].remedy,
+                        "collection was stopped when the result reached %s%s",
+                        limits[i].spell(limits[i].limit).text, limits[i].unit);
+            return true;
+        }
+    }
+    return false;
 }
 
 void outlet_end_run(struct outlet *outlet)

@@ -14,6 +14,7 @@ struct outlet {
     bool has_ended;  /* What is put from then on, such as code that is asked for, is not saved. */
     bool has_failed; /* The file can no longer be written; the front end has been told. */
     uint64_t saved_size;
+    uint32_t thread_count;
     struct buffer lasting;
     struct buffer passing;
 };
@@ -36,6 +37,9 @@ bool outlet_begin_run(struct outlet *outlet, const struct record *run, struct er
 void outlet_flush(struct outlet *outlet);
 /* Without a flush, for answers that should not wait for the next block of samples. */
 void outlet_flush_passing(struct outlet *outlet);
+/* Whether the result has reached its size limit, or nears what a reader can hold; it then gets a
+ * warning that says so, and collection must stop. */
+bool outlet_is_full(struct outlet *outlet, uint64_t size_limit, uint64_t now_ns);
 /* Closes the file, and forgets a run that never began. */
 void outlet_end_run(struct outlet *outlet);
 void outlet_free(struct outlet *outlet);

@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #define CALLER_LIMIT 256
+/* A caller sends at once. Silent ones give way, or they could keep `hotview ctl` out. */
+#define SILENCE_LIMIT_NS (500 * NS_PER_MS)
 /* A target that calls without end must not keep the samples from being read. */
 #define REQUESTS_AT_ONCE 200
 /* Instead of a descriptor: the request came from a front end on another machine. */
@@ -19,6 +21,7 @@
 struct caller {
     int fd;
     bool is_user; /* It came as `ctl` does. */
+    uint64_t accepted_ns;
 };
 
 typedef ARRAY(struct caller) caller_list;
@@ -82,12 +85,26 @@ struct control *control_open(const struct target_setup *setup, struct strings *e
     return control;
 }
 
+static bool make_room(struct control *control)
+{
+    caller_list *callers = &control->callers;
+    if (callers->count == CALLER_LIMIT &&
+        os_monotonic_ns() - callers->items[0].accepted_ns > SILENCE_LIMIT_NS &&
+        recv(callers->items[0].fd, &(char){0}, 1, MSG_PEEK) < 0) {
+        close(callers->items[0].fd);
+        array_splice(callers, 0, 1, 0);
+    }
+    return callers->count < CALLER_LIMIT;
+}
+
+/* Anybody can connect, so even refusals are rationed. */
 static void accept_callers(struct control *control, struct target *target)
 {
     array_each (listener, &control->listeners) {
-        int fd;
-        while (control->callers.count < CALLER_LIMIT &&
-               (fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0) {
+        for (int count = 0; count < REQUESTS_AT_ONCE && make_room(control); count++) {
+            int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+            if (fd < 0)
+                break;
             struct ucred peer = control_socket_peer(fd);
             bool is_trusted = control_socket_is_user(peer);
             /* The record of a child's birth may not have been read yet. */
@@ -96,7 +113,8 @@ static void accept_callers(struct control *control, struct target *target)
                 is_trusted = target_has_process(target, (uint32_t)peer.pid);
             }
             if (is_trusted) {
-                array_push(&control->callers, (struct caller){fd, listener->is_user});
+                array_push(&control->callers,
+                           (struct caller){fd, listener->is_user, os_monotonic_ns()});
                 loop_watch(control->setup->loop, fd);
             } else {
                 control_socket_answer(fd, CONTROL_NOT_THE_USER);

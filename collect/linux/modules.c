@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "linux/mapped_file.h"
+#include "symbols/target_file.h"
 #include "unwind/unwinder.h"
 
 #include <errno.h>
@@ -40,6 +41,10 @@ static uint32_t add_file(struct modules *modules, uint32_t tid, const char *mapp
     if (fd >= 0 && !mapped_file_is_elf(fd)) {
         close(fd);
         return NOT_ELF;
+    }
+    if (file_is_hollow(fd)) {
+        file_close(&fd);
+        problem = "its file is huge and nearly all holes";
     }
     char *path = mapped_file_plain_path(mapped_path);
     uint32_t id = modules_add(modules, (struct symbolizer_module){

@@ -24,24 +24,39 @@ static bool is_unused(const char *name)
     return false;
 }
 
+/* 0 for a section that is not compressed. GNU's older form has "ZLIB" and a big-endian size. */
+static uint64_t inflated_size(Elf_Scn *section, const char *name)
+{
+    GElf_Chdr packing;
+    if (gelf_getchdr(section, &packing))
+        return packing.ch_size;
+    struct bytes contents =
+        text_starts_with(name, ".zdebug") ? elf_file_contents(section) : (struct bytes){0};
+    uint64_t size = 0;
+    for (size_t i = strlen("ZLIB"); i < MIN(contents.size, strlen("ZLIB") + sizeof size); i++)
+        size = size << 8 | contents.data[i];
+    return size;
+}
+
 static bool prepare_sections(Elf *elf, struct error *error)
 {
     uint64_t room = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 2;
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; elf_file_next_section(elf, &section, &header);) {
-        GElf_Chdr packing;
-        if (is_unused(elf_file_section_name(elf, &header))) {
+        const char *name = elf_file_section_name(elf, &header);
+        uint64_t size = inflated_size(section, name);
+        if (is_unused(name)) {
             header.sh_type = SHT_NOBITS;
             gelf_update_shdr(section, &header);
-        } else if (header.sh_flags & SHF_COMPRESSED && gelf_getchdr(section, &packing)) {
-            if (packing.ch_size > room)
+        } else if (size) {
+            if (size > room)
                 error_fill(error, ERROR_GENERAL,
                            "its debug info would inflate to more than half of the memory");
-            else if (elf_compress(section, 0, 0) < 0)
+            else if (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0)
                 error_fill(error, ERROR_GENERAL, "its debug info cannot be inflated: %s",
                            elf_errmsg(-1));
             else
-                room -= packing.ch_size;
+                room -= size;
             if (*error->cause)
                 return error_remedy(error, "Run objcopy --decompress-debug-sections on a copy, and "
                                            "name its folder with --symbol-dir.");

@@ -6,13 +6,15 @@
 #include <sys/stat.h>
 
 /* The module's owner is not known to have started the process, but does decide what the file
- * names; so they are the one whose rights count. */
+ * names; so they are the one whose rights count. The vDSO is our copy of what a target may have
+ * rewritten, and is nobody's. */
 static struct target_view view_of(const struct module *module)
 {
     struct stat status = {0};
     if (module->given.fd >= 0)
         fstat(module->given.fd, &status);
-    return (struct target_view){module->given.root_fd, status.st_uid};
+    return (struct target_view){module->given.root_fd,
+                                *module->given.path == '[' ? UINT32_MAX : status.st_uid};
 }
 
 void file_facts_refuse(struct file_facts *facts, struct module *module, const char *path)

@@ -11,6 +11,9 @@
 
 #define LINK_LIMIT 40
 #define DEPTH_LIMIT 128
+#define HOLLOW_SIZE (256 * 1024 * 1024)
+#define HOLLOW_RATIO 16
+#define STAT_BLOCK_SIZE 512
 
 /* The kernel's RESOLVE_IN_ROOT is refused by old kernels and by containers' seccomp filters, and
  * checks permissions as us; so the path is walked by hand. */
@@ -86,6 +89,18 @@ static bool walk_path(struct walk *walk, const char *path)
     return arrived;
 }
 
+/* Some file systems count no blocks at all, so a hole must be found too. */
+bool file_is_hollow(int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0 || status.st_size < HOLLOW_SIZE ||
+        status.st_blocks >= status.st_size / HOLLOW_RATIO / STAT_BLOCK_SIZE)
+        return false;
+    off_t hole = lseek(fd, 0, SEEK_HOLE);
+    lseek(fd, 0, SEEK_SET);
+    return hole >= 0 && hole < status.st_size;
+}
+
 /* Merely opening a device or a FIFO can block or act, so the type is checked first. */
 static int reopen_if_regular(int path_fd)
 {
@@ -96,7 +111,12 @@ static int reopen_if_regular(int path_fd)
     }
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", path_fd);
-    return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd >= 0 && file_is_hollow(fd)) {
+        file_close(&fd);
+        errno = EFBIG;
+    }
+    return fd;
 }
 
 int target_file_open(struct target_view view, const char *path)

@@ -15,9 +15,14 @@ struct target_view {
 /* For paths that the user gave us. */
 #define OWN_VIEW ((struct target_view){-1, 0})
 
-/* A descriptor for reading, or -1 with the reason in errno: EINVAL for what is not a regular file.
- * A relative path starts at the target's root, or in our own root at our working folder. */
+/* A descriptor for reading, or -1 with the reason in errno: EINVAL for what is not a regular file,
+ * EFBIG for a hollow one. A relative path starts at the target's root, or in our own root at our
+ * working folder. */
 int target_file_open(struct target_view view, const char *path);
+
+/* Whether it is huge and nearly all holes. Such a file costs its maker nothing, and could keep us
+ * reading for hours. */
+bool file_is_hollow(int fd);
 
 /* These accept and pass on -1. file_close() leaves that behind. */
 int file_copy_descriptor(int fd);

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #define BLOCK_SIZE 8192
+/* Samples wait while a section is inflated. */
+#define INFLATED_SIZE_LIMIT (256 * 1024 * 1024)
 
 void module_file_open(struct module_file *file, int fd)
 {
@@ -104,7 +106,10 @@ struct file_region module_file_section(const struct module_file *file, const cha
     Elf_Scn *section = find_section(file, name, &header);
     if (section && !(header.sh_flags & SHF_COMPRESSED))
         return make_region(file, header.sh_offset, header.sh_addr, header.sh_size);
-    Elf_Data *data = section && elf_compress(section, 0, 0) > 0 ? elf_getdata(section, NULL) : NULL;
+    GElf_Chdr packing;
+    bool fits =
+        section && gelf_getchdr(section, &packing) && packing.ch_size <= INFLATED_SIZE_LIMIT;
+    Elf_Data *data = fits && elf_compress(section, 0, 0) > 0 ? elf_getdata(section, NULL) : NULL;
     if (!data || !data->d_buf)
         return (struct file_region){0};
     return (struct file_region){.size = data->d_size,

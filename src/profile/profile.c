@@ -2,6 +2,7 @@
 #include "profile/store.h"
 
 #include "base/text.h"
+#include "base/units.h"
 
 #define VERDICT_LIMIT 256
 
@@ -10,9 +11,15 @@ const char *store_text(struct profile *profile, const char *text)
     return interner_text(&profile->texts, interner_add(&profile->texts, text ? text : "", NULL));
 }
 
+bool store_within(struct profile *profile, uint64_t count, uint64_t limit, const char *unit)
+{
+    return count <= limit || error_set(&profile->refusal, "it passes the limit of %s %s",
+                                       units_count(limit).text, unit);
+}
+
 bool store_time(struct profile *profile, uint64_t time_ns)
 {
-    if (time_ns >= SAMPLE_TIME_LIMIT_NS)
+    if (!store_within(profile, time_ns / NS_PER_DAY + 1, SAMPLE_TIME_LIMIT_NS / NS_PER_DAY, "days"))
         return false;
     profile->now_ns = MAX(profile->now_ns, time_ns);
     return true;
@@ -105,7 +112,7 @@ static bool store_notice(struct profile *profile, const struct record *record)
 
 static bool store_verdict(struct profile *profile, const struct record *record)
 {
-    if (profile->verdicts.count == VERDICT_LIMIT)
+    if (!store_within(profile, profile->verdicts.count + 1, VERDICT_LIMIT, "verdicts"))
         return false;
     struct record_verdict verdict = record->verdict;
     verdict.cause = store_text(profile, verdict.cause);
@@ -117,7 +124,8 @@ static bool store_verdict(struct profile *profile, const struct record *record)
 static bool store_event(struct profile *profile, const struct record *record)
 {
     const struct record_event *given = &record->event;
-    if (given->id > profile->events.count || given->id >= PROFILE_EVENT_LIMIT)
+    if (given->id > profile->events.count ||
+        !store_within(profile, given->id + 1, PROFILE_EVENT_LIMIT, "events"))
         return false;
     array_extend(&profile->events, (size_t)given->id + 1);
     struct event *event = &profile->events.items[given->id];
@@ -225,9 +233,12 @@ bool profile_apply(struct profile *profile, const struct record *record, struct 
 {
     if ((size_t)record->type >= COUNT_OF(stores) || !stores[record->type].store)
         return true;
+    *profile->refusal.cause = '\0';
     if (!stores[record->type].store(profile, record))
-        return error_set(error, "one %s in it contradicts what came before, or passes a limit",
-                         stores[record->type].name);
+        return *profile->refusal.cause
+                   ? error_set(error, "%s", profile->refusal.cause)
+                   : error_set(error, "one %s in it contradicts what came before",
+                               stores[record->type].name);
     profile->generation++;
     return true;
 }

@@ -16,6 +16,10 @@
 #define PROFILE_CODE_LIMIT 65536  /* Instructions kept of one function. */
 #define PROFILE_INLINE_LIMIT 1024 /* Functions in one frame. */
 #define PROFILE_DEPTH_LIMIT 16384 /* Frames in one stack. */
+/* Inlined calls are unfolded in every stack that has their frame. Past the allowance, the mean
+ * number of them is limited, or a small file could unfold to any size. */
+#define PROFILE_UNFOLDING_ALLOWANCE 1000000
+#define PROFILE_MEAN_INLINE_LIMIT 32
 
 /* Functions that every profile has, in module 0. */
 #define FUNCTION_NO_STACK 1 /* The whole of stack 0. */
@@ -90,6 +94,7 @@ struct frame {
     uint64_t offset;
     uint32_t module;
     uint32_t first_stack; /* The lowest that has it. */
+    uint32_t stack_count;
     struct chain chain;
 };
 
@@ -188,14 +193,17 @@ struct profile {
     ARRAY(uint32_t) function_ids; /* By the stream's. */
     struct id_map sites_by_thread_and_stack;
     struct id_map open_marks_by_tid;
-    struct id_map keyed; /* Facts and notices. */
+    struct id_map keyed;     /* Facts and notices. */
+    uint64_t unfolded_count; /* The lengths of the chains of all stacks' frames. */
+    struct error refusal;    /* Of the record in hand, if it passes a limit. */
     uint32_t last_point;
     uint32_t host; /* Of the processes to come. */
 };
 
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);
-/* False for a record that contradicts the ones before it; the store is then as it was. */
+/* False for a record that contradicts the ones before it or passes a limit; the store is then as it
+ * was. */
 bool profile_apply(struct profile *profile, const struct record *record, struct error *error);
 /* The stream broke off or went bad. `cause` completes "the result is incomplete: ". */
 void profile_mark_incomplete(struct profile *profile, const char *cause);

@@ -1,5 +1,6 @@
 /* What the files that fill the store share. Each function takes one type of record, and gives
- * false, having changed nothing, if it contradicts the records before it. Main thread. */
+ * false, having changed nothing, if it contradicts the records before it or passes a limit. Main
+ * thread. */
 #pragma once
 
 #include "profile/profile.h"
@@ -11,6 +12,8 @@
 
 /* A copy that lasts as long as the profile. */
 const char *store_text(struct profile *profile, const char *text);
+/* Whether `count` is within the limit. If not, the limit becomes the cause of the refusal. */
+bool store_within(struct profile *profile, uint64_t count, uint64_t limit, const char *unit);
 /* Moves the profile's clock up to a record's time. False for a time past the limit. */
 bool store_time(struct profile *profile, uint64_t time_ns);
 

@@ -51,7 +51,8 @@ bool store_process_exit(struct profile *profile, const struct record *record)
 bool store_thread(struct profile *profile, const struct record *record)
 {
     const struct record_thread *given = &record->thread;
-    if (!STORE_TAKES(profile->threads, given->id) || given->id >= SAMPLE_THREAD_LIMIT ||
+    if (!STORE_TAKES(profile->threads, given->id) ||
+        !store_within(profile, given->id, SAMPLE_THREAD_LIMIT - 1, "threads") ||
         !STORE_HAS(profile->processes, given->process) || !store_time(profile, given->time_ns))
         return false;
     if (given->id == profile->threads.count)

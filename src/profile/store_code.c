@@ -81,13 +81,25 @@ bool store_frame(struct profile *profile, const struct record *record)
     if (given->id != profile->frames.count || !STORE_HAS(profile->modules, given->module))
         return false;
     struct chain chain = add_lone_place(profile, profile->modules.items[given->module].stand_in);
-    array_push(&profile->frames, (struct frame){given->offset, given->module, 0, chain});
+    array_push(&profile->frames, (struct frame){given->offset, given->module, .chain = chain});
     return true;
 }
 
 static bool is_truncation(const struct profile *profile, uint32_t frame)
 {
     return profile->modules.items[profile->frames.items[frame].module].kind == MODULE_TRUNCATED;
+}
+
+static bool unfold(struct profile *profile, uint64_t removed, uint64_t added)
+{
+    uint64_t count = profile->unfolded_count - removed + added;
+    uint64_t stacks = profile->stacks.count;
+    if (count > PROFILE_UNFOLDING_ALLOWANCE &&
+        !store_within(profile, count / stacks, PROFILE_MEAN_INLINE_LIMIT,
+                      "inlined calls a frame, on average"))
+        return false;
+    profile->unfolded_count = count;
+    return true;
 }
 
 bool store_stack(struct profile *profile, const struct record *record)
@@ -97,13 +109,15 @@ bool store_stack(struct profile *profile, const struct record *record)
         !STORE_HAS(profile->frames, given->frame))
         return false;
     const struct stack *parent = &profile->stacks.items[given->parent];
-    if (parent->depth == PROFILE_DEPTH_LIMIT)
+    struct frame *frame = &profile->frames.items[given->frame];
+    if (!store_within(profile, parent->depth + 1, PROFILE_DEPTH_LIMIT, "frames in a stack") ||
+        !unfold(profile, 0, frame->chain.count))
         return false;
     struct stack stack = {given->parent, given->frame, parent->depth + 1, parent->cut};
     if (stack.depth <= 2 && is_truncation(profile, given->parent ? parent->frame : given->frame))
         stack.cut = given->id;
     array_push(&profile->stacks, stack);
-    struct frame *frame = &profile->frames.items[given->frame];
+    frame->stack_count++;
     if (!frame->first_stack)
         frame->first_stack = given->id;
     return true;
@@ -155,7 +169,9 @@ static bool add_chain(struct profile *profile, struct bytes input, struct chain 
 {
     *chain = (struct chain){(uint32_t)profile->places.count, 0};
     for (struct place place; input.size; chain->count++) {
-        if (chain->count == PROFILE_INLINE_LIMIT || !take_place(profile, &input, &place)) {
+        if (!store_within(profile, chain->count + 1, PROFILE_INLINE_LIMIT,
+                          "inlined calls in a frame") ||
+            !take_place(profile, &input, &place)) {
             profile->places.count = chain->first;
             return false;
         }
@@ -181,6 +197,11 @@ bool store_location(struct profile *profile, const struct record *record)
     if (!chain.count)
         return true;
     struct frame *frame = &profile->frames.items[record->location.frame];
+    uint64_t uses = frame->stack_count;
+    if (!unfold(profile, uses * frame->chain.count, uses * chain.count)) {
+        profile->places.count = chain.first;
+        return false;
+    }
     if (frame->first_stack && !same_functions(profile, frame->chain, chain))
         array_push(&profile->renamed_stacks, frame->first_stack);
     frame->chain = chain;

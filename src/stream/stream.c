@@ -35,6 +35,11 @@ void stream_put_header(struct buffer *out)
     out->size += 4;
 }
 
+static bool expands_too_much(uint64_t stored_size, uint32_t size)
+{
+    return size > stored_size * STREAM_EXPANSION_LIMIT;
+}
+
 static void put_block(struct buffer *out, const uint8_t *records, uint32_t size, bool compresses)
 {
     uLongf stored_size = compressBound(size);
@@ -42,7 +47,7 @@ static void put_block(struct buffer *out, const uint8_t *records, uint32_t size,
     uint8_t *payload = block + BLOCK_HEADER_SIZE;
     if (!compresses || size < SMALLEST_COMPRESSED ||
         compress2(payload, &stored_size, records, size, Z_BEST_SPEED) != Z_OK ||
-        stored_size >= size) {
+        stored_size >= size || expands_too_much(stored_size, size)) {
         memcpy(payload, records, size);
         stored_size = size;
     }
@@ -129,6 +134,12 @@ static enum stream_result read_block(struct stream_reader *reader, struct error 
         return need_input(reader);
     if (read_u32(block + 8) != block_checksum(block, stored_size))
         return damaged(reader, error);
+    if (expands_too_much(stored_size, size)) {
+        error_fill(error, ERROR_GENERAL,
+                   "the block at byte %" PRIu64 " passes the limit of %d times its compressed size",
+                   reader->offset, STREAM_EXPANSION_LIMIT);
+        return STREAM_BROKEN;
+    }
 
     uint8_t *records = buffer_reserve(&reader->block, size);
     uLongf expanded = size;

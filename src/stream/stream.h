@@ -8,6 +8,8 @@
 #define STREAM_HEADER_SIZE 12
 /* A block that claims to hold more is refused, which bounds what a file can make us allocate. */
 #define STREAM_BLOCK_LIMIT (16 * 1024 * 1024)
+/* So is one that claims to grow more than this many times. zlib alone would allow a thousand. */
+#define STREAM_EXPANSION_LIMIT 64
 
 void stream_put_header(struct buffer *out);
 /* Appends encoded records as one or more blocks. */

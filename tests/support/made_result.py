@@ -61,7 +61,7 @@ class MadeResult:
         analysis=0,
         whole_system=False,
     ):
-        self.data, self.ids, self.program = bytearray(), {}, program
+        self.blocks, self.data, self.ids, self.program = [], bytearray(), {}, program
         self.now = self.cpu = self.collected = 0
         target = f"{program} (4121)"
         self.add("run", "0.1.0", 1_700_000_000 * 10**9, "web-3", 4, mode, 0, analysis, 1000, True,
@@ -138,13 +138,17 @@ class MadeResult:
         self.idle(ms, busy=True)
         self.add("state", self.now, COLLECTING, False)
 
+    def end_block(self):
+        sizes = struct.pack("<II", len(self.data), len(self.data))
+        self.blocks.append(sizes + struct.pack("<I", zlib.crc32(sizes + self.data)) + self.data)
+        self.data = bytearray()
+
     def save(self, path, ended=True):
         if ended:
             self.add("state", self.now, FINISHING, False)
             self.add("end", self.now, 2)
-        sizes = struct.pack("<II", len(self.data), len(self.data))
-        checksum = struct.pack("<I", zlib.crc32(sizes + self.data))
-        path.write_bytes(b"\x89HOTVIEW" + struct.pack("<I", 1) + sizes + checksum + self.data)
+        self.end_block()
+        path.write_bytes(b"\x89HOTVIEW" + struct.pack("<I", 1) + b"".join(self.blocks))
         return path
 
 

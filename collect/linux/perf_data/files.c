@@ -168,7 +168,7 @@ static uint32_t anonymous_module(struct recorded_files *files, struct process *p
                                                ? "its perf map is on the machine that recorded it"
                                                : NULL,
                                 .inner_pid = process->pid,
-                                .uid = geteuid(),
+                                .uid = geteuid() ? geteuid() : files->recording->input.owner_uid,
                                 .process_name = process->name,
                                 .is_replayed = true,
                             });
