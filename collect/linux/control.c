@@ -1,6 +1,7 @@
 #include "control.h"
 
 #include "base/os.h"
+#include "base/units.h"
 #include "control_message.h"
 #include "linux/control_fifo.h"
 #include "linux/control_socket.h"

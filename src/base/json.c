@@ -19,7 +19,7 @@ static void write_string(FILE *out, const char *text)
             fprintf(out, "\\u%04x", TEXT_REPLACEMENT);
         else if (code == '"' || code == '\\')
             fprintf(out, "\\%c", *text);
-        else if (code < ' ' || (code >= 0x7f && code < 0xa0))
+        else if (code < ' ' || (code >= 0x7f && code < 0xa0) || text_reorders_line(code))
             fprintf(out, "\\u%04x", (unsigned)code);
         else
             fwrite(text, 1, length, out);

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-static bool reorders_line(uint32_t code)
+bool text_reorders_line(uint32_t code)
 {
     return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
@@ -37,7 +37,7 @@ struct text_character text_next(const char **text)
     *text += MAX(length, 1);
     if (length && (code == '\t' || code == '\n' || code == '\r'))
         return (struct text_character){' ', 1, false};
-    int width = length && !reorders_line(code) ? os_character_width(code) : -1;
+    int width = length && !text_reorders_line(code) ? os_character_width(code) : -1;
     if (width < 0)
         return (struct text_character){TEXT_REPLACEMENT, 1, false};
     return (struct text_character){code, width, true};

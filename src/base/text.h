@@ -20,6 +20,7 @@ size_t text_decode(const char *encoded, uint32_t *code);
 /* Reads one character from a string that is not at its end, and advances. A tab or line break
  * reads as a space. */
 struct text_character text_next(const char **text);
+bool text_reorders_line(uint32_t code);
 int text_width(const char *text);
 /* The length in bytes of the longest start of `text` that fits in `columns`. */
 size_t text_fit(const char *text, int columns);

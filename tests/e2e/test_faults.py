@@ -71,7 +71,7 @@ def printed(hv, *arguments):
 def test_every_string_of_a_result_stays_text_in_every_report(hv):
     path = hostile_result(hv)
     commands = [["report", path, "--view", view] for view in VIEWS]
-    commands += [["report", path, "--view", "assembly", "--function", "=A1"], ["diff", path, path]]
+    commands += [["report", path, "--view", "assembly", "--function", HOSTILE], ["diff", path, path]]
     for command in commands:
         assert "=A1" in printed(hv, *command) and json.loads(printed(hv, *command, "--format", "json"))
         rows = list(csv.reader(io.StringIO(printed(hv, *command, "--format", "csv"))))

@@ -46,10 +46,7 @@ static void run(const struct subcommand *subcommand, char *arguments)
 
 void fuzz_one(struct bytes input)
 {
-    struct buffer stream = {0};
-    fuzz_put_stream(&stream, input);
-    fuzz_write_file("input.hv", buffer_bytes(&stream));
-    buffer_free(&stream);
+    fuzz_write_result("input.hv", input);
     if (fuzz_run(&subcommand_report, "input.hv") != 0)
         return;
     /* Each pairing of a view with a format and a filter comes up at some size. */

@@ -33,6 +33,9 @@ def result(hv):
     yield from map(thinned, sorted((PROJECT / "tests" / "fixtures").glob("*.hv")))
 
 
+screens = result
+
+
 def agent(hv):
     options = b"duration\0001m30s\0rate\0004k\0data-limit\0001.5G\0mode\0timer\0paused\0\0attach\0a,7\0"
     yield b"".join([

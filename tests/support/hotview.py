@@ -79,6 +79,7 @@ class Hotview:
             "HOME": str(folder),
             "LANG": "C.UTF-8",
             "ASAN_OPTIONS": "exitcode=99",
+            "TSAN_OPTIONS": "exitcode=99:halt_on_error=1",
             "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
         }
 

@@ -76,7 +76,7 @@ class Sshd:
             f"ListenAddress 127.0.0.1:{self.port}\nHostKey {self.folder}/host\nPidFile none\n"
             f"AuthorizedKeysFile {self.key}.pub\nStrictModes no\nUsePAM no\nPermitUserRC no\n"
             "PasswordAuthentication no\nKbdInteractiveAuthentication no\n"
-            f"SetEnv HOME={home} TMPDIR={self.folder} ASAN_OPTIONS=exitcode=99\n"
+            f"SetEnv HOME={home} TMPDIR={self.folder} ASAN_OPTIONS=exitcode=99 TSAN_OPTIONS=halt_on_error=1\n"
             f"ForceCommand cd {home}; PATH={home}/bin:/usr/bin:/bin; . {self.login}; "
             'eval "$SSH_ORIGINAL_COMMAND"\n'
         )

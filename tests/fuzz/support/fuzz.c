@@ -44,13 +44,22 @@ void fuzz_put_stream(struct buffer *out, struct bytes records)
     stream_put_plain_blocks(out, records);
 }
 
+void fuzz_write_result(const char *path, struct bytes records)
+{
+    struct buffer stream = {0};
+    fuzz_put_stream(&stream, records);
+    fuzz_write_file(path, buffer_bytes(&stream));
+    buffer_free(&stream);
+}
+
 /* Instrumented, this loop would cost more than what it checks. */
 __attribute__((no_sanitize("coverage"))) static bool is_harmless(const char *text, size_t size)
 {
     for (const char *end = text + size; text < end;) {
         uint32_t code = (uint8_t)*text;
         size_t length = code < 0x80 ? 1 : text_decode(text, &code);
-        if (!length || (code < ' ' && code != '\n') || (code >= 0x7f && code < 0xa0))
+        if (!length || (code < ' ' && code != '\n') || (code >= 0x7f && code < 0xa0) ||
+            text_reorders_line(code))
             return false;
         text += length;
     }

@@ -16,8 +16,9 @@ void fuzz_take(struct bytes *input, void *value, size_t size);
 /* Reads every byte, so that AddressSanitizer sees a view that reaches too far. */
 void fuzz_touch(const void *data, size_t size);
 void fuzz_write_file(const char *path, struct bytes contents);
-/* Frames the records, checksums included. */
+/* These two frame the records, checksums included. */
 void fuzz_put_stream(struct buffer *out, struct bytes records);
+void fuzz_write_result(const char *path, struct bytes records);
 /* Runs the subcommand as if typed, and requires that all it prints is harmless to a terminal.
  * Returns its exit status. */
 int fuzz_run(const struct subcommand *subcommand, const char *arguments);
