@@ -1,8 +1,6 @@
 /* A result's records, through the store, every query, every report and every exporter. */
 #include "support/fuzz.h"
 
-#define FUNCTION "lookup"
-
 static const char *const views[] = {
     "summary",
     "hotspots",
@@ -20,10 +18,10 @@ static const char *const views[] = {
     "timeline",
     "marks",
     "trust",
-    "callers --function " FUNCTION,
-    "callees --function " FUNCTION,
-    "lines --function " FUNCTION,
-    "assembly --function " FUNCTION,
+    "callers --function lookup",
+    "callees --function lookup",
+    "lines --function lookup",
+    "assembly --function lookup",
 };
 static const char *const formats[] = {"text", "csv", "json"};
 static const char *const exports[] = {"folded", "speedscope", "svg", "pprof -o export"};
@@ -32,7 +30,7 @@ static const char *const filters[] = {
     "--time 0.1-1.7",
     "--time closing",
     "--thread packer --no-children",
-    "--within " FUNCTION " --no-inlines",
+    "--within lookup --no-inlines",
     "--exclude-module libc.so.6",
     "--event waits",
     "input.hv", /* Merged with itself. */

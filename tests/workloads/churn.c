@@ -32,7 +32,9 @@ static void run_child(const char *program, int execs)
 int main(int argc, char **argv)
 {
     BURN(BURST_S);
-    for (int round = 0; argc > 1; round++) {
+    if (argc < 2)
+        return 0;
+    for (int round = 0;; round++) {
         pthread_t threads[THREAD_COUNT];
         for (int i = 0; i < THREAD_COUNT; i++)
             pthread_create(&threads[i], NULL, run_plugin, argv[1 + round % (argc - 1)]);
@@ -41,5 +43,4 @@ int main(int argc, char **argv)
         run_child(argv[0], round % 2);
         usleep(50000);
     }
-    return 0;
 }
