@@ -50,6 +50,10 @@ $(WINDOWS)/pdcurses/Library/built:
 	@micromamba create -q -y --platform win-64 -p $(abspath $(WINDOWS)/pdcurses) -c conda-forge \
 		--no-deps pdcurses && touch $@
 
+# These need nothing of Windows, so the unit tests cover them.
+WINDOWS_PURE := diagnosis etw_events etw_plan pe_image pe_symbols pe_unwind
+$(BUILD)/libhotview.a: $(WINDOWS_PURE:%=$(BUILD)/collect/windows/%.o)
+
 # `make lint` reads Windows' own sources as mingw does, and needs nothing fetched for that.
 WINDOWS_LINTED := $(WINDOWS_OWN) $(wildcard tests/rigs/windows/programs/*.c)
 WINDOWS_STAMPS := $(WINDOWS_LINTED:%.c=$(BUILD)/lint/%.tidy)
@@ -62,4 +66,4 @@ $(WINDOWS_OWN:%.c=$(BUILD)/lint/%.mingw): $(BUILD)/lint/%.mingw: %.c | $(BUILD)/
 	$(WINDOWS_CC) $(LANGUAGE) $(WARNINGS) -Werror -isystem $(BUILD)/lint/include -fsyntax-only $< \
 		&& touch $@
 
--include $(WINDOWS_OBJECTS:.o=.d)
+-include $(WINDOWS_OBJECTS:.o=.d) $(WINDOWS_PURE:%=$(BUILD)/collect/windows/%.d)

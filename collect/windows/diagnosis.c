@@ -167,8 +167,8 @@ void diagnosis_put_facts(const struct windows_facts *facts, struct buffer *recor
                      facts->is_elevated
                          ? "yes"
                          : "no: ETW, services and elevated programs need an administrator");
-    put_protection(&section, "vbs", "Virtualization security", facts->virtualization_security,
-                   "running, which keeps Hyper-V beneath Windows");
+    put_protection(&section, "vbs", "VBS", facts->virtualization_security,
+                   "virtualization-based security is running, which keeps Hyper-V beneath Windows");
     put_protection(
         &section, "credential_guard", "Credential Guard", facts->credential_guard,
         "running, which blocks offcore and uncore events. Turning it off, in Group Policy "

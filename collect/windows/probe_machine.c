@@ -60,7 +60,7 @@ void probe_read_windows(struct windows_facts *facts)
     OSVERSIONINFOW version = {sizeof version};
     RtlGetVersion(&version);
     facts->build = version.dwBuildNumber;
-    facts->wine_version = system_wine_version();
+    facts->wine_version = windows_wine_version();
     facts->is_elevated = system_is_elevated();
     READ_SETTING(L"SOFTWARE\\Microsoft\\Windows NT\\CurrentVersion", L"ProductName",
                  machine->distribution);

@@ -68,21 +68,29 @@ static int busiest_first(const void *left, const void *right)
     return order ? order : COMPARE(b->process->started_unix_ns, a->process->started_unix_ns);
 }
 
+/* What follows the program, whose folder would push its name out of a narrow column. */
+static const char *arguments_in(const char *command)
+{
+    const char *quote = *command == '"' ? strchr(command + 1, '"') : NULL;
+    return quote ? quote + 1 : command + strcspn(command, " ");
+}
+
 static void tell_of_process(struct outlet *outlet, const struct listed *listed,
                             const char *own_user)
 {
     const struct system_process *process = listed->process;
     HANDLE handle = OpenProcess(SYSTEM_PROCESS_ACCESS, FALSE, process->pid);
     char *user = system_process_user(handle);
-    char *command = system_process_command(handle);
+    char *line = system_process_command(handle);
+    char *command = memory_format("%s%s", process->name, arguments_in(line));
     const char *state = process->is_stopped    ? "stopped"
                         : listed->cpu_permille ? "running"
                                                : "sleeping";
     outlet_tell(outlet, RECORD(LISTED_PROCESS, listed_process, process->pid, listed->cpu_permille,
-                               user, state, process->name, *command ? command : process->name,
-                               strcmp(user, own_user) == 0));
+                               user, state, process->name, command, strcmp(user, own_user) == 0));
     free(user);
     free(command);
+    free(line);
     windows_close(&handle);
 }
 

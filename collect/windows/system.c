@@ -220,13 +220,6 @@ bool system_enable_privilege(const wchar_t *name)
     return is_enabled;
 }
 
-const char *system_wine_version(void)
-{
-    typedef const char *teller(void);
-    teller *tell = WINDOWS_FUNCTION(teller *, L"ntdll", "wine_get_version");
-    return tell ? tell() : NULL;
-}
-
 double system_cycles_per_ns(void)
 {
     uint64_t start_ns = os_monotonic_ns(), start = __rdtsc();

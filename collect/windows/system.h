@@ -54,7 +54,5 @@ bool system_thread_is_waiting(HANDLE thread);
 
 bool system_is_elevated(void);
 bool system_enable_privilege(const wchar_t *name);
-/* NULL on Windows itself. */
-const char *system_wine_version(void);
 /* Of the time-stamp counter. It takes a few milliseconds to measure. */
 double system_cycles_per_ns(void);

@@ -121,6 +121,13 @@ char *windows_own_path(const char *name)
     return path;
 }
 
+const char *windows_wine_version(void)
+{
+    typedef const char *teller(void);
+    teller *tell = WINDOWS_FUNCTION(teller *, L"ntdll", "wine_get_version");
+    return tell ? tell() : NULL;
+}
+
 /* As the C runtime reads it back: backslashes count double only before a quote. */
 static void append_argument(struct buffer *line, const char *word)
 {

@@ -43,6 +43,9 @@ char *windows_variable(const wchar_t *name);
 /* A path in our part of the user's local application data. The folders on the way are created. */
 char *windows_own_path(const char *name);
 
+/* NULL on Windows itself. */
+const char *windows_wine_version(void);
+
 struct windows_spawn {
     const struct strings *command;
     const char *program; /* NULL to look for the command's first word. */

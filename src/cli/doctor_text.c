@@ -9,7 +9,7 @@
 
 static const char *const descriptions[MODE_COUNT] = {
     [MODE_AUTO] = "time in the kernel is sampled too",
-    [MODE_HARDWARE] = "the CPU's performance counters, through perf_event",
+    [MODE_HARDWARE] = "the CPU's performance counters",
     [MODE_USER] = "user-mode sampling",
     [MODE_TIMER] = "user-mode sampling, on the kernel's software clock",
     [MODE_PTRACE] = "user-mode sampling, by briefly stopping each running thread",

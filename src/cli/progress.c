@@ -12,7 +12,7 @@
 void progress_end(struct progress *progress)
 {
     if (progress->has_line)
-        fputs("\r\033[K", stderr);
+        fprintf(stderr, "\r%*s\r", MAX(os_terminal_columns(stderr), 1) - 1, "");
     progress->has_line = false;
 }
 

@@ -64,14 +64,39 @@ static const struct {
     int code;
     int key;
 } function_keys[] = {
-    {KEY_UP, INPUT_UP},         {KEY_DOWN, INPUT_DOWN},
-    {KEY_LEFT, INPUT_LEFT},     {KEY_RIGHT, INPUT_RIGHT},
-    {KEY_PPAGE, INPUT_PAGE_UP}, {KEY_NPAGE, INPUT_PAGE_DOWN},
-    {KEY_HOME, INPUT_HOME},     {KEY_END, INPUT_END},
-    {KEY_FIND, INPUT_HOME},     {KEY_SELECT, INPUT_END},
-    {KEY_DC, INPUT_DELETE},     {KEY_BTAB, INPUT_BACK_TAB},
-    {KEY_ENTER, INPUT_ENTER},   {KEY_BACKSPACE, INPUT_BACKSPACE},
-    {KEY_RESIZE, INPUT_RESIZE}, {KEY_SUSPEND, INPUT_CONTROL('Z')},
+    {KEY_UP, INPUT_UP},
+    {KEY_DOWN, INPUT_DOWN},
+    {KEY_LEFT, INPUT_LEFT},
+    {KEY_RIGHT, INPUT_RIGHT},
+    {KEY_PPAGE, INPUT_PAGE_UP},
+    {KEY_NPAGE, INPUT_PAGE_DOWN},
+    {KEY_HOME, INPUT_HOME},
+    {KEY_END, INPUT_END},
+    {KEY_FIND, INPUT_HOME},
+    {KEY_SELECT, INPUT_END},
+    {KEY_DC, INPUT_DELETE},
+    {KEY_BTAB, INPUT_BACK_TAB},
+    {KEY_ENTER, INPUT_ENTER},
+    {KEY_BACKSPACE, INPUT_BACKSPACE},
+    {KEY_RESIZE, INPUT_RESIZE},
+    {KEY_SUSPEND, INPUT_CONTROL('Z')},
+#ifdef PDCURSES
+    /* The number pad, which under Wine stands for the cursor keys too. */
+    {KEY_A1, INPUT_HOME},
+    {KEY_A2, INPUT_UP},
+    {KEY_A3, INPUT_PAGE_UP},
+    {KEY_B1, INPUT_LEFT},
+    {KEY_B3, INPUT_RIGHT},
+    {KEY_C1, INPUT_END},
+    {KEY_C2, INPUT_DOWN},
+    {KEY_C3, INPUT_PAGE_DOWN},
+    {PADENTER, INPUT_ENTER},
+    {PADSTOP, INPUT_DELETE},
+    {PADSLASH, '/'},
+    {PADSTAR, '*'},
+    {PADMINUS, '-'},
+    {PADPLUS, '+'},
+#endif
 };
 
 static struct {
@@ -101,7 +126,7 @@ bool term_open(struct error *error)
     const char *no_colour = getenv("NO_COLOR");
     if (!(no_colour && *no_colour) && has_colors() && start_color() == OK &&
         use_default_colors() == OK)
-        term.colours = COLORS >= 256 ? 256 : 8;
+        term.colours = term_os_has_rich_colours() ? 256 : 8;
     return true;
 }
 
@@ -160,6 +185,15 @@ static void show_cell(const struct cell *cell, int x, int y)
     short pair;
     attr_t attributes = choose_look(is_blank ? INK_PLAIN : cell->style, &pair);
     const wchar_t text[] = {(wchar_t)cell->code, (wchar_t)cell->combining, 0};
+#ifdef PDCURSES
+    /* It gives every character one column, so a wide one would shift the rest of its row. */
+    int width = os_character_width(cell->code);
+    if (width > 1 || cell->code > WCHAR_MAX) {
+        for (int i = 0; i < width; i++)
+            mvaddch(y, x + i, '?' | attributes | COLOR_PAIR(pair));
+        return;
+    }
+#endif
     cchar_t character;
     setcchar(&character, text, attributes, pair, NULL);
     mvadd_wch(y, x, &character);
@@ -204,6 +238,10 @@ static struct input read_mouse(void)
 
 static struct input translate_function_key(int code)
 {
+#ifdef PDCURSES
+    if (code == KEY_RESIZE)
+        resize_term(0, 0);
+#endif
     if (code == KEY_MOUSE)
         return read_mouse();
     if (code >= KEY_F(1) && code <= KEY_F(10))

@@ -12,6 +12,8 @@
 
 /* Starts curses, and sees to it that a crash restores the terminal. */
 SCREEN *term_os_start(struct error *error);
+/* Whether all 256 can be used, once colours are started. */
+bool term_os_has_rich_colours(void);
 /* After endwin(). */
 void term_os_finish(void);
 /* Whether job control has asked us to stop since the last call. */

@@ -136,6 +136,11 @@ SCREEN *term_os_start(struct error *error)
     return screen;
 }
 
+bool term_os_has_rich_colours(void)
+{
+    return COLORS >= 256;
+}
+
 void term_os_finish(void)
 {
     rescue.owner = 0;

@@ -35,6 +35,12 @@ SCREEN *term_os_start(struct error *error)
     return screen;
 }
 
+/* Wine's console agrees to take the escape sequences for them, and then prints those as text. */
+bool term_os_has_rich_colours(void)
+{
+    return COLORS >= 256 && !windows_wine_version();
+}
+
 void term_os_finish(void)
 {
     stdscr = NULL;

@@ -160,7 +160,8 @@ static void draw_modes(struct pane *pane, struct area line)
 {
     static const char *const labels[] = {"Auto", "Hardware", "User-mode", "Timer", "ptrace"};
     form_draw_label(&pane->form, PANE_MODE, &line, "Mode    ");
-    for (enum mode mode = MODE_AUTO; mode <= MODE_PTRACE; mode++) {
+    enum mode last = pane_verdict(pane, MODE_SUSPEND) ? MODE_TIMER : MODE_PTRACE;
+    for (enum mode mode = MODE_AUTO; mode <= last; mode++) {
         const struct record_verdict *verdict = mode ? pane_verdict(pane, mode) : NULL;
         bool is_refused = verdict && !verdict->available;
         char label[32];

@@ -1,7 +1,7 @@
 /* A Windows program whose answers are known by construction.
  *
  *   work split ROUNDS     heavy() takes three parts of the CPU time, and light() one
- *   work phases           first_phase() until a line arrives on standard input, then second_phase()
+ *   work phases ROUNDS    first_phase() until there is a file `halt`; a split once there is `go`
  *   work threads          a named thread that starts late and works, beside one that sleeps
  *   work plugin DLL       loads the DLL, and works in it
  *   work spawn            starts `work split 3`, and does not wait for it
@@ -30,38 +30,58 @@ static NOINLINE void spin(void)
     // clang-format on
 }
 
-#define WORK(name, units)                                                                          \
-    NOINLINE void name(void)                                                                       \
-    {                                                                                              \
-        for (unsigned long long end = cpu_ms() + (units)*UNIT_MS; cpu_ms() < end;)                 \
-            spin();                                                                                \
-        sink += __LINE__;                                                                          \
-    }
+static inline __attribute__((always_inline)) void spin_for(unsigned units)
+{
+    for (unsigned long long end = cpu_ms() + units * UNIT_MS; cpu_ms() < end;)
+        spin();
+}
 
-static WORK(heavy, 3) static WORK(light, 1) static WORK(first_phase,
-                                                        1) static WORK(second_phase,
-                                                                       8) __declspec(dllexport)
-    WORK(exported, 8)
+static NOINLINE void heavy(void)
+{
+    spin_for(3);
+}
 
-        static NOINLINE void split(int rounds)
+static NOINLINE void light(void)
+{
+    spin_for(1);
+}
+
+static NOINLINE void first_phase(void)
+{
+    spin_for(2);
+}
+
+__declspec(dllexport) NOINLINE void exported(void)
+{
+    spin_for(9);
+}
+
+static NOINLINE void split(int rounds)
 {
     for (int i = 0; i < rounds; i++) {
-        heavy();
+        heavy(); /* the heavy call */
         light();
     }
     sink++;
 }
 
-static void phases(void)
+static int exists(const char *name)
 {
-    DWORD waiting = 0;
-    while (PeekNamedPipe(GetStdHandle(STD_INPUT_HANDLE), NULL, 0, NULL, &waiting, NULL) &&
-           !waiting) {
-        first_phase();
-        puts("first phase");
+    return GetFileAttributesA(name) != INVALID_FILE_ATTRIBUTES;
+}
+
+static void phases(int rounds)
+{
+    while (!exists("go")) {
+        int is_halted = exists("halt");
+        if (is_halted)
+            Sleep(UNIT_MS);
+        else
+            first_phase();
+        puts(is_halted ? "halted" : "first phase");
         fflush(stdout);
     }
-    second_phase();
+    split(rounds);
 }
 
 static DWORD WINAPI sleeper(void *unused)
@@ -115,7 +135,7 @@ int wmain(int argc, wchar_t **argv)
     if (wcscmp(what, L"split") == 0)
         split(_wtoi(argv[2]));
     else if (wcscmp(what, L"phases") == 0)
-        phases();
+        phases(_wtoi(argv[2]));
     else if (wcscmp(what, L"threads") == 0)
         threads();
     else if (wcscmp(what, L"plugin") == 0)

@@ -1,0 +1,96 @@
+"""Where names come from: PDBs, a symbol server, COFF symbols and exports."""
+
+import http.server
+import json
+import shutil
+import threading
+
+import pytest
+
+from support.hotview import wait_for
+
+
+def module(result, name):
+    rows = result.report("--view", "trust")
+    return json.dumps(rows, ensure_ascii=False)
+
+
+@pytest.fixture
+def server(win):
+    """Serves plugin.pdb, or with `stalls` set never finishes doing so."""
+    pdb = (win.workloads.folder / "programs/plugin.pdb").read_bytes()
+    release = threading.Event()
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            if "/plugin.pdb/" not in self.path:
+                return self.send_error(404)
+            served.requests.append(self.path)
+            self.send_response(200)
+            self.send_header("Content-Length", len(pdb))
+            self.end_headers()
+            if served.stalls:
+                release.wait()
+            else:
+                self.wfile.write(pdb)
+
+        def log_message(self, *arguments):
+            pass
+
+    served = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    served.requests, served.stalls = [], False
+    served.options = ["--symbol-server", f"http://127.0.0.1:{served.server_port}/symbols/"]
+    threading.Thread(target=served.serve_forever, args=(0.02,)).start()
+    yield served
+    release.set()
+    served.shutdown()
+    served.server_close()
+
+
+def test_a_pdb_gives_inlined_calls_and_assembly(win):
+    result = win.record("--", "work", "split", 2)
+    assert result.share("heavy", "spin_for", "spin") > 40
+    assert "lea" in win.run("report", result.path, "--view", "assembly", "--function", "spin").stdout
+
+
+def test_a_program_from_gcc_is_named_by_its_coff_symbols(win):
+    win.provide("gnu.exe")
+    result = win.record("--", "gnu.exe", "split", 2)
+    assert result.share("split", "heavy", "spin") > 40
+    assert "DWARF is not read on Windows" in module(result, "gnu.exe")
+
+
+def test_a_late_dll_without_its_pdb_has_only_its_exports_named(win):
+    win.provide("plugin.dll")
+    shutil.copy(win.folder / "work.pdb", win.folder / "plugin.pdb")
+    result = win.record("--", "work", "plugin", "plugin.dll")
+    assert result.share("wmain", "exported") > 80
+    assert "spin" not in result.functions()
+    assert any(name.startswith("plugin.dll+0x") for name in result.functions())
+    assert "plugin.pdb was refused" in result.finished.stderr
+
+
+def test_a_pdb_is_found_through_symbol_dir(win):
+    win.provide("plugin.dll")
+    win.provide("plugin.pdb", to="my symbols")
+    result = win.record("--symbol-dir", "my symbols", "--", "work", "plugin", "plugin.dll")
+    assert result.functions()["spin"]["module"] == "plugin.dll"
+
+
+def test_a_download_can_be_cancelled_and_a_finished_one_is_cached(win, server):
+    win.provide("plugin.dll")
+    command = [*server.options, "--", "work", "plugin", "plugin.dll"]
+    server.stalls = True
+    result = win.next_result()
+    recorder = win.start("record", "-o", result.path, *command)
+    wait_for(lambda: server.requests, "a request")
+    wait_for(lambda: "finishing" in win.run("ctl", result.path, "status").stdout, "the end")
+    recorder.send_signal(2)
+    win.finish(recorder)
+    assert "cancelled" in module(result, "plugin.dll") and "exported" in result.functions()
+
+    server.stalls = False
+    for _ in range(2):
+        assert win.record(*command).functions()["spin"]["module"] == "plugin.dll"
+    assert len(server.requests) == 2 and server.requests[0].startswith("/symbols/plugin.pdb/")
+    shutil.rmtree(next(win.workloads.folder.glob("wine/drive_c/users/*/AppData/Local/hotview/symbols")))

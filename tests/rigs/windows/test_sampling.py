@@ -1,0 +1,134 @@
+"""Launching, attaching and steering, in suspend mode."""
+
+import json
+import re
+import signal
+
+import pytest
+
+from support.hotview import wait_for
+from support.wine import PROGRAMS
+
+
+def line_of(comment):
+    lines = (PROGRAMS / "work.c").read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if comment in line)
+
+
+def status(win, result):
+    return win.run("ctl", result.path, "status", status=None).stdout
+
+
+def start_recording(win, *arguments):
+    result = win.next_result()
+    recorder = win.start("record", "-o", result.path, *arguments)
+    wait_for(lambda: status(win, result), "the recording to start")
+    return result, recorder
+
+
+@pytest.mark.parametrize("how", ["launched", "attached"])
+def test_a_split_of_three_to_one_has_its_shares_callers_and_lines(win, how):
+    if how == "launched":
+        result = win.record("--", "work", "split", 10)
+    else:
+        target, pid = win.start_work("phases", 10)
+        result, recorder = start_recording(win, "-p", pid)
+        (win.folder / "go").touch()
+        win.finish(recorder)
+        win.finish(target)
+    stacks = result.stacks("--within", "split")
+    for name, share in (("heavy", 75), ("light", 25)):
+        called = [weight for stack, weight in stacks.items() if f";split;{name};" in ";".join(stack)]
+        assert sum(called) == pytest.approx(share, abs=6)
+    assert sum(weight for stack, weight in stacks.items() if stack[0] == "RtlUserThreadStart") > 98
+    for function, comment in (("spin", "the hot line"), ("split", "the heavy call")):
+        rows = result.report("--view", "lines", "--function", function)["rows"]
+        hottest = max(rows, key=lambda row: row["total_pct"])
+        assert hottest["file"].endswith("work.c") and hottest["line"] == line_of(comment)
+
+
+def test_a_paused_start_leaves_out_the_first_phase(win):
+    result, recorder = start_recording(win, "--paused", "--", "work", "phases", 2)
+    wait_for(lambda: "first phase" in recorder.stdout.readline(), "the first phase")
+    assert status(win, result).startswith("paused")
+    (win.folder / "halt").touch()
+    wait_for(lambda: "halted" in recorder.stdout.readline(), "the first phase to end")
+    win.run("ctl", result.path, "resume")
+    win.run("ctl", result.path, "mark", "zwei", "Phäse")
+    (win.folder / "go").touch()
+    win.finish(recorder)
+    assert "first_phase" not in result.functions() and result.share("split") > 95
+    assert "zwei Phäse" in json.dumps(result.report("--view", "marks"), ensure_ascii=False)
+
+
+def test_resume_after_and_a_duration_fence_the_run(win):
+    result = win.record("--resume-after", "500ms", "-d", "500ms", "--", "work", "split", 1000)
+    assert re.search(r"Elapsed +1\.\d+s.*5\d\dms", result.finished.stderr), result.finished.stderr
+    assert result.share("split") > 95
+
+
+def test_a_held_program_waits_to_be_continued(win):
+    result, recorder = start_recording(win, "--hold", "--", "work", "split", 1)
+    assert re.search(r"target stopped.* 0 samples", status(win, result))
+    win.run("ctl", result.path, "continue")
+    win.finish(recorder)
+    assert result.share("split") > 50
+
+
+@pytest.mark.parametrize("ending", ["ctl", "interrupt"])
+def test_an_attached_program_runs_on_afterwards(win, ending):
+    target, pid = win.start_work("phases", 0)
+    result, recorder = start_recording(win, "-p", pid)
+    wait_for(lambda: " 0 samples" not in status(win, result), "samples")
+    if ending == "ctl":
+        win.run("ctl", result.path, "stop")
+    else:
+        recorder.send_signal(signal.SIGINT)
+    win.finish(recorder)
+    assert result.report()["complete"]
+    (win.folder / "go").touch()
+    win.finish(target)
+
+
+def test_a_late_thread_is_followed_and_a_sleeper_stays_cold(win):
+    result = win.record("--", "work", "threads")
+    assert result.share("worker", "split") > 90 and result.share("sleeper") < 3
+    assert result.report("--view", "threads")["rows"][0]["thread"] == "wörker"
+
+
+def test_a_child_is_followed_after_its_parent_has_gone(win):
+    assert win.record("--", "work", "spawn").share("split", "heavy") > 50
+
+
+def test_arguments_paths_and_the_status_pass_through(win):
+    folder, words = "a földer 日本", ["two words", "", 'a "quote"', "C:\\a b\\", "naïve 日本"]
+    win.provide("work.exe", to=folder)
+    output = f"{folder}\\résultat.hv"
+    for _ in range(2):
+        done = win.run("record", "-o", output, "--cwd", folder, "--", "work", "echo", *words, status=5)
+    assert done.stdout.splitlines() == [f"[{word}]" for word in words]
+    assert {path.name for path in (win.folder / folder).glob("r*")} == {"résultat.hv", "résultat.hv.old"}
+    assert json.loads(win.run("report", output, "--format", "json").stdout)["complete"]
+
+
+@pytest.mark.parametrize(
+    "arguments, code, cause",
+    [
+        (["--", "absent"], 127, "absent: command not found"),
+        (["-p", "absent"], 125, "there is no process named 'absent'"),
+        (["-a"], 125, "-a is not supported on Windows"),
+        (["--resume-at", "split", "--", "work"], 125, "at a function is not supported on Windows"),
+        (["--mode", "hardware", "--", "work"], 125, "Wine has no ETW"),
+    ],
+)
+def test_a_refusal_names_its_cause(win, arguments, code, cause):
+    assert cause in win.run("record", *arguments, status=code).stderr
+    assert not list(win.folder.glob("*.hv"))
+
+
+def test_doctor_falls_back_from_a_trace_that_delivers_nothing(win):
+    answer = json.loads(win.run("doctor", "--format", "json").stdout)
+    facts = {fact["key"]: fact["value"] for fact in answer["facts"]}
+    assert answer["selected"] == "suspend" and facts["elevated"] == "yes"
+    assert not answer["modes"]["hardware"]["available"] and not answer["modes"]["timer"]["available"]
+    assert "not yet run on real Windows" in facts["tested"] and "1809" in facts["windows_build"]

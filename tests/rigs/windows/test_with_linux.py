@@ -1,0 +1,37 @@
+"""Results and recordings that cross between the two platforms."""
+
+import gzip
+import socket
+import subprocess
+
+import pytest
+
+from support.hotview import DEADLINE_S, Result
+
+
+def test_each_platform_opens_the_result_of_the_other(hv, win):
+    theirs = hv.record("--", hv.workloads.build("split.c"), 0.3)
+    ours = win.record("--", "work", "split", 2)
+    for result in (theirs, ours):
+        on_linux, on_windows = Result(hv, result.path), Result(win, result.path)
+        assert "heavy" in on_windows.functions() and on_windows.functions() == on_linux.functions()
+        assert on_windows.stacks() == on_linux.stacks()
+    assert "heavy" in win.run("diff", theirs.path, ours.path).stdout
+    with open(win.folder / "profile", "wb") as output:
+        win.run("export", ours.path, "--format", "pprof", stdout=output)
+    assert b"heavy" in gzip.decompress((win.folder / "profile").read_bytes())
+
+
+def test_host_drives_a_linux_server(hv, win):
+    win.provide("relay.exe")
+    result = win.next_result()
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(DEADLINE_S)
+        ssh = f".\\relay.exe {listener.getsockname()[1]}"
+        command = ["--", hv.workloads.build("split.c"), 0.5]
+        recorder = win.start("record", "--host", "server", "--ssh", ssh, "-o", result.path, *command)
+        with listener.accept()[0] as link:
+            environment = {**hv.environment, "PATH": f"{hv.program.parent}:/usr/bin:/bin"}
+            hv.spawn("sh", stdin=link, stdout=link, stderr=subprocess.DEVNULL, env=environment)
+    win.finish(recorder)
+    assert result.share("main", "first", "heavy") == pytest.approx(75, abs=10)
