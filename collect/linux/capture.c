@@ -1,6 +1,7 @@
 #include "linux/capture.h"
 
 #include "base/units.h"
+#include "linux/anchors.h"
 #include "linux/triggers.h"
 
 #define MAPS_REREAD_NS (500 * NS_PER_MS)
@@ -66,6 +67,7 @@ void capture_add_user_places(struct capture *capture, struct thread *thread,
         find_mapping(capture, thread, result.unmapped_address, time_ns);
         result = unwinder_unwind(capture->unwinder, snapshot, &thread->process->space);
     }
+    result = anchors_complete(capture->anchors, thread, snapshot, result, time_ns);
     for (size_t i = 1; i < result.count; i++)
         capture_add_place(capture, result.frames[i].mapping, result.frames[i].runtime_address);
     /* No larger copy would help when the stack's page is just being faulted in. */

@@ -13,6 +13,7 @@ struct capture {
     struct unwinder *unwinder;
     struct triggers *triggers;  /* NULL without --resume-at and --pause-at. */
     struct waits *waits;        /* NULL outside the threading analysis. */
+    struct anchors *anchors;    /* NULL unless perf is sampling a live process. */
     ARRAY(struct place) places; /* The latest stack, innermost first. */
     enum stack_end end;
     uint64_t checked_stacks;

@@ -3,6 +3,7 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "linux/anchors.h"
 #include "linux/attach.h"
 #include "linux/exits.h"
 #include "linux/job_control.h"
@@ -93,6 +94,8 @@ struct target *target_open(const struct target_setup *setup, struct error *error
     }
     if (setup->options->analysis == ANALYSIS_THREADING)
         capture->waits = waits_create(capture);
+    if (target->sampler->add_breakpoint && !setup->options->whole_system)
+        capture->anchors = anchors_create(capture->unwinder, setup->regions);
     if (setup->options->resume_at || setup->options->pause_at)
         capture->triggers = triggers_create(capture, target->sampler, &target->launch);
     /* Only now, when whatever is mapped later is sure to be reported. */
@@ -214,7 +217,9 @@ uint64_t target_drain(struct target *target)
     uint64_t drained_ns = now_ns(target);
     target->sampler->drain(target->sampler);
     triggers_settle(capture->triggers, is_gated);
-    uint64_t deadline_ns = waits_poll(capture->waits, drained_ns);
+    uint64_t look_ns = waits_poll(capture->waits, drained_ns);
+    uint64_t deadline_ns = anchors_tend(capture->anchors, drained_ns);
+    deadline_ns = MIN(deadline_ns, look_ns);
     return collect_exits(target, false) ? MIN(deadline_ns, drained_ns + EXIT_POLL_NS) : deadline_ns;
 }
 
@@ -304,6 +309,8 @@ static void stop_sampling(struct target *target)
     waits_destroy(capture->waits);
     capture->triggers = NULL;
     capture->waits = NULL;
+    anchors_destroy(capture->anchors);
+    capture->anchors = NULL;
     if (target->sampler)
         target->sampler->close(target->sampler);
     target->sampler = NULL;

@@ -6,6 +6,7 @@
 
 /* The smallest address space that an aarch64 kernel gives its processes. */
 #define SMALLEST_ADDRESS_MASK ((1ULL << 39) - 1)
+#define STARTUP_FRAME_LIMIT 3
 
 enum method {
     METHOD_FAST,
@@ -132,4 +133,15 @@ struct unwind_result unwinder_unwind(struct unwinder *unwinder, const struct sna
         .unmapped_address = walk.unmapped_address,
         .last_stack_pointer = walk.registers.values[walk.processor->stack_pointer],
     };
+}
+
+bool unwinder_is_thread_stack(const struct unwind_result *result)
+{
+    for (size_t i = result->count; i-- > 1 && result->count - i <= STARTUP_FRAME_LIMIT;) {
+        const struct unwind_frame *frame = &result->frames[i];
+        struct unwind_table *table = frame->mapping->table;
+        if (table && unwind_table_rule(table, walk_offset(frame), USE_CALLER)->starts_program)
+            return true;
+    }
+    return false;
 }

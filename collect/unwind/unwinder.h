@@ -34,3 +34,5 @@ struct unwinder *unwinder_create(bool checking);
 void unwinder_destroy(struct unwinder *unwinder);
 struct unwind_result unwinder_unwind(struct unwinder *unwinder, const struct snapshot *snapshot,
                                      const struct address_space *space);
+/* Whether a whole stack is the one that its thread was given, rather than a fiber's. */
+bool unwinder_is_thread_stack(const struct unwind_result *result);

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from support.hotview import as_nobody
 from support.workloads import SOURCES, require
 
 FRAME_POINTERS = ("-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer")
@@ -95,27 +96,43 @@ def test_recursion_that_fills_8_to_60_kb_is_whole(shape, depth):
     shape("recursion", depth).assert_always("main", "recursion", *["recurse"] * depth, "hot")
 
 
-def assert_truncated_and_said_so(stacks, *chain):
-    stacks.assert_always(*chain, whole=False)
+DEEP_SHAPES = [
+    (("recursion", 500), ("main", "recursion", *["recurse"] * 500, "hot")),
+    (("huge_frame",), ("main", "huge_frame", "hot")),
+]
+
+
+@pytest.mark.parametrize("arguments, chain", DEEP_SHAPES, ids=["500-frames", "128-kb-frame"])
+def test_stacks_beyond_the_copy_are_whole_or_marked(shape, mode, arguments, chain):
+    stacks = shape(*arguments)
+    assert stacks.share("hot", whole=True) == pytest.approx(stacks.share(*chain, whole=True))
+    if mode == "ptrace":
+        stacks.assert_always(*chain)
+
+
+@pytest.mark.parametrize("arguments, chain", DEEP_SHAPES, ids=["500-frames", "128-kb-frame"])
+def test_stacks_that_cannot_be_completed_are_marked_with_the_remedy(hv, workloads, arguments, chain):
+    hv.require_mode("timer")
+    command = [workloads.build("stacks.c"), *arguments]
+    under = hv.refusing("process_vm_readv")
+    stacks = Stacks(hv.record("--mode", "timer", "--", *command, under=under))
+    stacks.assert_always(*chain[1:][-250:], whole=False)
     assert stacks.summary["truncated_samples"] > stacks.summary["samples"] / 2
     assert any("ptrace" in warning for warning in stacks.summary["warnings"])
 
 
-def test_500_frames_over_100_kb_are_whole_or_marked(shape, mode):
-    stacks = shape("recursion", 500)
-    if mode == "ptrace":
-        stacks.assert_always("main", "recursion", *["recurse"] * 500, "hot")
-    else:
-        assert_truncated_and_said_so(stacks, *["recurse"] * 250, "hot")
-
-
-def test_one_frame_of_128_kb_is_whole_or_marked(shape, mode):
-    stacks = shape("huge_frame")
-    if mode == "ptrace":
-        stacks.assert_always("main", "huge_frame", "hot")
-    else:
-        assert_truncated_and_said_so(stacks, "huge_frame", "hot")
-        assert stacks.share("main", "huge_frame") == 0
+@pytest.mark.sanitized
+@on_x86
+@pytest.mark.parametrize("arguments", [("0.15", "thread"), ("0.002",)], ids=["slow", "quick"])
+def test_a_completed_stack_never_has_the_other_callers_frames(hv, workloads, arguments):
+    hv.require_mode("timer")
+    command = [workloads.build("deep_callers.c"), *arguments]
+    stacks = Stacks(hv.record("--mode", "timer", "--", *command, under=as_nobody()))
+    pairs = {(stack[stack.index("descend") - 1], leaf) for stack in stacks.shares
+             for leaf in ("under_left", "under_right") if leaf in stack}  # fmt: skip
+    assert not pairs & {("left", "under_right"), ("right", "under_left")}
+    if "thread" in arguments:
+        assert stacks.share("take_turns", whole=True) > 40
 
 
 @pytest.mark.parametrize(
