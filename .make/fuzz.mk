@@ -10,11 +10,14 @@ SANITIZED := BUILD=$(BUILD)/sanitized CC=clang CFLAGS='-O1 -g $(SANITIZERS)' \
 # The user's T, or else the argument.
 narrowed = $(if $(filter file,$(origin T)),$(1),$(T))
 
-.PHONY: test-sanitized test-threads fuzz fuzzers
+.PHONY: test-sanitized sanitized-programs test-threads fuzz fuzzers
 test-sanitized:
 	@.make/packages.sh install build test sanitizers
-	+@$(SUBMAKE) -s test-programs fuzzers $(SANITIZED)
+	+@$(SUBMAKE) -s sanitized-programs
 	HOTVIEW_BUILD=$(BUILD)/sanitized $(PYTEST) -m sanitized $(call narrowed,$(T) tests/fuzz)
+
+sanitized-programs:
+	@$(MAKE) --no-print-directory test-programs fuzzers $(SANITIZED)
 
 # The tests in which the engine, the symbolizer or the ssh feed runs beside the main thread.
 THREADED := $(patsubst %,tests/e2e/test_%.py,record names debug_info debuginfod jit regions remote \
