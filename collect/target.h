@@ -50,10 +50,9 @@ bool target_has_ended(const struct target *target);
 /* True, with the reason, when sampling cannot go on. */
 bool target_has_failed(const struct target *target, struct error *error);
 
-/* Ends sampling and leaves attached processes as they would be without us. A launched program that
- * has a terminal of its own runs on; any other is ended. Returns the status for the END record. */
+/* Ends sampling and leaves attached processes as they would be without us. A launched program is
+ * ended. Returns the status for the END record. */
 uint32_t target_finish(struct target *target);
-/* Ends a launched program that still runs. */
 void target_close(struct target *target);
 
 /* These serve a launched program's own terminal, also after the run. */

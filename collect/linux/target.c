@@ -327,8 +327,7 @@ uint32_t target_finish(struct target *target)
     struct attach_list strays = {0};
     for (const struct process *process = tasks->processes; process; process = process->hh.next)
         array_push(&strays.pids, process->pid);
-    bool runs_on = target->pty.master_fd >= 0 && !launch_has_exited(&target->launch);
-    uint32_t status = runs_on ? 0 : launch_end(&target->launch, &strays);
+    uint32_t status = launch_end(&target->launch, &strays);
     /* Afterwards, so that a held program that is ended never gets to run. */
     job_control_leave(&target->jobs);
     array_free(&strays.pids);

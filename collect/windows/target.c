@@ -262,8 +262,7 @@ static void stop_sampling(struct target *target)
 uint32_t target_finish(struct target *target)
 {
     stop_sampling(target);
-    bool runs_on = target->launch.output && !launch_has_exited(&target->launch);
-    uint32_t status = runs_on ? 0 : launch_end(&target->launch);
+    uint32_t status = launch_end(&target->launch);
     let_go(target);
     return status;
 }

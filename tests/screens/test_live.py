@@ -161,3 +161,12 @@ def test_random_keys_and_sizes_while_the_profile_grows(screen, workloads):
         view.resize(chance.choice([1, 9, 40, 80, 150]), chance.choice([1, 5, 9, 24]))
         view.press(*chance.choices(keys, k=6))
     assert "hotview view hotview-001.hv" in view.finish()
+
+
+def test_stopping_ends_a_launched_program_so_that_quitting_need_not_ask(screen, hv):
+    view = screen("--", "sh", "-c", "echo $$ >pid; exec sleep 600")
+    pid = wait_for(lambda: (hv.folder / "pid").exists() and (hv.folder / "pid").read_text(), "a pid")
+    view.wait_for("COLLECTING")
+    view.press("x")
+    view.wait_for("FINISHED")
+    assert process_state(int(pid)) is None
