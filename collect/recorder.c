@@ -15,6 +15,11 @@ struct frame {
     bool awaits_name;
 };
 
+struct stack {
+    uint32_t frame;       /* The innermost. */
+    uint32_t first_child; /* Most stacks have one at most, which is found without hashing. */
+};
+
 struct step {
     struct place place;
     uint32_t stack;
@@ -29,8 +34,8 @@ struct recorder {
     /* By id, so the first of each is unused. */
     ARRAY(struct module) modules;
     ARRAY(struct frame) frames;
-    ARRAY(uint32_t) innermost_frames; /* Of each stack. */
-    struct id_map stacks;             /* By parent and frame. */
+    ARRAY(struct stack) stacks;
+    struct id_map later_children; /* By parent and frame. */
     uint32_t unknown_module;
     uint32_t truncated_module;
 
@@ -51,7 +56,7 @@ struct recorder *recorder_create(const struct options *options, struct outlet *o
     *recorder = (struct recorder){.outlet = outlet, .symbolizer = symbolizer};
     array_extend(&recorder->modules, 1);
     array_extend(&recorder->frames, 1);
-    array_extend(&recorder->innermost_frames, 1);
+    array_extend(&recorder->stacks, 1);
     return recorder;
 }
 
@@ -67,8 +72,8 @@ void recorder_destroy(struct recorder *recorder)
         id_map_free(&module->frames);
     array_free(&recorder->modules);
     array_free(&recorder->frames);
-    array_free(&recorder->innermost_frames);
-    id_map_free(&recorder->stacks);
+    array_free(&recorder->stacks);
+    id_map_free(&recorder->later_children);
     array_free(&recorder->path);
     free(recorder);
 }
@@ -106,6 +111,19 @@ static uint32_t frame_at(struct recorder *recorder, struct place place)
     return *id;
 }
 
+static uint32_t stack_above(struct recorder *recorder, uint32_t parent, uint32_t frame)
+{
+    uint32_t *slot = &recorder->stacks.items[parent].first_child;
+    if (*slot && recorder->stacks.items[*slot].frame != frame)
+        slot = id_map_slot(&recorder->later_children, id_map_pair(parent, frame));
+    if (*slot)
+        return *slot;
+    uint32_t id = *slot = (uint32_t)recorder->stacks.count;
+    array_push(&recorder->stacks, (struct stack){frame});
+    outlet_put(recorder->outlet, RECORD(STACK, stack, id, parent, frame));
+    return id;
+}
+
 /* Makes `place` the path's step at `depth`. */
 static void descend(struct recorder *recorder, size_t depth, struct place place)
 {
@@ -114,15 +132,9 @@ static void descend(struct recorder *recorder, size_t depth, struct place place)
         steps[depth].place.offset == place.offset)
         return;
     uint32_t parent = depth ? steps[depth - 1].stack : 0;
-    uint32_t frame = frame_at(recorder, place);
-    uint32_t *id = id_map_slot(&recorder->stacks, id_map_pair(parent, frame));
-    if (!*id) {
-        *id = (uint32_t)recorder->innermost_frames.count;
-        array_push(&recorder->innermost_frames, frame);
-        outlet_put(recorder->outlet, RECORD(STACK, stack, *id, parent, frame));
-    }
+    uint32_t id = stack_above(recorder, parent, frame_at(recorder, place));
     recorder->path.count = depth;
-    array_push(&recorder->path, (struct step){place, *id});
+    array_push(&recorder->path, (struct step){place, id});
 }
 
 static struct place special_place(struct recorder *recorder, uint32_t *module,
@@ -152,7 +164,7 @@ uint32_t recorder_stack(struct recorder *recorder, const struct place *places, s
 void recorder_sample(struct recorder *recorder, const struct record_sample *sample)
 {
     outlet_put(recorder->outlet, &(struct record){.type = RECORD_SAMPLE, .sample = *sample});
-    hot_code_count(&recorder->hot_code, recorder->innermost_frames.items[sample->stack]);
+    hot_code_count(&recorder->hot_code, recorder->stacks.items[sample->stack].frame);
 }
 
 uint64_t recorder_sample_count(const struct recorder *recorder)
