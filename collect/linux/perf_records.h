@@ -56,6 +56,15 @@ uint64_t perf_records_event_id(const struct perf_event_header *header);
 size_t perf_records_field_offset(struct perf_event_header header,
                                  const struct perf_event_attr *attr, uint64_t field);
 
+/* Starts to load what parsing and unwinding read first: the fields and the innermost frames, and
+ * the last word, which says how much of the stack was copied. */
+static inline void perf_records_prefetch(const uint8_t *record, size_t size)
+{
+    for (size_t at = 0; at < size && at < 1024; at += 64)
+        __builtin_prefetch(record + at);
+    __builtin_prefetch(record + size - 1);
+}
+
 /* False for a record that is shorter than its fields. */
 bool perf_records_parse(const struct perf_event_header *header, const struct perf_event_attr *attr,
                         struct perf_record *record);

@@ -7,6 +7,8 @@
 /* The smallest address space that an aarch64 kernel gives its processes. */
 #define SMALLEST_ADDRESS_MASK ((1ULL << 39) - 1)
 #define STARTUP_FRAME_LIMIT 3
+#define PREFETCH_SIZE 2048
+#define CACHE_LINE_SIZE 64
 
 enum method {
     METHOD_FAST,
@@ -114,6 +116,10 @@ struct unwind_result unwinder_unwind(struct unwinder *unwinder, const struct sna
                                   address_space_find(space, snapshot->instruction_pointer)};
         return (struct unwind_result){.frames = walk.frames, .count = 1, .end = STACK_NO_REGISTERS};
     }
+    /* The copy is seldom in this CPU's cache, and each step needs the word that the last one read.
+     */
+    for (size_t at = 0; at < MIN(snapshot->stack.size, PREFETCH_SIZE); at += CACHE_LINE_SIZE)
+        __builtin_prefetch(snapshot->stack.data + at);
     walk.address_mask = find_address_mask(&walk);
     run(unwinder, &walk, METHOD_FAST);
     /* Hand-written unwind data forgets pushes: that of glibc's __mpn_addmul_1 does. */

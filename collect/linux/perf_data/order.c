@@ -196,6 +196,8 @@ const struct perf_event_header *order_next(struct order *order, struct recorded_
             return NULL;
     }
     const struct pending *pending = &order->pending.items[order->next++];
+    if (order->next < order->ready)
+        perf_records_prefetch(pending[1].data, pending[1].size);
     *event =
         events_of_record(&order->recording->events, (struct bytes){pending->data, pending->size});
     if ((uintptr_t)pending->data % sizeof(uint64_t) == 0)
