@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <unistd.h>
 
 #define CALLER_LIMIT 256
@@ -102,6 +103,10 @@ static bool make_room(struct control *control)
 static void accept_callers(struct control *control, struct target *target)
 {
     array_each (listener, &control->listeners) {
+        /* An accept that finds nobody still has the kernel make a socket, and this is every turn.
+         */
+        if (poll(&(struct pollfd){listener->fd, POLLIN}, 1, 0) == 0)
+            continue;
         for (int count = 0; count < REQUESTS_AT_ONCE && make_room(control); count++) {
             int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
             if (fd < 0)

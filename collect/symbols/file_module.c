@@ -16,6 +16,7 @@ struct hit {
     uint64_t end;
     uint32_t function;
     bool is_code_sent;
+    size_t searched_hits; /* How many there were when its code was last asked for. */
 };
 
 /* Lines that are awaited, for frames or else for the instructions of one range. */
@@ -199,7 +200,12 @@ static void fetch_code(struct module *module, uint64_t offset)
 {
     struct file_module *file = (struct file_module *)module;
     const struct catalog *catalog = &module->naming->catalog;
-    uint32_t function = catalog_current(catalog, hit_at(file, offset)->function);
+    struct hit *asked = hit_at(file, offset);
+    /* Every sampled frame of a hot function is asked for, and one search serves them all. */
+    if (asked->searched_hits == file->hits.count)
+        return;
+    asked->searched_hits = file->hits.count;
+    uint32_t function = catalog_current(catalog, asked->function);
     array_each (hit, &file->hits)
         if (!hit->is_code_sent && catalog_current(catalog, hit->function) == function)
             send_code(file, hit);

@@ -85,7 +85,9 @@ static void erase_signing_notes(struct buffer *bytes, size_t start)
 static void end_entry(struct buffer *bytes, size_t start, struct bytes instructions)
 {
     buffer_append(bytes, instructions.data, instructions.size);
-    erase_signing_notes(bytes, bytes->size - instructions.size);
+    if (instructions.size &&
+        memchr(instructions.data, DW_CFA_AARCH64_negate_ra_state, instructions.size))
+        erase_signing_notes(bytes, bytes->size - instructions.size);
     uint32_t length = (uint32_t)(bytes->size - start - sizeof length);
     memcpy(bytes->data + start, &length, sizeof length);
 }

@@ -26,10 +26,15 @@ size_t text_decode(const char *encoded, uint32_t *code)
     return *code < least[length] || *code > 0x10ffff || is_surrogate ? 0 : length;
 }
 
+static bool is_plain(char byte)
+{
+    return byte >= ' ' && byte < 0x7f;
+}
+
 struct text_character text_next(const char **text)
 {
     uint32_t code = (unsigned char)**text;
-    if (code >= ' ' && code < 0x7f) {
+    if (is_plain(**text)) {
         ++*text;
         return (struct text_character){code, 1, true};
     }
@@ -63,7 +68,10 @@ void text_append_safe(struct buffer *out, const char *text)
 {
     while (*text) {
         const char *start = text;
-        struct text_character character = text_next(&text);
+        while (is_plain(*text))
+            text++;
+        struct text_character character =
+            text > start ? (struct text_character){.valid = true} : text_next(&text);
         if (character.valid)
             buffer_append(out, start, (size_t)(text - start));
         else
