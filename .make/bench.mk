@@ -1,0 +1,20 @@
+# `make bench` prints the figures in docs/performance.md. B narrows it: B='overhead scale'
+
+BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
+
+.PHONY: bench bench-programs
+bench:
+	@.make/packages.sh install build test
+	@$(SUBMAKE) -s bench-programs
+	@HOTVIEW_BUILD=$(BUILD) PYTHONPATH=tests PATH="$$PATH:$(abspath build/samply/bin)" \
+		$(PYTHON) tests/bench/bench.py $(B)
+
+bench-programs: all $(BENCH_PROGRAMS) build/samply
+
+$(BENCH_PROGRAMS): %: %.o $(BUILD)/libhotview.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lunwind-ptrace $(LIBRARIES) $(LDLIBS)
+
+build/samply:
+	-micromamba create -q -y -p $(abspath $@) -c conda-forge samply
+
+-include $(BENCH_PROGRAMS:=.d)

@@ -1,0 +1,46 @@
+"""bench.py [NAME...]: hotview's costs beside a peer's or a floor, as a Markdown table. A figure is a
+median, with the lowest and the highest. Run it through `make bench`."""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from long_runs import hour, scale
+from reading_speed import first_hotspot, perf_data, replay, report, unwinding
+from recording_cost import lost, overhead, own_cpu, ptrace, size
+from support.hotview import BUILD, Hotview
+from support.workloads import Workloads
+
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in (
+        *(overhead, ptrace, own_cpu, lost, size),
+        *(unwinding, replay, perf_data, first_hotspot, report),
+        *(scale, hour),
+    )
+}
+
+
+def main(*names):
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"No benchmark is called {unknown.pop()}. They are: {' '.join(BENCHMARKS)}")
+    folder = Path(tempfile.mkdtemp(prefix="hotview-bench-"))
+    folder.chmod(0o777)
+    shutil.copy(BUILD / "hotview", folder)
+    hv = Hotview(Workloads(folder), folder)
+    hv.environment["PATH"] = os.environ["PATH"]
+    print("| What | hotview | Beside | Its figure | Ratio |\n|---|--:|---|--:|--:|")
+    loads = {}
+    try:
+        for name in names or BENCHMARKS:
+            BENCHMARKS[name](hv)
+            loads[name] = os.getloadavg()[0]
+    finally:
+        hv.close()
+    print("\nLoad average after each:", ", ".join(f"{n} {load:.1f}" for n, load in loads.items()))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,117 @@
+"""How fast samples become named stacks."""
+
+import contextlib
+import subprocess
+import time
+
+from measuring import COMPILE, PERF_RECORD, TOOLS, Absent, cpu_s, interleave, on_terminal
+from measuring import peer, row, run, running
+from real_programs import SQL
+from support.hotview import Result, wait_for
+from support.workloads import SOURCES
+
+GIGABYTE = 10**9
+DEBUG_INFO_SIZE = 300 * 10**6
+PATIENCE_S = 10
+
+
+def unwinding(hv):
+    compiler = run(hv, "g++", "-print-prog-name=cc1plus").strip()
+    run(hv, "g++", "-E", SOURCES / "regex.cpp", "-o", "regex.ii")
+    programs = {
+        "g++": [compiler, "-quiet", "-O2", "regex.ii"],
+        "sqlite3": ["sqlite3", ":memory:", f"{SQL} drop table t; {SQL}"],
+    }
+    for title, command in programs.items():
+        counts, *rounds = run(hv, TOOLS / "unwinding", 5, *command).splitlines()
+        stacks, frames, identical = map(int, counts.split())
+        own, other = zip(*(map(float, line.split()) for line in rounds))
+        title = f"Unwinding a frame, {title} ({identical} of {stacks} stacks identical"
+        row(f"{title}, {frames // stacks} deep)", " ns", own, "libunwind, cached", other)
+
+
+@contextlib.contextmanager
+def gigabyte_of(hv, *command):
+    """A perf.data file of the command, which is repeated until there is enough."""
+    path = hv.folder / "large.data"
+    loop = f'while [ $(stat -c %s {path}) -lt {GIGABYTE} ]; do "$@"; done'
+    flags = ["-F", 20000, "-m", "64M", "--call-graph", "dwarf", "-o", path]
+    run(hv, *PERF_RECORD, *flags, "--", "sh", "-c", loop, "sh", *command)
+    yield path
+    path.unlink()
+
+
+def folding_s(hv, path):
+    return cpu_s(hv, hv.program, "export", path, "--format", "folded")
+
+
+def perf_data(hv):
+    if isinstance(absent := peer("perf", None), Absent):
+        return row("perf.data to folded stacks", "", absent, "", absent)
+    for title, command in ("sqlite3", ["sqlite3", ":memory:", SQL]), ("g++", COMPILE):
+        with gigabyte_of(hv, *command) as path:
+            own, samply, perf = interleave(
+                3,
+                lambda: folding_s(hv, path),
+                peer("samply", lambda: cpu_s(hv, "samply", "import", "--save-only", "-o", "out.json", path)),
+                lambda: cpu_s(hv, "perf", "report", "--stdio", "--no-inline", "-i", path),
+            )
+            title = f"CPU for {path.stat().st_size / GIGABYTE:.2f} GB of perf.data, {title}"
+        row(title, " s", own, "`samply import`", samply)
+        row("The same", " s", own, "`perf report --no-inline`", perf)
+
+
+def replay(hv):
+    rates = peer("perf", None)
+    if not isinstance(rates, Absent):
+        with gigabyte_of(hv, hv.workloads.build("gaps.c"), 1, 25) as path:
+            samples = Result(hv, path).report()["samples"]
+            (rates,) = interleave(5, lambda: samples / folding_s(hv, path))
+    row("Samples replayed in a second of CPU, 30 frames", "", rates, "256 busy CPUs at 997 Hz", [256 * 997] * 5)
+
+
+def first_hotspot(hv):
+    def wait_s(*profiler):
+        with running(hv, hv.workloads.build("gaps.c"), 60, 0) as target:
+            start_s = time.monotonic()
+            with on_terminal(hv, *profiler, "-p", target.pid) as (_, pieces):
+                shown = lambda: [at_s for at_s, data in pieces if b"watch_clock" in data]
+                return wait_for(shown, f"{profiler[0]} to show a hotspot")[0] - start_s
+
+    own, perf = interleave(
+        3,
+        lambda: wait_s(hv.program, "-o", hv.next_result().path),
+        peer("perf", lambda: wait_s("perf", "top")),
+    )
+    row("From the command to the first named hotspot", " s", own, "`perf top -p`", perf)
+
+
+def build_large_program(hv):
+    """One unit runs. The rest are copies of a C++ unit that is rich in templates."""
+    run(hv, "g++", "-g", "-c", "-fno-weak", "-Dmain=unused", SOURCES / "regex.cpp", "-o", "unit.o")
+    sections = [line.split() for line in run(hv, "size", "-A", "unit.o").splitlines()]
+    # The linker merges equal strings.
+    size = sum(int(s[1]) for s in sections if s and s[0].startswith(".debug") and "str" not in s[0])
+    units = ["unit.o"] * (DEBUG_INFO_SIZE // size + 1)
+    run(hv, "gcc", "-O2", "-g", "-c", SOURCES / "gaps.c")
+    run(hv, "g++", "-fuse-ld=mold", "-Wl,-z,muldefs", *units, "gaps.o", "-o", "large")
+    return hv.folder / "large"
+
+
+def report(hv):
+    def wait_s(recorder, reporter, target):
+        run(hv, *recorder, "--", "sh", "-c", '"$@"; : >ended', "sh", *target)
+        ended_s = (hv.folder / "ended").stat().st_mtime
+        with running(hv, *reporter, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                assert process.wait(PATIENCE_S) == 0
+        return time.time() - ended_s
+
+    own = [hv.program, "record", "-o", "report.hv"], [hv.program, "report", "report.hv", "--view", "lines"]
+    perf = [*PERF_RECORD, "-F", 997, "--call-graph", "dwarf"], ["perf", "report", "--stdio"]
+    for title, target in ("g++", COMPILE), ("300 MB of debug info", [build_large_program(hv), 1, 3]):
+        ours, theirs = interleave(
+            2, lambda: wait_s(*own, target), peer("perf", lambda: wait_s(*perf, target))
+        )
+        beside = f"`perf report`, given up after {PATIENCE_S} s"
+        row(f"From stop to a report with lines, {title}", " s", ours, beside, theirs)

@@ -1,0 +1,124 @@
+"""What a recording costs: the target's time, our own CPU, samples and bytes."""
+
+import functools
+import os
+import re
+import time
+
+from measuring import COMPILE, PERF_RECORD, TOOLS, each, family_cpu_s, interleave, on_terminal
+from measuring import peer, row, run, running
+from support.hotview import Result, as_nobody
+
+PERF_DEEPEST = ["--call-graph", "dwarf,65528"]
+PTRACE_HZ = 199
+
+
+def record(hv, *flags):
+    return [hv.program, "record", "-o", hv.next_result().path, *flags]
+
+
+def taken(hv, *profilers, under=()):
+    """For each, the percentage of the target's time that goes beyond what an unprofiled run loses.
+    The target has a CPU to itself, as it would on a server with one to spare."""
+    *others, last = map(str, sorted(os.sched_getaffinity(0)))
+    target = ["taskset", "-c", last, *under, hv.workloads.build("gaps.c"), 0.7, 10]
+
+    def measure(profiler):
+        text = run(hv, "taskset", "-c", ",".join(others) or last, *profiler, *target)
+        return float(re.search(r"taken (\S+)", text)[1])
+
+    contenders = [peer(words[0], functools.partial(measure, words)) for words in profilers]
+    alone, *series = interleave(7, lambda: measure([]), *contenders)
+    return [each(lambda profiled, usual: profiled - usual, figures, alone) for figures in series]
+
+
+def overhead(hv):
+    perf = [*PERF_RECORD, "-F", 997]
+    own, floor, deepest = taken(hv, record(hv, "--"), perf, [*perf, *PERF_DEEPEST])
+    row("Time taken from the target at 997 Hz", "%", own, "perf, no stacks", floor)
+    row("The same", "%", own, "perf, 64 KB stacks", deepest)
+    # The kernel copies until the stack's memory ends, and the environment lies above the stack.
+    padded = ["env", "PADDING=" + "x" * 65536]
+    own, deepest = taken(hv, record(hv, "--"), [*perf, *PERF_DEEPEST], under=padded)
+    row("The same, with all 64 KB there to copy", "%", own, "perf, 64 KB stacks", deepest)
+
+
+def ptrace(hv):
+    traced = record(hv, "--mode", "ptrace", "-F", PTRACE_HZ, "--")
+    own, bare = taken(hv, traced, [TOOLS / "bare_ptrace", PTRACE_HZ])
+    row(f"Time taken in ptrace mode at {PTRACE_HZ} Hz", "%", own, "A bare loop", bare)
+
+
+def own_cpu(hv):
+    busy = [hv.workloads.build("gaps.c"), 60, 25]
+
+    def share(target, *profiler):
+        """Of one CPU while the target has one, after the start."""
+        with running(hv, *target) as work, on_terminal(hv, *profiler, "-p", work.pid) as (tool, _):
+            time.sleep(1)
+            clock = functools.partial(family_cpu_s, work.pid) if target is busy else time.monotonic
+            used_s, start_s = family_cpu_s(tool.pid), clock()
+            time.sleep(1.5)
+            return 100 * (family_cpu_s(tool.pid) - used_s) / (clock() - start_s)
+
+    cases = {
+        "`record`": lambda: share(busy, *record(hv)),
+        "the live UI": lambda: share(busy, hv.program, "-o", hv.next_result().path),
+        "ptrace mode": lambda: share(busy, *record(hv, "--mode", "ptrace")),
+        "paused": lambda: share(busy, *record(hv, "--paused")),
+        "an idle target": lambda: share(["sleep", 60], *record(hv)),
+    }
+    perf = peer("perf", lambda: share(busy, *PERF_RECORD, "-F", 997, *PERF_DEEPEST))
+    *series, perf = interleave(3, *cases.values(), perf)
+    for title, own in zip(cases, series):
+        row(f"Own CPU, {title}", "%", own, "perf, 64 KB stacks, busy target", perf)
+
+
+def sample_counts(hv, path):
+    """The samples that are in the file, and those that it says were lost."""
+    report = Result(hv, path).report()
+    return report["samples"], report["lost_samples"]
+
+
+def lost(hv):
+    cpus = len(os.sched_getaffinity(0))
+    busy = ["sh", "-c", f'for i in $(seq {cpus}); do "$0" 2 25 & done; wait']
+    busy.append(hv.workloads.build("gaps.c"))
+
+    def share(*profiler):
+        path = hv.next_result().path
+        run(hv, *profiler, "-o", path, "--", *busy)
+        kept, dropped = sample_counts(hv, path)
+        path.unlink()
+        return 100 * dropped / (kept + dropped)
+
+    for title, user, rate in ("10 kHz", [], 10000), ("997 Hz, unprivileged", as_nobody(), 997):
+        own, perf = interleave(
+            3,
+            lambda: share(*user, hv.program, "record", "-F", rate),
+            peer("perf", lambda: share(*user, *PERF_RECORD, "-F", rate, *PERF_DEEPEST)),
+        )
+        row(f"Lost samples, every CPU busy, {title}", "%", own, "perf, 64 KB stacks", perf)
+
+
+def size(hv):
+    def measure(profiler, *target):
+        path = hv.next_result().path
+        run(hv, *profiler, "-o", path, "--", *target)
+        return path.stat().st_size, sample_counts(hv, path)[0]
+
+    def whole(profiler):
+        size, samples = measure(profiler, *COMPILE)
+        return size / samples
+
+    def steady(profiler):
+        """What a longer run adds to a shorter one."""
+        short, long = (measure(profiler, hv.workloads.build("gaps.c"), s, 25) for s in (0.5, 2))
+        return (long[0] - short[0]) / (long[1] - short[1])
+
+    perf = [*PERF_RECORD, "-F", 997, "--call-graph", "dwarf"]
+    for title, way in ("g++", whole), ("steady state", steady):
+        own, other = interleave(
+            2, lambda: way([hv.program, "record"]), peer("perf", lambda: way(perf))
+        )
+        row(f"Result size a sample, {title}", " B", own, "perf, 8 KB stacks", other)

@@ -1,0 +1,49 @@
+/* gaps SECONDS DEPTH: reads the clock in a tight loop, DEPTH calls down, and prints the percentage
+ * of its time that was taken from it. */
+#include "workload.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define SHORTEST_GAP_NS 500
+/* A longer one is another program's turn on the CPU, and counts as no time at all. */
+#define LONGEST_GAP_NS 500000
+
+static inline int64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+KEPT static double watch_clock(double seconds)
+{
+    int64_t run_ns = 0, taken_ns = 0;
+    for (int64_t last_ns = now_ns(), end_ns = last_ns + (int64_t)(seconds * 1e9);
+         last_ns < end_ns;) {
+        for (int spin = 0; spin < 100; spin++)
+            __asm__ volatile("");
+        int64_t gap_ns = now_ns() - last_ns;
+        last_ns += gap_ns;
+        if (gap_ns < SHORTEST_GAP_NS)
+            run_ns += gap_ns;
+        else if (gap_ns < LONGEST_GAP_NS)
+            taken_ns += gap_ns;
+    }
+    return 100 * (double)taken_ns / (double)(run_ns + taken_ns);
+}
+
+KEPT static double descend(int depth, double seconds)
+{
+    double percent = depth ? descend(depth - 1, seconds) : watch_clock(seconds);
+    NO_TAIL_CALL();
+    return percent;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 3)
+        return 2;
+    printf("taken %f\n", descend(atoi(argv[2]), strtod(argv[1], NULL)));
+    return 0;
+}
