@@ -26,7 +26,10 @@ def wait_for(condition, what, deadline_s=DEADLINE_S):
 
 def process_state(pid):
     """The letter that ps shows: R, S, T, ..."""
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+    except (FileNotFoundError, ProcessLookupError):
+        return None
 
 
 def as_nobody():
