@@ -49,15 +49,21 @@ struct cpu_reading cpu_usage_read_machine(void)
     return (struct cpu_reading){user_ns + kernel_ns, user_ns, kernel_ns};
 }
 
+bool cpu_usage_parse_thread(const char *schedstat, struct thread_usage *usage)
+{
+    *usage = (struct thread_usage){0};
+    sscanf(schedstat, "%" SCNu64 " %" SCNu64 " %" SCNu64, &usage->cpu_ns, &usage->queued_ns,
+           &usage->run_count);
+    return usage->run_count;
+}
+
 bool cpu_usage_read_thread(uint32_t pid, uint32_t tid, struct thread_usage *usage)
 {
     struct buffer text = {0};
-    *usage = (struct thread_usage){0};
-    if (procfs_read(&text, "/proc/%" PRIu32 "/task/%" PRIu32 "/schedstat", pid, tid))
-        sscanf(buffer_string(&text), "%" SCNu64 " %" SCNu64 " %" SCNu64, &usage->cpu_ns,
-               &usage->queued_ns, &usage->run_count);
+    procfs_read(&text, "/proc/%" PRIu32 "/task/%" PRIu32 "/schedstat", pid, tid);
+    bool has_statistics = cpu_usage_parse_thread(buffer_string(&text), usage);
     buffer_free(&text);
-    if (usage->run_count)
+    if (has_statistics)
         return true;
     /* A kernel built without scheduler statistics, and gVisor, count only in ticks. */
     struct procfs_stat stat;

@@ -24,4 +24,5 @@ struct thread_usage {
     uint64_t run_count;
 };
 
+bool cpu_usage_parse_thread(const char *schedstat, struct thread_usage *usage);
 bool cpu_usage_read_thread(uint32_t pid, uint32_t tid, struct thread_usage *usage);

@@ -1,7 +1,6 @@
 /* The tracer process: its loop, and its choice of whom to interrupt. */
 #include "base/os.h"
 #include "base/units.h"
-#include "linux/cpu_usage.h"
 #include "linux/system_calls.h"
 #include "linux/tracer/stops.h"
 
@@ -51,7 +50,8 @@ static void look_at(struct tracee *tracee, uint64_t now_ns)
 {
     struct traced_process *process = tracee->process;
     struct procfs_stat before = tracee->stat;
-    if (!procfs_read_stat(process->pid, tracee->tid, &tracee->stat))
+    tracees_keep_files(tracee, now_ns - tracee->active_ns < WARM_NS);
+    if (!tracees_read_stat(tracee))
         return;
     /* New code is always faulted in. */
     process->may_have_changed |= tracee->stat.fault_count != before.fault_count ||
@@ -60,7 +60,7 @@ static void look_at(struct tracee *tracee, uint64_t now_ns)
     struct thread_usage usage;
     if (tracee->stat.state == 'R') {
         tracee->active_ns = now_ns;
-        if (tracee->sleep_site_count && cpu_usage_read_thread(process->pid, tracee->tid, &usage))
+        if (tracee->sleep_site_count && tracees_read_usage(tracee, &usage))
             tracee->run_count = usage.run_count;
         if (!may_be_transferring(tracee, &before, now_ns))
             tracee->is_interrupted = ptrace(PTRACE_INTERRUPT, tracee->tid, 0, 0) == 0;

@@ -1,7 +1,12 @@
 #include "linux/tracer/tracees.h"
 
 #include "base/os.h"
-#include "linux/cpu_usage.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#define LINE_SIZE 2048
 
 struct tracee *tracees_find(struct tracer *tracer, uint32_t tid)
 {
@@ -20,7 +25,7 @@ struct tracee *tracees_add(struct tracer *tracer, uint32_t pid, uint32_t tid)
         HASH_ADD(hh, tracer->processes, pid, sizeof pid, process);
     }
     struct tracee *tracee = memory_allocate(1, sizeof *tracee);
-    *tracee = (struct tracee){.tid = tid, .process = process};
+    *tracee = (struct tracee){.tid = tid, .process = process, .stat_fd = -1, .schedstat_fd = -1};
     HASH_ADD(hh, tracer->tracees, tid, sizeof tid, tracee);
     process->tracee_count++;
     return tracee;
@@ -30,6 +35,7 @@ void tracees_remove(struct tracer *tracer, struct tracee *tracee)
 {
     struct traced_process *process = tracee->process;
     HASH_DEL(tracer->tracees, tracee);
+    tracees_keep_files(tracee, false);
     free(tracee);
     if (--process->tracee_count)
         return;
@@ -37,6 +43,50 @@ void tracees_remove(struct tracer *tracer, struct tracee *tracee)
     array_free(&process->regions);
     buffer_free(&process->code_lines);
     free(process);
+}
+
+/* Half of the descriptors are left for the files that are read once. */
+static void keep_file(const struct tracee *tracee, const char *name, int *fd, bool keeps)
+{
+    if (keeps && *fd < 0) {
+        char path[64];
+        snprintf(path, sizeof path, "/proc/%" PRIu32 "/task/%" PRIu32 "/%s", tracee->process->pid,
+                 tracee->tid, name);
+        *fd = open(path, O_RDONLY | O_CLOEXEC);
+        keeps = *fd < getdtablesize() / 2;
+    }
+    if (!keeps && *fd >= 0) {
+        close(*fd);
+        *fd = -1;
+    }
+}
+
+void tracees_keep_files(struct tracee *tracee, bool keeps)
+{
+    keep_file(tracee, "stat", &tracee->stat_fd, keeps);
+    keep_file(tracee, "schedstat", &tracee->schedstat_fd, keeps);
+}
+
+static bool reread(int fd, char line[LINE_SIZE])
+{
+    ssize_t size = fd < 0 ? 0 : pread(fd, line, LINE_SIZE - 1, 0);
+    line[MAX(size, 0)] = '\0';
+    return size > 0;
+}
+
+bool tracees_read_stat(struct tracee *tracee)
+{
+    char line[LINE_SIZE];
+    return reread(tracee->stat_fd, line)
+               ? procfs_parse_stat(line, &tracee->stat)
+               : procfs_read_stat(tracee->process->pid, tracee->tid, &tracee->stat);
+}
+
+bool tracees_read_usage(const struct tracee *tracee, struct thread_usage *usage)
+{
+    char line[LINE_SIZE];
+    return (reread(tracee->schedstat_fd, line) && cpu_usage_parse_thread(line, usage)) ||
+           cpu_usage_read_thread(tracee->process->pid, tracee->tid, usage);
 }
 
 static bool has_slept_at(const struct tracee *tracee, struct position where)
@@ -59,15 +109,14 @@ bool tracees_was_only_woken(const struct tracee *tracee, struct position where)
 {
     /* One that was on a CPU has stopped without needing another turn. */
     struct thread_usage usage;
-    return has_slept_at(tracee, where) &&
-           cpu_usage_read_thread(tracee->process->pid, tracee->tid, &usage) &&
+    return has_slept_at(tracee, where) && tracees_read_usage(tracee, &usage) &&
            usage.run_count != tracee->run_count;
 }
 
 void tracees_count_cpu(const struct tracer *tracer, struct tracee *tracee)
 {
     struct thread_usage usage;
-    if (!cpu_usage_read_thread(tracee->process->pid, tracee->tid, &usage))
+    if (!tracees_read_usage(tracee, &usage))
         return;
     if (tracer->is_sampling && usage.cpu_ns > tracee->counted_ns)
         tracee->unspent_ns += usage.cpu_ns - tracee->counted_ns;

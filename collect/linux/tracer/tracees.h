@@ -1,7 +1,7 @@
 /* The state of the tracer process, and its messages to the collector. It has one thread. */
 #pragma once
 
-#include "linux/procfs.h"
+#include "linux/cpu_usage.h"
 #include "linux/tracer/protocol.h"
 
 #include <uthash.h>
@@ -37,6 +37,9 @@ struct tracee {
     uint32_t tid;
     struct traced_process *process;
     struct procfs_stat stat; /* At the latest look. */
+    /* Opening these costs more than reading them, so they stay open while it is busy. Or -1. */
+    int stat_fd;
+    int schedstat_fd;
     bool is_interrupted;
     bool has_stopped;
     bool is_sampled;
@@ -70,6 +73,9 @@ struct tracee *tracees_find(struct tracer *tracer, uint32_t tid);
 struct tracee *tracees_add(struct tracer *tracer, uint32_t pid, uint32_t tid);
 /* The last one takes its process with it. */
 void tracees_remove(struct tracer *tracer, struct tracee *tracee);
+void tracees_keep_files(struct tracee *tracee, bool keeps);
+bool tracees_read_stat(struct tracee *tracee);
+bool tracees_read_usage(const struct tracee *tracee, struct thread_usage *usage);
 void tracees_note_sleep(struct tracee *tracee, struct position site);
 /* At a stop that we asked for. A thread that has been woken counts as running while it waits for a
  * CPU, but a sample of it would charge its work to the call that it slept in. */
