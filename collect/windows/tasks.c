@@ -145,9 +145,15 @@ struct process *tasks_adopt(struct tasks *tasks, uint32_t pid, bool is_root, con
     HANDLE handle = system_open_process(pid);
     if (!handle)
         return NULL;
+    char *path = system_process_path(handle);
+    /* Wine lists a child before it knows the program, and until then calls it 32-bit. */
+    if (!*path && !is_root) {
+        free(path);
+        CloseHandle(handle);
+        return NULL;
+    }
     BOOL is_32_bit = FALSE;
     IsWow64Process(handle, &is_32_bit);
-    char *path = system_process_path(handle);
     char *own_command = command ? NULL : system_process_command(handle);
     const struct process *parent = is_root ? NULL : tasks_process(tasks, system_parent_pid(handle));
     struct process *process = memory_allocate(1, sizeof *process);

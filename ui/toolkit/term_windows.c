@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 static LPTOP_LEVEL_EXCEPTION_FILTER next_filter;
+static DWORD output_modes;
 
 static void restore_terminal(void)
 {
@@ -22,6 +23,7 @@ static LONG WINAPI restore_and_die(EXCEPTION_POINTERS *exception)
 
 SCREEN *term_os_start(struct error *error)
 {
+    GetConsoleMode(GetStdHandle(STD_OUTPUT_HANDLE), &output_modes);
     SCREEN *screen = newterm(NULL, stdout, stdin);
     if (!screen) {
         error_fill(error, ERROR_GENERAL, "cannot draw on this console");
@@ -43,6 +45,16 @@ bool term_os_has_rich_colours(void)
 
 void term_os_finish(void)
 {
+    HANDLE output = GetStdHandle(STD_OUTPUT_HANDLE);
+    SetConsoleMode(output, output_modes);
+    /* Wine leaves the last frame standing, under whatever is printed next. */
+    if (windows_wine_version()) {
+        DWORD cells = (DWORD)(LINES * COLS);
+        FillConsoleOutputCharacterW(output, L' ', cells, (COORD){0}, &(DWORD){0});
+        FillConsoleOutputAttribute(output, FOREGROUND_RED | FOREGROUND_GREEN | FOREGROUND_BLUE,
+                                   cells, (COORD){0}, &(DWORD){0});
+        SetConsoleCursorPosition(output, (COORD){0});
+    }
     stdscr = NULL;
 }
 
