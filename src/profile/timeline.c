@@ -68,6 +68,25 @@ static struct span column_span(const struct timeline *timeline, size_t column)
     return (struct span){from_ns, from_ns + timeline->column_ns};
 }
 
+/* The samples of one column are added up here first, because all the threads' bins are too far
+ * apart to stay in the processor's cache. */
+struct column_sums {
+    size_t column;
+    uint64_t *weights;       /* By thread. */
+    ARRAY(uint32_t) threads; /* Those with samples. */
+};
+
+static void move_to_strips(struct column_sums *from, struct timeline_sums *sums)
+{
+    array_each (thread, &from->threads) {
+        struct strip *strip = &sums->strips.items[*thread];
+        strip->weight += from->weights[*thread];
+        bin_at(strip, from->column)->weight += from->weights[*thread];
+        from->weights[*thread] = 0;
+    }
+    from->threads.count = 0;
+}
+
 static void read_samples(struct timeline *timeline, const struct selection *selection)
 {
     struct timeline_sums *sums = timeline->sums;
@@ -76,14 +95,22 @@ static void read_samples(struct timeline *timeline, const struct selection *sele
     const struct samples *samples = &sums->profile->events.items[sums->event].samples;
     struct scan scan = selection_scan(selection, timeline->span, sums->samples_seen);
     struct ruler ruler = {timeline->span.from_ns, timeline->column_ns};
+    struct column_sums current = {.weights = memory_allocate(sums->strips.count, sizeof(uint64_t))};
     for (struct batch batch; scan_next_batch(&scan, samples, &batch);) {
         array_each (sample, &batch) {
             size_t column = ruler_step_of(&ruler, sample_time_ns(sample));
-            struct strip *strip = &sums->strips.items[sample_thread(sample)];
-            strip->weight += sample_weight(sample);
-            bin_at(strip, column)->weight += sample_weight(sample);
+            if (column != current.column) {
+                move_to_strips(&current, sums);
+                current.column = column;
+            }
+            if (!current.weights[sample_thread(sample)])
+                array_push(&current.threads, sample_thread(sample));
+            current.weights[sample_thread(sample)] += sample_weight(sample);
         }
     }
+    move_to_strips(&current, sums);
+    array_free(&current.threads);
+    free(current.weights);
     sums->samples_seen = samples->all.count;
 }
 
