@@ -54,7 +54,7 @@ def number(value):
 def spread(figures, unit):
     if isinstance(figures, Absent):
         return figures
-    limits = f" ({number(min(figures))} to {number(max(figures))})" if len(figures) > 1 else ""
+    limits = f" ({number(min(figures))} to {number(max(figures))})" if len(set(figures)) > 1 else ""
     return f"{number(statistics.median(figures))}{unit}{limits}"
 
 
@@ -84,6 +84,14 @@ def cpu_s(hv, *command):
 
 def thread_cpu_s(folder):
     return int((Path(folder) / "schedstat").read_text().split()[0]) / 1e9
+
+
+def main_thread_cpu_s(hv, *command):
+    process = hv.spawn(*command, stdout=subprocess.DEVNULL)
+    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    used_s = thread_cpu_s(f"/proc/{process.pid}")
+    hv.finish(process)
+    return used_s
 
 
 def family_cpu_s(pid):

@@ -3,9 +3,10 @@
 import contextlib
 import subprocess
 import time
+from functools import cache as once  # For a peer that is too slow to repeat.
 
 from measuring import COMPILE, PERF_RECORD, TOOLS, Absent, cpu_s, interleave, on_terminal
-from measuring import peer, row, run, running
+from measuring import main_thread_cpu_s, peer, row, run, running
 from real_programs import SQL
 from support.hotview import Result, wait_for
 from support.workloads import SOURCES
@@ -41,8 +42,8 @@ def gigabyte_of(hv, *command):
     path.unlink()
 
 
-def folding_s(hv, path):
-    return cpu_s(hv, hv.program, "export", path, "--format", "folded")
+def folding(hv, path):
+    return hv.program, "export", path, "--format", "folded"
 
 
 def perf_data(hv):
@@ -50,11 +51,12 @@ def perf_data(hv):
         return row("perf.data to folded stacks", "", absent, "", absent)
     for title, command in ("sqlite3", ["sqlite3", ":memory:", SQL]), ("g++", COMPILE):
         with gigabyte_of(hv, *command) as path:
+            importer = ["samply", "import", "--save-only", "-o", "out.json", path]
             own, samply, perf = interleave(
                 3,
-                lambda: folding_s(hv, path),
-                peer("samply", lambda: cpu_s(hv, "samply", "import", "--save-only", "-o", "out.json", path)),
-                lambda: cpu_s(hv, "perf", "report", "--stdio", "--no-inline", "-i", path),
+                lambda: cpu_s(hv, *folding(hv, path)),
+                peer("samply", lambda: cpu_s(hv, *importer)),
+                once(lambda: cpu_s(hv, "perf", "report", "--stdio", "--no-inline", "-i", path)),
             )
             title = f"CPU for {path.stat().st_size / GIGABYTE:.2f} GB of perf.data, {title}"
         row(title, " s", own, "`samply import`", samply)
@@ -66,8 +68,9 @@ def replay(hv):
     if not isinstance(rates, Absent):
         with gigabyte_of(hv, hv.workloads.build("gaps.c"), 1, 25) as path:
             samples = Result(hv, path).report()["samples"]
-            (rates,) = interleave(5, lambda: samples / folding_s(hv, path))
-    row("Samples replayed in a second of CPU, 30 frames", "", rates, "256 busy CPUs at 997 Hz", [256 * 997] * 5)
+            (rates,) = interleave(5, lambda: samples / main_thread_cpu_s(hv, *folding(hv, path)))
+    title = "Samples that one thread replays in a second, 30 frames"
+    row(title, "", rates, "256 busy CPUs at 997 Hz", [256 * 997] * 5)
 
 
 def first_hotspot(hv):
@@ -88,7 +91,7 @@ def first_hotspot(hv):
 
 def build_large_program(hv):
     """One unit runs. The rest are copies of a C++ unit that is rich in templates."""
-    run(hv, "g++", "-g", "-c", "-fno-weak", "-Dmain=unused", SOURCES / "regex.cpp", "-o", "unit.o")
+    run(hv, "g++", "-g", "-c", "-Dmain=unused", SOURCES / "regex.cpp", "-o", "unit.o")
     sections = [line.split() for line in run(hv, "size", "-A", "unit.o").splitlines()]
     # The linker merges equal strings.
     size = sum(int(s[1]) for s in sections if s and s[0].startswith(".debug") and "str" not in s[0])
@@ -111,7 +114,7 @@ def report(hv):
     perf = [*PERF_RECORD, "-F", 997, "--call-graph", "dwarf"], ["perf", "report", "--stdio"]
     for title, target in ("g++", COMPILE), ("300 MB of debug info", [build_large_program(hv), 1, 3]):
         ours, theirs = interleave(
-            2, lambda: wait_s(*own, target), peer("perf", lambda: wait_s(*perf, target))
+            3, lambda: wait_s(*own, target), peer("perf", once(lambda: wait_s(*perf, target)))
         )
         beside = f"`perf report`, given up after {PATIENCE_S} s"
         row(f"From stop to a report with lines, {title}", " s", ours, beside, theirs)

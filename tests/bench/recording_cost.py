@@ -92,13 +92,15 @@ def lost(hv):
         path.unlink()
         return 100 * dropped / (kept + dropped)
 
-    for title, user, rate in ("10 kHz", [], 10000), ("997 Hz, unprivileged", as_nobody(), 997):
-        own, perf = interleave(
+    cases = ("10 kHz", [], 10000, "cpu-clock"), ("997 Hz, no root", as_nobody(), 997, "cpu-clock:u")
+    for title, user, rate, event in cases:
+        perf = [*user, *PERF_RECORD, "-e", event, "-F", rate, *PERF_DEEPEST]
+        own, other = interleave(
             3,
             lambda: share(*user, hv.program, "record", "-F", rate),
-            peer("perf", lambda: share(*user, *PERF_RECORD, "-F", rate, *PERF_DEEPEST)),
+            peer("perf", lambda: share(*perf)),
         )
-        row(f"Lost samples, every CPU busy, {title}", "%", own, "perf, 64 KB stacks", perf)
+        row(f"Lost samples, every CPU busy, {title}", "%", own, "perf, 64 KB stacks", other)
 
 
 def size(hv):
