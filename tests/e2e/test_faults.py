@@ -175,3 +175,13 @@ def test_nor_does_another_users_perf_data(hv, owner, is_read):
         assert ("render" in Result(hv, recording).functions()) == is_read
     finally:
         perf_map.unlink()
+
+
+@pytest.mark.sanitized
+def test_a_running_programs_name_and_arguments_stay_text(hv, workloads):
+    program = shutil.copy(workloads.build("split.c"), hv.folder / "=\x1b]0,\x07\udcff\u202e")
+    target = hv.spawn(program, "60", HOSTILE)
+    printed(hv, "doctor", "-p", target.pid)
+    printed(hv, "record", "-o", "\x1b[2J.hv", "-d", "0.1", "-p", target.pid)
+    target.kill()
+    printed(hv, "record", "--", program, "0.05", HOSTILE)
