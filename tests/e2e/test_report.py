@@ -386,5 +386,5 @@ def test_a_stack_past_the_limit_ends_the_result_and_those_below_it_are_quick(hv)
         if depth % 16 == 0:
             made.add("sample", depth, thread, 0, depth, 0, MS)
     result = saved(hv, made)
-    assert "passes a limit" in result.report()["warnings"][0]
+    assert "passes the limit of 16,384 frames" in result.report()["warnings"][0]
     assert len(text_of(result, "--view", "bottom-up", "--format", "csv").splitlines()) == 1 + 16384
