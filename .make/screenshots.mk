@@ -2,8 +2,8 @@
 
 .PHONY: screenshots
 screenshots:
-	@.make/packages.sh install build test python3-pil fonts-dejavu-core
-	+@$(SUBMAKE) -s all
+	@.make/packages.sh install build test windows wine python3-pil fonts-dejavu-core
+	+@$(SUBMAKE) -s all $(WINDOWS)/hotview.exe
 	@mkdir -p screenshots
 	HOTVIEW_BUILD=$(BUILD) PYTHONPATH=tests unshare $$([ $$(id -u) = 0 ] || echo --map-root-user) \
 		--pid --fork --kill-child --mount-proc --uts --net $(PYTHON) tests/screenshots/make.py $(S)

@@ -15,10 +15,10 @@ WINDOWS_NAMING := catalog debug_folders demangle disassembly file_module line_re
 WINDOWS_SOURCES := $(WINDOWS_OWN) $(wildcard collect/*.c) $(WINDOWS_NAMING:%=collect/symbols/%.c) \
 	$(filter-out %_posix.c,$(filter src/% ui/%,$(SOURCES)))
 WINDOWS_OBJECTS := $(WINDOWS_SOURCES:%.c=$(WINDOWS)/%.o) $(WINDOWS)/manifest.o
-WINDOWS_LANGUAGE := $(LANGUAGE) -DPDC_DLL_BUILD -isystem $(WINDOWS_LIBRARIES)/include \
+WINDOWS_LANGUAGE := $(LANGUAGE) -isystem $(WINDOWS_LIBRARIES)/include \
 	$(addprefix -isystem ,$(PDCURSES)/include/pdcurses $(PDCURSES)/include $(PDCURSES))
 PDCURSES_LIBRARY = $(firstword $(wildcard \
-	$(addprefix $(PDCURSES)/,lib/pdcurses.lib lib/libpdcurses*.dll.a wincon/pdcurses.a)))
+	$(addprefix $(PDCURSES)/,lib/libpdcurses_wincon.a lib/pdcurses.lib wincon/pdcurses.a)))
 
 .PHONY: windows
 windows:
@@ -28,9 +28,9 @@ windows:
 $(WINDOWS)/hotview.exe: $(WINDOWS_OBJECTS) $(WINDOWS_FETCHED)
 	@echo "  LD $@"
 	@$(WINDOWS_CC) $(WINDOWS_CFLAGS) -municode -static -Wl,--stack,8388608 -o $@ $(WINDOWS_OBJECTS) \
-		$(PDCURSES_LIBRARY) -L$(WINDOWS_LIBRARIES)/lib -lcapstone -liberty -lz -lpthread -ldbghelp \
-		-lntdll -lwinhttp -lole32 -loleaut32 -lwbemuuid
-	@cp -f $(wildcard $(PDCURSES)/bin/*pdcurses*.dll $(PDCURSES)/wincon/pdcurses.dll) $(@D)
+		$(PDCURSES_LIBRARY) -L$(WINDOWS_LIBRARIES)/lib -L$(WINDOWS_LIBRARIES)/lib/binutils \
+		-lcapstone -liberty -lz -lpthread -ldbghelp -lntdll -lwinmm -lwinhttp -lole32 -loleaut32 -lwbemuuid
+	@for dll in $(wildcard $(PDCURSES)/*/pdcurses.dll); do cp -f $$dll $(@D); done
 
 $(WINDOWS)/%.o: %.c | $(WINDOWS_FETCHED)
 	@mkdir -p $(@D)

@@ -6,7 +6,8 @@
 #include "base/error.h"
 #include "base/strings.h"
 
-/* Called first in main(). Makes the C library read text as UTF-8, whatever the user's locale. */
+/* Called first in main(). Makes the C library read text as UTF-8, whatever the user's locale.
+ * On Windows it buffers stderr too: flush what must be seen before the program ends. */
 void os_init(void);
 /* Whether the user's own locale is UTF-8, and so whether the terminal can show more than ASCII. */
 bool os_locale_is_utf8(void);

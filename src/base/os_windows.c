@@ -32,7 +32,7 @@ static HANDLE handle_of(FILE *stream)
 
 static void restore_console(void)
 {
-    fflush(stdout);
+    fflush(NULL);
     SetConsoleOutputCP(console.code_page);
     SetConsoleMode(console.output, console.modes);
 }
@@ -42,8 +42,10 @@ void os_init(void)
     _setmode(_fileno(stdin), _O_BINARY);
     _setmode(_fileno(stdout), _O_BINARY);
     _setmode(_fileno(stderr), _O_BINARY);
-    /* The C library would hand a console one byte at a time. */
+    /* The C library would hand a console one byte at a time, which tears UTF-8. */
     setvbuf(stdout, NULL, _IOFBF, BUFSIZ * 64);
+    if (os_is_terminal(stderr))
+        setvbuf(stderr, NULL, _IOFBF, BUFSIZ * 64);
     SetErrorMode(GetErrorMode() | SEM_FAILCRITICALERRORS);
     console.output = handle_of(os_is_terminal(stderr) ? stderr : stdout);
     if (!GetConsoleMode(console.output, &console.modes))

@@ -93,6 +93,7 @@ void progress_show(struct progress *progress, const struct run *run)
         draw_line(progress, run);
         progress->line_ns = now_ns;
     }
+    fflush(stderr);
 }
 
 void progress_tell_where(const struct run *run)

@@ -129,6 +129,7 @@ void link_take_complaints(struct link *link, FILE *echo)
         if (echo) {
             text_print_safe(echo, lines.items[i]);
             fputc('\n', echo);
+            fflush(echo);
         }
     }
     size_t length = strlen(link->complaint);

@@ -60,6 +60,7 @@ static void announce(const struct link *link, const char *what)
     fprintf(stderr, "hotview: %s ", what);
     text_print_safe(stderr, link->host);
     fputs("\n", stderr);
+    fflush(stderr);
 }
 
 static struct buffer *script(const struct setup *setup)

@@ -39,7 +39,7 @@ enum event_unit {
 
 /* The kind decides what the offset of a frame in the module means. */
 enum module_kind {
-    MODULE_FILE,      /* An offset in the file. The vDSO is one too. */
+    MODULE_FILE,      /* An offset in the file. The vDSO is one too. On Windows, an RVA. */
     MODULE_KERNEL,    /* An address. */
     MODULE_ANONYMOUS, /* An address in executable memory with no file: one module a process. */
     MODULE_UNKNOWN,   /* 0: the address was in no known mapping. */

@@ -17,6 +17,7 @@ from PIL import Image
 
 from render import render
 from support.hotview import BUILD, PROJECT, Hotview, process_state, wait_for
+from support import wine
 from support.terminal import Terminal, own_processes
 from support.workloads import SOURCES, require
 
@@ -169,6 +170,19 @@ def diff(stage, hv):
     stage.start("diff", "before.hv", "after.hv", "-i")
     stage.wait_for("Change")
     stage.shoot("diff")
+
+
+@scene
+def windows(stage, hv):
+    for name in ("hotview.exe", "pdcurses.dll"):
+        shutil.copy(BUILD / "windows" / name, HOME)
+    variables = [f"{name}={value}" for name, value in wine.variables(HOME / "wine").items()]
+    with wine.booted(HOME / "wine"):
+        stage.size = 80, 24
+        stage.open(*variables, "wine", "hotview.exe", "demo")
+        stage.wait_for(r"COLLECTING +0:1\d")
+        stage.press("Right")
+        stage.shoot("windows")
 
 
 def isolate():

@@ -48,7 +48,8 @@ def build_programs(folder):
 
     folder.mkdir()
     build(with_pdb(), "work.c", "work.exe")
-    build(with_pdb(), "work.c", "plugin.dll", "-shared")
+    for name in ("plugin.dll", "served.dll"):
+        build(with_pdb(), "work.c", name, "-shared")
     build([MINGW, "-g"], "work.c", "gnu.exe")
     build([MINGW], "relay.c", "relay.exe", "-lws2_32")
 

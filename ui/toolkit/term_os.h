@@ -7,6 +7,7 @@
 
 #define NCURSES_WIDECHAR 1
 #define PDC_WIDE
+#define PDC_FORCE_UTF8
 #define PDC_NCMOUSE
 #include <curses.h>
 

@@ -1,8 +1,8 @@
 """Where names come from: PDBs, a symbol server, COFF symbols and exports."""
 
 import http.server
-import json
 import shutil
+import signal
 import threading
 
 import pytest
@@ -11,19 +11,18 @@ from support.hotview import wait_for
 
 
 def module(result, name):
-    rows = result.report("--view", "trust")
-    return json.dumps(rows, ensure_ascii=False)
+    return next(row for row in result.report("--view", "trust")["rows"] if row["module"] == name)
 
 
 @pytest.fixture
 def server(win):
-    """Serves plugin.pdb, or with `stalls` set never finishes doing so."""
-    pdb = (win.workloads.folder / "programs/plugin.pdb").read_bytes()
+    """Serves served.pdb, or with `stalls` set never finishes doing so."""
+    pdb = (win.workloads.folder / "programs/served.pdb").read_bytes()
     release = threading.Event()
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            if "/plugin.pdb/" not in self.path:
+            if "/served.pdb/" not in self.path:
                 return self.send_error(404)
             served.requests.append(self.path)
             self.send_response(200)
@@ -57,7 +56,7 @@ def test_a_program_from_gcc_is_named_by_its_coff_symbols(win):
     win.provide("gnu.exe")
     result = win.record("--", "gnu.exe", "split", 2)
     assert result.share("split", "heavy", "spin") > 40
-    assert "DWARF is not read on Windows" in module(result, "gnu.exe")
+    assert "DWARF is not read on Windows" in module(result, "gnu.exe")["remedy"]
 
 
 def test_a_late_dll_without_its_pdb_has_only_its_exports_named(win):
@@ -78,19 +77,18 @@ def test_a_pdb_is_found_through_symbol_dir(win):
 
 
 def test_a_download_can_be_cancelled_and_a_finished_one_is_cached(win, server):
-    win.provide("plugin.dll")
-    command = [*server.options, "--", "work", "plugin", "plugin.dll"]
+    win.provide("served.dll")
+    command = [*server.options, "--", "work", "plugin", "served.dll"]
     server.stalls = True
     result = win.next_result()
     recorder = win.start("record", "-o", result.path, *command)
     wait_for(lambda: server.requests, "a request")
     wait_for(lambda: "finishing" in win.run("ctl", result.path, "status").stdout, "the end")
-    recorder.send_signal(2)
+    recorder.send_signal(signal.SIGINT)
     win.finish(recorder)
-    assert "cancelled" in module(result, "plugin.dll") and "exported" in result.functions()
+    assert "cancelled" in module(result, "served.dll")["problem"] and "exported" in result.functions()
 
     server.stalls = False
     for _ in range(2):
-        assert win.record(*command).functions()["spin"]["module"] == "plugin.dll"
-    assert len(server.requests) == 2 and server.requests[0].startswith("/symbols/plugin.pdb/")
-    shutil.rmtree(next(win.workloads.folder.glob("wine/drive_c/users/*/AppData/Local/hotview/symbols")))
+        assert win.record(*command).functions()["spin"]["module"] == "served.dll"
+    assert len(server.requests) == 2 and server.requests[0].startswith("/symbols/served.pdb/")
