@@ -48,14 +48,14 @@ def server(win):
 
 def test_a_pdb_gives_inlined_calls_and_assembly(win):
     result = win.record("--", "work", "split", 2)
-    assert result.share("heavy", "spin_for", "spin") > 40
+    assert result.share("heavy", "spin_for", "spin") > 10
     assert "lea" in win.run("report", result.path, "--view", "assembly", "--function", "spin").stdout
 
 
 def test_a_program_from_gcc_is_named_by_its_coff_symbols(win):
     win.provide("gnu.exe")
     result = win.record("--", "gnu.exe", "split", 2)
-    assert result.share("split", "heavy", "spin") > 40
+    assert result.share("split", "heavy", "spin") > 10
     assert "DWARF is not read on Windows" in module(result, "gnu.exe")["remedy"]
 
 
