@@ -5,8 +5,8 @@ import os
 import re
 import time
 
-from measuring import COMPILE, PERF_RECORD, TOOLS, each, family_cpu_s, interleave, on_terminal
-from measuring import peer, row, run, running
+from measuring import COMPILE, PERF_RECORD, TOOLS, Absent, each, family_cpu_s, interleave
+from measuring import on_terminal, peer, row, run, running
 from support.hotview import Result, as_nobody
 
 PERF_DEEPEST = ["--call-graph", "dwarf,65528"]
@@ -95,11 +95,10 @@ def lost(hv):
     cases = ("10 kHz", [], 10000, "cpu-clock"), ("997 Hz, no root", as_nobody(), 997, "cpu-clock:u")
     for title, user, rate, event in cases:
         perf = [*user, *PERF_RECORD, "-e", event, "-F", rate, *PERF_DEEPEST]
-        own, other = interleave(
-            3,
-            lambda: share(*user, hv.program, "record", "-F", rate),
-            peer("perf", lambda: share(*perf)),
-        )
+        rival = peer("perf", lambda: share(*perf))
+        if callable(rival) and hv.finish(hv.spawn(*perf, "-o", "/dev/null", "true"), None).returncode:
+            rival = Absent("perf refuses to record")
+        own, other = interleave(3, lambda: share(*user, hv.program, "record", "-F", rate), rival)
         row(f"Lost samples, every CPU busy, {title}", "%", own, "perf, 64 KB stacks", other)
 
 
@@ -115,7 +114,7 @@ def size(hv):
 
     def steady(profiler):
         """What a longer run adds to a shorter one."""
-        short, long = (measure(profiler, hv.workloads.build("gaps.c"), s, 25) for s in (0.5, 2))
+        short, long = (measure(profiler, hv.workloads.build("gaps.c"), s, 25) for s in (0.5, 3))
         return (long[0] - short[0]) / (long[1] - short[1])
 
     perf = [*PERF_RECORD, "-F", 997, "--call-graph", "dwarf"]
