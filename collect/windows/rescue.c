@@ -20,6 +20,7 @@ static struct {
 
 static void undo_all(void)
 {
+    /* NOLINTNEXTLINE(bugprone-signal-handler): abort() raises its signal as a plain call. */
     EnterCriticalSection(&rescue.lock);
     while (rescue.duties.count) {
         struct duty duty = rescue.duties.items[--rescue.duties.count];

@@ -43,7 +43,8 @@ static bool read_registers(const struct thread *thread, struct pe_frame *frame)
         *frame = (struct pe_frame){{[PE_RSP] = context.Esp, [PE_RBP] = context.Ebp}, context.Eip};
         return is_read;
     }
-    CONTEXT context = {.ContextFlags = CONTEXT_CONTROL | CONTEXT_INTEGER};
+    CONTEXT context = {.ContextFlags = CONTEXT_CONTROL};
+    context.ContextFlags |= CONTEXT_INTEGER;
     bool is_read = GetThreadContext(thread->handle, &context);
     *frame = (struct pe_frame){.instruction_pointer = context.Rip};
     memcpy(frame->registers, (const char *)&context + offsetof(CONTEXT, Rax),

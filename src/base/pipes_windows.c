@@ -170,7 +170,7 @@ struct child *child_start(const struct strings *command, struct pipe_end ends[PI
     }
     struct child child = {0};
     GetConsoleMode(GetStdHandle(STD_INPUT_HANDLE), &child.console_modes);
-    PROCESS_INFORMATION started;
+    PROCESS_INFORMATION started = {0};
     bool has_started = windows_check(has_pipes && windows_spawn(&spawn, &started));
     for (int i = 0; i < PIPE_STANDARD_COUNT; i++)
         windows_close(&spawn.streams[i]);

@@ -49,7 +49,7 @@ void term_os_finish(void)
     SetConsoleMode(output, output_modes);
     /* Wine leaves the last frame standing, under whatever is printed next. */
     if (windows_wine_version()) {
-        DWORD cells = (DWORD)(LINES * COLS);
+        DWORD cells = (DWORD)LINES * (DWORD)COLS;
         FillConsoleOutputCharacterW(output, L' ', cells, (COORD){0}, &(DWORD){0});
         FillConsoleOutputAttribute(output, FOREGROUND_RED | FOREGROUND_GREEN | FOREGROUND_BLUE,
                                    cells, (COORD){0}, &(DWORD){0});
