@@ -1,6 +1,7 @@
 """How fast samples become named stacks."""
 
 import contextlib
+import re
 import subprocess
 import time
 from functools import cache as once  # For a peer that is too slow to repeat.
@@ -89,15 +90,19 @@ def first_hotspot(hv):
     row("From the command to the first named hotspot", " s", own, "`perf top -p`", perf)
 
 
+def debug_size(hv, path):
+    """Without the strings, which a linker merges."""
+    sections = re.findall(r"^(\.debug\w+) +(\d+)", run(hv, "size", "-A", path), re.MULTILINE)
+    return sum(int(size) for name, size in sections if "str" not in name)
+
+
 def build_large_program(hv):
     """One unit runs. The rest are copies of a C++ unit that is rich in templates."""
     run(hv, "g++", "-g", "-c", "-Dmain=unused", SOURCES / "regex.cpp", "-o", "unit.o")
-    sections = [line.split() for line in run(hv, "size", "-A", "unit.o").splitlines()]
-    # The linker merges equal strings.
-    size = sum(int(s[1]) for s in sections if s and s[0].startswith(".debug") and "str" not in s[0])
-    units = ["unit.o"] * (DEBUG_INFO_SIZE // size + 1)
+    units = ["unit.o"] * (DEBUG_INFO_SIZE // debug_size(hv, "unit.o") + 1)
     run(hv, "gcc", "-O2", "-g", "-c", SOURCES / "gaps.c")
     run(hv, "g++", "-fuse-ld=mold", "-Wl,-z,muldefs", *units, "gaps.o", "-o", "large")
+    assert debug_size(hv, "large") >= DEBUG_INFO_SIZE
     return hv.folder / "large"
 
 
@@ -116,5 +121,6 @@ def report(hv):
         ours, theirs = interleave(
             3, lambda: wait_s(*own, target), peer("perf", once(lambda: wait_s(*perf, target)))
         )
+        assert title == "g++" or "gaps.c" in run(hv, *own[1])
         beside = f"`perf report`, given up after {PATIENCE_S} s"
         row(f"From stop to a report with lines, {title}", " s", ours, beside, theirs)
