@@ -23,10 +23,12 @@ sanitized-programs:
 THREADED := $(patsubst %,tests/e2e/test_%.py,record names debug_info debuginfod jit regions remote \
 	perf_data life_cycle threading) tests/screens/test_live.py tests/screens/test_configure.py
 
+# Names come too late under this sanitizer for a JIT that reuses an address within a second.
 test-threads:
 	@.make/packages.sh install build test
 	+@$(SUBMAKE) -s test-programs BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread'
-	HOTVIEW_BUILD=$(BUILD)/threads $(PYTEST) -m sanitized $(call narrowed,$(THREADED))
+	HOTVIEW_BUILD=$(BUILD)/threads $(PYTEST) -m sanitized -k 'not take_turns_at_one_address' \
+		$(call narrowed,$(THREADED))
 
 fuzz:
 	@.make/packages.sh install build test sanitizers
