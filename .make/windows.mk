@@ -30,7 +30,7 @@ $(WINDOWS)/hotview.exe: $(WINDOWS_OBJECTS) $(WINDOWS_FETCHED)
 	@$(WINDOWS_CC) $(WINDOWS_CFLAGS) -municode -static -Wl,--stack,8388608 -o $@ $(WINDOWS_OBJECTS) \
 		$(PDCURSES_LIBRARY) -L$(WINDOWS_LIBRARIES)/lib -L$(WINDOWS_LIBRARIES)/lib/binutils \
 		-lcapstone -liberty -lz -lpthread -ldbghelp -lntdll -lwinmm -lwinhttp -lole32 -loleaut32 -lwbemuuid
-	@for dll in $(wildcard $(PDCURSES)/*/pdcurses.dll); do cp -f $$dll $(@D); done
+	@find $(PDCURSES) -maxdepth 2 -name pdcurses.dll -exec cp -f {} $(@D) ';'
 
 $(WINDOWS)/%.o: %.c | $(WINDOWS_FETCHED)
 	@mkdir -p $(@D)
