@@ -1,7 +1,7 @@
 #include "linux/capture.h"
 
 #include "base/units.h"
-#include "linux/anchors.h"
+#include "linux/perf/anchors.h"
 #include "linux/triggers.h"
 
 #define MAPS_REREAD_NS (500 * NS_PER_MS)

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "linux/library_gate.h"
+#include "linux/perf/library_gate.h"
 #include "symbols/function_index.h"
 
 #define NEAR_MATCH_LIMIT 6

@@ -2,7 +2,7 @@
 #include "support/fuzz.h"
 
 #include "control.h"
-#include "linux/control_socket.h"
+#include "linux/steering/control_socket.h"
 
 #include <unistd.h>
 

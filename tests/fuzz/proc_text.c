@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "linux/container.h"
-#include "linux/probe_machine.h"
+#include "linux/probing/probe_machine.h"
 #include "linux/procfs.h"
 #include "linux/system_calls.h"
 #include "symbols/kernel_symbols.h"

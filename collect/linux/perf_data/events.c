@@ -1,8 +1,8 @@
 #include "linux/perf_data/events.h"
 
 #include "base/text.h"
-#include "linux/perf_events_catalog.h"
-#include "linux/perf_records.h"
+#include "linux/perf/perf_events_catalog.h"
+#include "linux/perf/perf_records.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
  * cannot be shown to be the same one is not used. One thread. */
 #pragma once
 
+#include "linux/perf/perf_records.h"
 #include "linux/perf_data/recording.h"
-#include "linux/perf_records.h"
 #include "linux/tasks.h"
 #include "symbols/debug_search.h"
 

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "linux/modules.h"
+#include "linux/perf/perf_records.h"
 #include "linux/perf_data/recording.h"
-#include "linux/perf_records.h"
 
 struct kernel_part {
     enum {

@@ -1,0 +1,32 @@
+/* Switches perf's events on and off, and fits them to how the target behaves. Collector thread. */
+#pragma once
+
+#include "linux/perf/perf_set.h"
+#include "linux/sampler.h"
+
+/* Starts zeroed but for the first group. */
+struct perf_pace {
+    struct sampler *sampler;
+    struct capture *capture;
+    struct perf_set *set;
+
+    bool is_sampling;
+    bool awaits_exec;        /* Which switches the samples on, and so leaves our own code out. */
+    uint64_t fast_period_ns; /* 0 until the fast clock is opened. */
+    bool lacks_fast_clock;   /* It could not be opened for every thread. */
+    bool is_fast;
+    bool spares_switch_stacks;
+    uint64_t switch_records; /* The sampler adds to this. */
+
+    /* At the previous adjustment. */
+    uint64_t time_ns;
+    uint64_t cpu_ns;
+    uint64_t exited_threads;
+    uint64_t churn_ns; /* When short threads were last seen. */
+};
+
+/* Brings the events in line with `is_sampling` and the pace. */
+void perf_pace_apply(const struct perf_pace *pace);
+/* Each tick. Uses a faster clock while threads end before their first period is up, and does
+ * without stacks at context switches while those are too many to afford. */
+void perf_pace_adjust(struct perf_pace *pace);

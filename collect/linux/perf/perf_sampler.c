@@ -1,0 +1,377 @@
+/* Sampling with perf_event, on hardware counters or on the software clock alike. */
+#include "linux/sampler.h"
+
+#include "base/os.h"
+#include "base/units.h"
+#include "linux/perf/perf_pace.h"
+#include "linux/perf/perf_sources.h"
+#include "linux/triggers.h"
+#include "linux/waits.h"
+
+#include <inttypes.h>
+
+/* Reading thousands of descriptors may take one part in so many of the time. */
+#define READING_SHARE 200
+#define SILENCE_NS (50 * NS_PER_MS)
+
+struct perf_sampler {
+    struct sampler sampler;
+    struct capture *capture;
+    struct perf_plan plan;
+    struct perf_set set;
+    struct perf_pace pace;
+    int64_t clock_offset_ns;
+    bool lost_task_records;
+    unsigned ticks;
+    uint64_t lost_samples;
+    uint64_t throttles;
+    bool has_fired[PERF_EVENT_LIMIT];
+    uint64_t idle_weights[PERF_EVENT_LIMIT];
+    uint64_t next_count_ns;
+    uint64_t counted_cpu_ns;
+};
+
+static const struct target_setup *setup_of(const struct perf_sampler *perf)
+{
+    return perf->capture->setup;
+}
+
+/* Records */
+
+static struct thread *find_thread(struct perf_sampler *perf, const struct perf_record *record)
+{
+    struct tasks *tasks = &perf->capture->tasks;
+    struct thread *thread = tasks_thread(tasks, record->tid);
+    if (thread && thread->process->pid == record->pid)
+        return thread;
+    struct process *process = tasks_process(tasks, record->pid);
+    /* 0 is the idle task or one outside our namespace, and -1 is one that has been reaped. */
+    if (!process && tasks->follows_children && (int32_t)record->pid > 0) {
+        process = tasks_adopt(tasks, record->pid, record->time_ns);
+        tasks_read_maps(tasks, process);
+    }
+    return process && (int32_t)record->tid > 0
+               ? tasks_require_thread(tasks, process, record->tid, record->time_ns)
+               : NULL;
+}
+
+static struct captured read_stack(const struct perf_source *source, uint16_t misc,
+                                  const struct perf_record *record, struct snapshot *snapshot)
+{
+    struct captured captured = {NULL, record->kernel_chain, record->kernel_chain_length};
+    if ((misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER) {
+        captured = (struct captured){.user_address = record->address};
+    } else if (!captured.kernel_count && !source->variant.attr.exclude_callchain_kernel) {
+        captured.kernel_addresses = &record->address;
+        captured.kernel_count = 1;
+    }
+    *snapshot = (struct snapshot){.stack = record->stack,
+                                  .frame_pointer_chain = record->user_chain,
+                                  .frame_pointer_chain_length = record->user_chain_length};
+    if (record->registers && snapshot_from_perf(snapshot, record->register_abi, record->registers))
+        captured.snapshot = snapshot;
+    return captured;
+}
+
+static void take_sample(struct perf_sampler *perf, const struct perf_source *source, uint16_t misc,
+                        const struct perf_record *record)
+{
+    struct capture *capture = perf->capture;
+    struct thread *thread = find_thread(perf, record);
+    if (!thread && !record->pid && !record->registers && source->role == PERF_ROLE_SAMPLES &&
+        (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+        perf->idle_weights[source->event] += record->period;
+    if (!thread)
+        return;
+    if (source->role == PERF_ROLE_BREAKPOINT) {
+        triggers_hit(capture->triggers, thread, source->variant.attr.bp_addr, record->time_ns);
+        return;
+    }
+    struct snapshot snapshot;
+    struct captured captured = read_stack(source, misc, record, &snapshot);
+    if (source->role == PERF_ROLE_SWITCH_STACKS) {
+        waits_note_switch_stack(capture->waits, thread, &captured, record->time_ns);
+        return;
+    }
+    uint64_t weight = record->period ? record->period : source->variant.attr.sample_period;
+    perf->has_fired[source->event] = true;
+    capture_sample(capture, thread, &captured,
+                   (struct record_sample){.time_ns = record->time_ns,
+                                          .cpu = record->cpu,
+                                          .event = source->event,
+                                          .weight = weight});
+}
+
+static void record_loss(struct perf_sampler *perf, uint64_t time_ns, uint64_t count)
+{
+    perf->lost_samples += count;
+    outlet_put(setup_of(perf)->outlet, RECORD(LOSS, loss, time_ns, LOSS_SAMPLES, count));
+}
+
+static void take_loss(struct perf_sampler *perf, const struct perf_record *record)
+{
+    unsigned group = perf->set.rings.current->group;
+    if (group == RING_GROUP_SAMPLES)
+        record_loss(perf, record->time_ns, record->lost);
+    else if (group == RING_GROUP_SWITCHES)
+        waits_note_loss(perf->capture->waits, record->lost, record->time_ns);
+    else
+        perf->lost_task_records = true;
+}
+
+static void take_task_record(struct perf_sampler *perf, const struct perf_event_header *header,
+                             const struct perf_record *record)
+{
+    struct tasks *tasks = &perf->capture->tasks;
+    struct process *process = tasks_process(tasks, record->pid);
+    struct thread *thread = tasks_thread(tasks, record->tid);
+    if (header->type == PERF_RECORD_FORK) {
+        tasks_fork(tasks, record->parent_pid, record->parent_tid, record->pid, record->tid,
+                   record->time_ns);
+    } else if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC) {
+        if (!process && tasks->follows_children && record->pid)
+            process = tasks_adopt(tasks, record->pid, record->time_ns);
+        if (process)
+            tasks_exec(tasks, process, record->name, record->time_ns);
+    } else if (header->type == PERF_RECORD_COMM && thread) {
+        tasks_rename(tasks, thread, record->name);
+    } else if (header->type == PERF_RECORD_MMAP2 && process) {
+        tasks_map(tasks, process, &record->mapping);
+    } else if (header->type == PERF_RECORD_EXIT && thread) {
+        waits_end_thread(perf->capture->waits, thread, record->time_ns);
+        tasks_end_thread(tasks, thread, record->time_ns);
+    }
+}
+
+static void take_switch(struct perf_sampler *perf, uint16_t misc, const struct perf_record *record)
+{
+    struct thread *thread = find_thread(perf, record);
+    perf->pace.switch_records++;
+    if (thread && misc & PERF_RECORD_MISC_SWITCH_OUT)
+        waits_switch_out(perf->capture->waits, thread, misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT,
+                         record->time_ns);
+    else if (thread)
+        waits_switch_in(perf->capture->waits, thread, record->time_ns);
+}
+
+static void drain(struct sampler *sampler)
+{
+    struct perf_sampler *perf = (struct perf_sampler *)sampler;
+    perf_rings_begin(&perf->set.rings, os_monotonic_ns() - (uint64_t)perf->clock_offset_ns);
+    for (const struct perf_event_header *header; (header = perf_rings_next(&perf->set.rings));) {
+        struct perf_record record;
+        const struct perf_source *source = perf_set_read_record(&perf->set, header, &record);
+        if (!source)
+            continue;
+        record.time_ns =
+            regions_time(setup_of(perf)->regions, record.time_ns + (uint64_t)perf->clock_offset_ns);
+        if (header->type == PERF_RECORD_SAMPLE)
+            take_sample(perf, source, header->misc, &record);
+        else if (header->type == PERF_RECORD_SWITCH || header->type == PERF_RECORD_SWITCH_CPU_WIDE)
+            take_switch(perf, header->misc, &record);
+        else if (header->type == PERF_RECORD_LOST || header->type == PERF_RECORD_LOST_SAMPLES)
+            take_loss(perf, &record);
+        else if (header->type == PERF_RECORD_THROTTLE)
+            perf->throttles++;
+        else
+            take_task_record(perf, header, &record);
+    }
+}
+
+/* Upkeep */
+
+static void record_scales(struct perf_sampler *perf)
+{
+    const struct target_setup *setup = setup_of(perf);
+    const struct regions *regions = setup->regions;
+    struct cpu_reading used = setup->options->resume_at ? regions->reading : regions->collected;
+    for (uint32_t event = 0; event < perf->plan.count; event++) {
+        const struct perf_event_choice *choice = &perf->plan.events[event];
+        if (choice->variants[0].attr.type == PERF_TYPE_SOFTWARE)
+            continue;
+        struct perf_count count = perf_set_count(&perf->set, PERF_ROLE_SAMPLES, event);
+        bool is_time = choice->unit == EVENT_CYCLES;
+        uint64_t cpu_ns =
+            used.cpu_ns - (choice->variants[0].attr.exclude_kernel ? regions_kernel_ns(used) : 0);
+        /* A CPU that polls while it is idle counts cycles that are nobody's CPU time. */
+        count.value -= MIN(perf->idle_weights[event], count.value);
+        /* The counts of the CPUs are not read at one instant, so they never quite add up. */
+        if (count.running_ns > count.enabled_ns / 100 * 97)
+            count.running_ns = count.enabled_ns;
+        outlet_put(setup->outlet,
+                   RECORD(EVENT_SCALE, event_scale, event, is_time ? count.value : 0,
+                          is_time ? MAX(cpu_ns, 1) : 0, count.enabled_ns, count.running_ns));
+    }
+}
+
+static void record_throttles(struct perf_sampler *perf)
+{
+    const struct target_setup *setup = setup_of(perf);
+    if (perf->throttles)
+        outlet_put(setup->outlet, RECORD(LOSS, loss, regions_now(setup->regions), LOSS_THROTTLED,
+                                         perf->throttles));
+    perf->throttles = 0;
+}
+
+/* A thread that was half made while we looked has neither inherited the events nor been seen. */
+static void cover_missed_threads(struct perf_sampler *perf)
+{
+    struct tasks *tasks = &perf->capture->tasks;
+    struct id_list threads = {0};
+    struct error unused;
+    array_each (pid, &setup_of(perf)->attach->pids) {
+        procfs_list_threads(*pid, &threads);
+        drain(&perf->sampler);
+        size_t before = perf->set.descriptors.count;
+        array_each (tid, &threads.ids)
+            if (!tasks_thread(tasks, *tid))
+                perf_set_open_thread(&perf->set, 0, *tid, &unused);
+        if (perf->set.descriptors.count > before) {
+            perf->set.may_overlap = perf->set.counts_twice = true;
+            perf_pace_apply(&perf->pace);
+        }
+    }
+    array_free(&threads.ids);
+}
+
+static void recover_from_lost_task_records(struct perf_sampler *perf)
+{
+    struct tasks *tasks = &perf->capture->tasks;
+    perf->lost_task_records = false;
+    outlet_warn(setup_of(perf)->outlet, "task-records", NULL,
+                "some records of mappings, threads or triggers were lost, so a few samples may be "
+                "unnamed or in the wrong region");
+    for (struct process *process = tasks->processes; process; process = process->hh.next)
+        tasks_read_maps(tasks, process);
+}
+
+static void tick(struct sampler *sampler)
+{
+    struct perf_sampler *perf = (struct perf_sampler *)sampler;
+    if (++perf->ticks == 2)
+        cover_missed_threads(perf);
+    if (perf->lost_task_records)
+        recover_from_lost_task_records(perf);
+    record_throttles(perf);
+    perf_pace_adjust(&perf->pace);
+    uint64_t start_ns = os_monotonic_ns();
+    if (start_ns < perf->next_count_ns)
+        return;
+    record_scales(perf);
+    perf->next_count_ns = start_ns + (os_monotonic_ns() - start_ns) * READING_SHARE;
+}
+
+static bool read_cpu(struct sampler *sampler, uint64_t *cpu_ns)
+{
+    struct perf_sampler *perf = (struct perf_sampler *)sampler;
+    if (perf->set.counts_twice || !perf->capture->tasks.follows_children)
+        return false;
+    if (os_monotonic_ns() >= perf->next_count_ns || !perf->capture->tasks.processes)
+        perf->counted_cpu_ns = perf_set_count(&perf->set, PERF_ROLE_TASKS, 0).value;
+    *cpu_ns = perf->counted_cpu_ns;
+    return true;
+}
+
+static void set_sampling(struct sampler *sampler, bool sampling)
+{
+    struct perf_sampler *perf = (struct perf_sampler *)sampler;
+    perf->pace.is_sampling = sampling;
+    perf_pace_apply(&perf->pace);
+    perf->pace.awaits_exec = false;
+}
+
+static bool add_breakpoint(struct sampler *sampler, uint32_t pid, uint64_t runtime_address,
+                           struct error *error)
+{
+    struct perf_set *set = &((struct perf_sampler *)sampler)->set;
+    uint32_t source = perf_sources_add_breakpoint(set, runtime_address);
+    bool added = perf_set_open_process(set, source, pid, error);
+    /* The address is this process's: no other thread that is found later is to get it. */
+    CPU_ZERO(&set->sources.items[source].variant.cpus);
+    return added;
+}
+
+static void destroy(struct perf_sampler *perf)
+{
+    perf_set_free(&perf->set);
+    free(perf);
+}
+
+/* Some PMUs open events that they never count. */
+static void warn_of_silent_events(const struct perf_sampler *perf)
+{
+    const struct target_setup *setup = setup_of(perf);
+    for (size_t event = 0; setup->options->events && event < perf->plan.count; event++) {
+        const char *name = perf->plan.events[event].name;
+        if (!perf->has_fired[event] && setup->regions->collected.cpu_ns > SILENCE_NS)
+            outlet_warn(
+                setup->outlet, name, NULL,
+                "%s gave no sample: it is rare in this program, or this CPU does not count it",
+                name);
+    }
+}
+
+static void close_sampler(struct sampler *sampler)
+{
+    struct perf_sampler *perf = (struct perf_sampler *)sampler;
+    /* A ring reports its loss only with the next record that fits, and there may have been none. */
+    uint64_t lost = perf_set_count(&perf->set, PERF_ROLE_SWITCH_STACKS, 0).lost +
+                    perf_set_count(&perf->set, PERF_ROLE_FAST_SAMPLES, 0).lost;
+    for (uint32_t event = 0; event < perf->plan.count; event++)
+        lost += perf_set_count(&perf->set, PERF_ROLE_SAMPLES, event).lost;
+    if (lost > perf->lost_samples)
+        record_loss(perf, setup_of(perf)->regions->state.time_ns, lost - perf->lost_samples);
+    record_throttles(perf);
+    record_scales(perf);
+    warn_of_silent_events(perf);
+    destroy(perf);
+}
+
+/* Opening */
+
+/* perf's clock is not shifted by a time namespace, as ours is. */
+static int64_t read_clock_offset(void)
+{
+    struct buffer text = {0};
+    int64_t seconds = 0, nanoseconds = 0;
+    if (procfs_read(&text, "/proc/self/timens_offsets"))
+        sscanf(buffer_string(&text), "monotonic %" SCNd64 " %" SCNd64, &seconds, &nanoseconds);
+    buffer_free(&text);
+    return seconds * (int64_t)NS_PER_S + nanoseconds;
+}
+
+static bool open_events(struct perf_sampler *perf, struct error *error)
+{
+    struct tasks *tasks = &perf->capture->tasks;
+    if (setup_of(perf)->options->whole_system)
+        return perf_set_open_thread(&perf->set, 0, PERF_WHOLE_SYSTEM, error);
+    for (struct process *process = tasks->processes; process; process = process->hh.next)
+        if (!perf_set_open_process(&perf->set, 0, process->pid, error))
+            return false;
+    return true;
+}
+
+struct sampler *perf_sampler_open(struct capture *capture, bool awaits_exec, struct error *error)
+{
+    const struct target_setup *setup = capture->setup;
+    struct perf_sampler *perf = memory_allocate(1, sizeof *perf);
+    perf->sampler =
+        (struct sampler){drain, set_sampling, close_sampler, tick, read_cpu, add_breakpoint};
+    perf->capture = capture;
+    perf->pace = (struct perf_pace){&perf->sampler, capture, &perf->set};
+    perf->pace.awaits_exec = awaits_exec;
+    perf->clock_offset_ns = read_clock_offset();
+    if (!perf_events_plan(setup->options, setup->mode, setup->with_kernel, &perf->plan, error) ||
+        !perf_sources_add(&perf->set, &perf->plan, setup, awaits_exec, error) ||
+        !open_events(perf, error)) {
+        destroy(perf);
+        return NULL;
+    }
+    for (uint32_t event = 0; event < perf->plan.count; event++) {
+        const struct perf_event_choice *choice = &perf->plan.events[event];
+        outlet_put(setup->outlet, RECORD(EVENT, event, event, choice->name, choice->unit,
+                                         choice->variants[0].attr.precise_ip));
+    }
+    perf->sampler.rate_hz = perf->plan.rate_hz;
+    return &perf->sampler;
+}

@@ -1,0 +1,74 @@
+/* The perf events that are open. With inheritance, each kind of event needs a descriptor for each
+ * thread that already exists, on each CPU. Collector thread. */
+#pragma once
+
+#include "base/id_map.h"
+#include "linux/perf/perf_events.h"
+#include "linux/perf/perf_records.h"
+#include "linux/perf/perf_rings.h"
+
+#define PERF_WHOLE_SYSTEM UINT32_MAX
+
+enum perf_role {
+    PERF_ROLE_SAMPLES,
+    PERF_ROLE_FAST_SAMPLES, /* The clock again, with a shorter period. */
+    PERF_ROLE_TASKS,        /* Mappings, names, births and exits. Counts CPU time too. */
+    PERF_ROLE_SWITCHES,
+    PERF_ROLE_SWITCH_STACKS,
+    PERF_ROLE_BREAKPOINT,
+};
+
+/* One kind of event. */
+struct perf_source {
+    enum perf_role role;
+    uint32_t
+        event; /* For samples, the id in the result. Hybrid CPUs have several sources for it. */
+    unsigned ring_group;
+    struct perf_variant variant;
+};
+
+struct perf_descriptor {
+    int fd;
+    uint32_t source;
+    uint32_t tid;
+};
+
+/* Starts zeroed. */
+struct perf_set {
+    struct perf_rings rings;
+    ARRAY(struct perf_source) sources;
+    ARRAY(struct perf_descriptor) descriptors; /* Those of one thread and source lie together. */
+    struct id_map by_event_id;                 /* One more than the descriptor's index. */
+    struct id_map opened;                      /* By source and thread. */
+    /* A thread was born while events were being opened, so some may have two of a kind. */
+    bool may_overlap;
+    bool counts_twice; /* That goes for the event that counts CPU time, too. */
+    struct id_map witnesses;
+};
+
+struct perf_count {
+    uint64_t value;
+    uint64_t enabled_ns;
+    uint64_t running_ns;
+    uint64_t lost;
+};
+
+/* Returns its index. */
+uint32_t perf_set_add_source(struct perf_set *set, struct perf_source source);
+/* Opens the sources from `first_source` on for the thread, or for PERF_WHOLE_SYSTEM. A thread that
+ * is gone is no failure. */
+bool perf_set_open_thread(struct perf_set *set, uint32_t first_source, uint32_t tid,
+                          struct error *error);
+/* The same for all threads of the process, those born meanwhile included. */
+bool perf_set_open_process(struct perf_set *set, uint32_t first_source, uint32_t pid,
+                           struct error *error);
+
+/* Parses a record from the current ring. NULL for one that is malformed, or a second event's
+ * report of the same thing. */
+const struct perf_source *perf_set_read_record(struct perf_set *set,
+                                               const struct perf_event_header *header,
+                                               struct perf_record *record);
+/* An ioctl on every descriptor of the role. */
+void perf_set_control(struct perf_set *set, enum perf_role role, unsigned long request);
+struct perf_count perf_set_count(struct perf_set *set, enum perf_role role, uint32_t event);
+void perf_set_free(struct perf_set *set);

@@ -1,0 +1,176 @@
+#include "linux/perf/perf_sources.h"
+
+#include "base/os.h"
+#include "base/units.h"
+#include "unwind/snapshot.h"
+
+#include <errno.h>
+#include <linux/hw_breakpoint.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define KB ((size_t)1024)
+#define MB (1024 * KB)
+#define LARGEST_STACK_COPY 65528
+#define SWITCH_STACK_COPY (16 * KB)
+/* A ring with room for fewer would lose samples at the slightest delay. */
+#define FEWEST_SAMPLES_IN_RING 8
+#define LARGEST_SAMPLE_RING (32 * MB)
+#define ALL_SAMPLE_RINGS (256 * MB)
+
+static const char memory_remedy[] =
+    "Raise the hard limit for this shell: sudo prlimit --pid $$ --memlock=268435456";
+
+static struct perf_source software_source(enum perf_role role, unsigned ring_group, uint64_t config)
+{
+    struct perf_source source = {.role = role, .ring_group = ring_group};
+    source.variant.attr = (struct perf_event_attr){
+        .type = PERF_TYPE_SOFTWARE, .config = config, .exclude_kernel = 1, .exclude_hv = 1};
+    memset(&source.variant.cpus, 0xff, sizeof source.variant.cpus);
+    return source;
+}
+
+static void ask_for_stacks(struct perf_event_attr *attr, size_t stack_size)
+{
+    attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr->sample_regs_user = snapshot_perf_register_mask();
+    attr->sample_stack_user = (uint32_t)stack_size;
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
+}
+
+/* Room for about a quarter of a second, in a power of two. */
+static size_t wanted_ring_size(const struct perf_plan *plan, const struct target_setup *setup)
+{
+    size_t sample_size = setup->options->no_stacks ? 64 : LARGEST_STACK_COPY;
+    size_t wanted = sample_size * plan->count * plan->rate_hz / 4;
+    size_t limit = MIN(LARGEST_SAMPLE_RING, ALL_SAMPLE_RINGS / os_cpu_count());
+    size_t size = 256 * KB;
+    while (size < wanted && size * 2 <= MAX(limit, 2 * MB))
+        size *= 2;
+    return size;
+}
+
+/* For rings of small records. Where memory is short, most of it must be left for the samples. */
+static size_t small_ring_size(void)
+{
+    struct rlimit limit;
+    bool is_short = geteuid() != 0 && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
+                    limit.rlim_cur / os_cpu_count() < 1 * MB;
+    return is_short ? 32 * KB : 128 * KB;
+}
+
+static bool explain_no_ring(struct error *error)
+{
+    if (errno != EPERM && errno != ENOMEM)
+        return error_set(error, "cannot make a buffer for perf events: %s", strerror(errno));
+    error_fill(error, ERROR_GENERAL,
+               "the limit on locked memory (ulimit -l) leaves no room for perf's buffers");
+    return error_remedy(error, "%s", memory_remedy);
+}
+
+static void add_sample_sources(struct perf_set *set, const struct perf_plan *plan,
+                               const struct target_setup *setup, size_t stack_size,
+                               bool starts_at_exec)
+{
+    for (uint32_t event = 0; event < plan->count; event++) {
+        for (size_t i = 0; i < plan->events[event].variant_count; i++) {
+            struct perf_source source = {PERF_ROLE_SAMPLES, event, RING_GROUP_SAMPLES,
+                                         plan->events[event].variants[i]};
+            struct perf_event_attr *attr = &source.variant.attr;
+            attr->disabled = 1;
+            attr->enable_on_exec = starts_at_exec;
+            /* Asking for the period makes a counted software event sample every occurrence. */
+            if (attr->freq || plan->events[event].unit == EVENT_NANOSECONDS)
+                attr->sample_type = PERF_SAMPLE_PERIOD;
+            if (attr->type == PERF_TYPE_SOFTWARE && setup->options->whole_system)
+                attr->exclude_idle = 1;
+            if (!setup->options->no_stacks)
+                ask_for_stacks(attr, stack_size);
+            perf_set_add_source(set, source);
+        }
+    }
+}
+
+static void add_switch_sources(struct perf_set *set, const struct target_setup *setup,
+                               size_t stack_size)
+{
+    struct perf_source switches =
+        software_source(PERF_ROLE_SWITCHES, RING_GROUP_SWITCHES, PERF_COUNT_SW_DUMMY);
+    switches.variant.attr.disabled = 1;
+    switches.variant.attr.context_switch = 1;
+    perf_set_add_source(set, switches);
+    /* A switch happens in the kernel, so without the right to sample there it yields nothing. */
+    if (!setup->with_kernel || setup->options->no_stacks)
+        return;
+    struct perf_source stacks = software_source(PERF_ROLE_SWITCH_STACKS, RING_GROUP_SAMPLES,
+                                                PERF_COUNT_SW_CONTEXT_SWITCHES);
+    ask_for_stacks(&stacks.variant.attr, MIN(stack_size, SWITCH_STACK_COPY));
+    stacks.variant.attr.exclude_kernel = 0;
+    stacks.variant.attr.disabled = 1;
+    stacks.variant.attr.sample_period = 1;
+    perf_set_add_source(set, stacks);
+}
+
+static void add_task_source(struct perf_set *set)
+{
+    struct perf_source source =
+        software_source(PERF_ROLE_TASKS, RING_GROUP_TASKS, PERF_COUNT_SW_TASK_CLOCK);
+    struct perf_event_attr *attr = &source.variant.attr;
+    attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
+    perf_set_add_source(set, source);
+}
+
+bool perf_sources_add(struct perf_set *set, const struct perf_plan *plan,
+                      const struct target_setup *setup, bool awaits_exec, struct error *error)
+{
+    const struct options *options = setup->options;
+    struct perf_rings *rings = &set->rings;
+    bool follows_waits = options->analysis == ANALYSIS_THREADING;
+    /* A trigger writes a record at every call. */
+    size_t task_ring_size = (options->resume_at || options->pause_at ? 4 : 1) * small_ring_size();
+    rings->cpus = plan->online;
+    if (!perf_rings_add_group(rings, RING_GROUP_TASKS, task_ring_size, true, setup->loop) ||
+        (follows_waits && !perf_rings_add_group(rings, RING_GROUP_SWITCHES, 2 * small_ring_size(),
+                                                false, setup->loop)))
+        return explain_no_ring(error);
+    size_t ring_size = perf_rings_add_group(rings, RING_GROUP_SAMPLES,
+                                            wanted_ring_size(plan, setup), false, setup->loop);
+    if (!ring_size)
+        return explain_no_ring(error);
+
+    size_t stack_size = MIN(LARGEST_STACK_COPY, ring_size / FEWEST_SAMPLES_IN_RING);
+    if (stack_size < LARGEST_STACK_COPY && !options->no_stacks)
+        outlet_inform(setup->outlet, "ring", memory_remedy,
+                      "only %s of each stack is copied, because of the limit on locked memory "
+                      "(ulimit -l)",
+                      units_size(stack_size).text);
+    bool samples_at_once = !setup->starts_paused || options->resume_at;
+    add_sample_sources(set, plan, setup, stack_size, awaits_exec && samples_at_once);
+    if (follows_waits)
+        add_switch_sources(set, setup, stack_size);
+    add_task_source(set);
+    return true;
+}
+
+struct perf_event_attr perf_sources_breakpoint_attr(uint64_t runtime_address)
+{
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
+        .type = PERF_TYPE_BREAKPOINT,
+        .bp_type = HW_BREAKPOINT_X,
+        .bp_addr = runtime_address,
+        .bp_len = sizeof(long),
+        .sample_period = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+    };
+}
+
+uint32_t perf_sources_add_breakpoint(struct perf_set *set, uint64_t runtime_address)
+{
+    struct perf_source source = software_source(PERF_ROLE_BREAKPOINT, RING_GROUP_TASKS, 0);
+    source.variant.attr = perf_sources_breakpoint_attr(runtime_address);
+    /* A CPU has only a few, and the address means nothing to the next program. */
+    source.variant.attr.remove_on_exec = 1;
+    return perf_set_add_source(set, source);
+}
