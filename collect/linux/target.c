@@ -159,6 +159,10 @@ static bool release_launched(struct target *target, struct error *error)
         return true;
     launch_await_stop(&target->launch);
     target->sampler->drain(target->sampler);
+    /* The tracer's word of the stop may still be on its way. */
+    struct process *process = tasks_process(&target->capture.tasks, target->launch.pid);
+    if (process && options->hold)
+        process->is_stopped = true;
     if (triggers && !triggers_start(triggers, error))
         return false;
     return options->hold || job_control_continue(&target->jobs, target->launch.pid, error);
