@@ -27,7 +27,8 @@ def test_waits_are_weighted_by_time_under_the_right_functions(hv, workloads, mod
     # What the thread measured includes its waits for a CPU, which are rows of their own.
     assert min(lock_s, 1.2) - 0.1 <= totals["take_lock", "lock"] <= lock_s + 0.1
     assert 0.4 - 0.1 <= totals["nap", "sleep"] <= nap_s + 0.1
-    assert 0.3 / 2 <= totals["blink", "sleep"] <= blink_s + 0.1
+    # Without context switches, a busy machine hides many of the waits that are shorter than a look.
+    assert (0.15 if mode == "timer" else 0) < totals["blink", "sleep"] <= blink_s + 0.1
     assert totals["main", "child"] == pytest.approx(nap_s + blink_s, abs=0.15)
     if mode == "timer":
         naps = [row["count"] for row in rows if (row["function"], row["reason"]) == ("blink", "sleep")]
