@@ -94,9 +94,11 @@ struct target *target_open(const struct target_setup *setup, struct error *error
     }
     if (setup->options->analysis == ANALYSIS_THREADING)
         capture->waits = waits_create(capture);
-    if (target->sampler->add_breakpoint && !setup->options->whole_system)
+    /* Triggers need the same few debug registers. */
+    bool has_triggers = setup->options->resume_at || setup->options->pause_at;
+    if (target->sampler->add_breakpoint && !setup->options->whole_system && !has_triggers)
         capture->anchors = anchors_create(capture->unwinder, setup->regions);
-    if (setup->options->resume_at || setup->options->pause_at)
+    if (has_triggers)
         capture->triggers = triggers_create(capture, target->sampler, &target->launch);
     /* Only now, when whatever is mapped later is sure to be reported. */
     if (!launches(target))

@@ -5,15 +5,17 @@
 #include "linux/perf/watchpoint.h"
 
 #define KB ((size_t)1024)
-/* A whole stack of this depth gets an anchor, in case it goes on growing. */
-#define DEEP_SIZE (40 * KB)
+/* A whole stack gets an anchor too, in case it goes on growing: when it nearly fills the copy, or
+ * much sooner in a thread that has outgrown the copy before. */
+#define NEARLY_FULL_SIZE (48 * KB)
+#define DEEP_SIZE (24 * KB)
 /* An anchor at the very end of the copy would be out of reach of any deeper sample. */
-#define MARGIN (16 * KB)
-#define OUTER_LIMIT (512 * KB)
+#define MARGIN (20 * KB)
+#define OUTER_LIMIT (2048 * KB)
 #define THREAD_LIMIT 32
-/* The CPU has four, and a debugger or the triggers may want some. */
-#define ANCHORS_PER_THREAD 2
-#define DRAIN_NS (2 * NS_PER_MS)
+/* The CPU has four, and a debugger may want one. */
+#define ANCHORS_PER_THREAD 3
+#define DRAIN_NS NS_PER_MS
 #define EAGER_NS (100 * NS_PER_MS)
 #define IDLE_NS (2 * NS_PER_S)
 #define SLOT_SIZE sizeof(uint64_t)
@@ -29,6 +31,7 @@ struct deep_thread {
     uint32_t tid;
     uint64_t born_ns;
     uint64_t deep_ns; /* When it was last seen deep. */
+    bool has_overflowed;
     bool is_hopeless;
     struct anchor anchors[ANCHORS_PER_THREAD];
 };
@@ -142,8 +145,10 @@ struct unwind_result anchors_complete(struct anchors *anchors, const struct thre
     struct deep_thread *deep = anchors && is_deep && snapshot->architecture == ARCHITECTURE_X86_64
                                    ? find_thread(anchors, thread)
                                    : NULL;
-    if (!deep || deep->is_hopeless)
+    if (!deep || deep->is_hopeless ||
+        (is_whole && depth < NEARLY_FULL_SIZE && !deep->has_overflowed))
         return result;
+    deep->has_overflowed |= !is_whole;
     deep->deep_ns = time_ns;
     const struct address_space *space = &thread->process->space;
     for (size_t i = 0; i < ANCHORS_PER_THREAD && !is_whole && !deep->is_hopeless; i++)
@@ -157,9 +162,13 @@ struct unwind_result anchors_complete(struct anchors *anchors, const struct thre
         return result;
     anchors->eager_until_ns = time_ns + EAGER_NS;
     if (anchor && !deep->is_hopeless) {
-        uint64_t reach = depth >= DEEP_SIZE ? depth - MARGIN : depth;
+        uint64_t reach = is_whole ? depth / 2 : depth >= DEEP_SIZE ? depth - MARGIN : depth;
         struct snapshot cut = cut_at(snapshot, snapshot->stack_pointer + reach);
         uint64_t boundary = find_boundary(anchors, &cut, space);
+        for (size_t i = 0; i < ANCHORS_PER_THREAD; i++)
+            if (deep->anchors[i].boundary == boundary &&
+                is_unbroken(anchors, &deep->anchors[i], UINT64_MAX))
+                boundary = 0;
         if (boundary) {
             place(anchors, anchor, thread->tid, boundary);
             deep->is_hopeless = !anchor->watchpoint.ring || !anchor->outer.size;
