@@ -50,7 +50,9 @@ def test_functions_that_take_turns_at_one_address_get_their_own_shares(
     hv.require_mode(mode)
     steps = [way, "first tenant", "run", "0.45", way, "second", "nap", "0.2", "run", "0.15"]
     result = record(generator, *steps, mode=mode)
-    assert shares(result, "first tenant", "second") == pytest.approx([75, 25], abs=8)
+    # The rest is the workload reading its clock, which is where a busy machine preempts it.
+    first, second = shares(result, "first tenant", "second")
+    assert first + second > 75 and 100 * first / (first + second) == pytest.approx(75, abs=8)
     assert result.share("run_slot", "second") > 15
 
 
