@@ -55,11 +55,26 @@ void jit_granules_add(struct jit_granules *granules, uint64_t granule, uint32_t 
     *head = (uint32_t)granules->links.count;
 }
 
-const struct jit_link *jit_granules_next(const struct jit_granules *granules, uint64_t granule,
-                                         const struct jit_link *link)
+/* Steps through a granule's list, starting from NULL. */
+static const struct jit_link *next_link(const struct jit_granules *granules, uint64_t granule,
+                                        const struct jit_link *link)
 {
     uint32_t number = link ? link->next : id_map_get(&granules->heads, granule);
     return number ? &granules->links.items[number - 1] : NULL;
+}
+
+void jit_granules_sift(struct jit_granules *granules, uint64_t granule,
+                       bool (*keeps)(void *context, uint32_t item), void *context)
+{
+    if (!id_map_get(&granules->heads, granule))
+        return;
+    for (uint32_t *number = id_map_slot(&granules->heads, granule); *number;) {
+        struct jit_link *link = &granules->links.items[*number - 1];
+        if (keeps(context, link->item))
+            number = &link->next;
+        else
+            *number = link->next;
+    }
 }
 
 void jit_granules_free(struct jit_granules *granules)
@@ -236,10 +251,28 @@ size_t jit_code_read_dump(struct jit_code *code, struct jit_dump *dump, struct b
 const struct jit_function *jit_code_find(const struct jit_code *code, uint64_t address)
 {
     for (const struct jit_link *link = NULL;
-         (link = jit_granules_next(&code->granules, address >> JIT_GRANULE_BITS, link));) {
+         (link = next_link(&code->granules, address >> JIT_GRANULE_BITS, link));) {
         const struct jit_function *function = &code->functions.items[link->item - 1];
         if (address - function->start < function->size)
             return function;
+    }
+    return NULL;
+}
+
+const struct jit_function *jit_code_find_covered(const struct jit_code *code, uint64_t address,
+                                                 uint64_t after_ns)
+{
+    const char *name = NULL;
+    for (const struct jit_link *link = NULL;
+         (link = next_link(&code->granules, address >> JIT_GRANULE_BITS, link));) {
+        const struct jit_function *function = &code->functions.items[link->item - 1];
+        if (address - function->start >= function->size)
+            continue;
+        if (name && function->name != name)
+            return function;
+        if (function->announced_by_ns <= after_ns)
+            break;
+        name = function->name;
     }
     return NULL;
 }

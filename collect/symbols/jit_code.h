@@ -27,6 +27,7 @@ struct jit_function {
     uint64_t dump_offset; /* Of its machine code; 0 if there is none. */
     size_t first_line;
     size_t line_count;
+    uint64_t announced_by_ns; /* For the caller to set. */
 };
 
 struct jit_link {
@@ -63,12 +64,15 @@ size_t jit_code_read_dump(struct jit_code *code, struct jit_dump *dump, struct b
 
 /* NULL if there is none. Valid until more is read. */
 const struct jit_function *jit_code_find(const struct jit_code *code, uint64_t address);
+/* A function of another name that had the address until one announced after `after_ns` took it. */
+const struct jit_function *jit_code_find_covered(const struct jit_code *code, uint64_t address,
+                                                 uint64_t after_ns);
 const struct jit_line *jit_code_line(const struct jit_code *code,
                                      const struct jit_function *function, uint64_t address);
 void jit_code_free(struct jit_code *code);
 
 void jit_granules_add(struct jit_granules *granules, uint64_t granule, uint32_t item);
-/* Steps through a granule's list, starting from NULL. */
-const struct jit_link *jit_granules_next(const struct jit_granules *granules, uint64_t granule,
-                                         const struct jit_link *link);
+/* Removes the items for which `keeps` gives false. */
+void jit_granules_sift(struct jit_granules *granules, uint64_t granule,
+                       bool (*keeps)(void *context, uint32_t item), void *context);
 void jit_granules_free(struct jit_granules *granules);

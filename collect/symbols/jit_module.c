@@ -21,7 +21,7 @@
 
 struct jit_frame {
     uint32_t tenant; /* Counts the functions from 1; 0 while unnamed. */
-    bool is_stale;
+    uint64_t sampled_after_ns;
 };
 
 struct jit_module {
@@ -41,7 +41,7 @@ struct jit_module {
     size_t unnamed_count;
     struct id_map code_sent;
     uint64_t changed_ns;
-    uint64_t read_ns;
+    uint64_t read_ns; /* When the last read began. */
     bool is_counted_unnamed;
     char *shown_status;
 };
@@ -73,19 +73,35 @@ static void locate(struct jit_module *jit, size_t index, const struct jit_functi
     }
 }
 
-static void revisit(struct jit_module *jit, size_t index, const struct jit_function *function)
+struct news {
+    struct jit_module *jit;
+    const struct jit_function *function;
+    const struct jit_function *first; /* Of those that came with it. */
+    uint64_t announced_after_ns;
+};
+
+/* False for a frame that the function makes stale. */
+static bool revisit(void *context, uint32_t number)
 {
-    struct jit_frame *state = &jit->frames.items[index];
-    const struct record_frame *frame = &jit->module.frames.items[index];
-    if (state->is_stale || frame->offset - function->start >= function->size)
-        return;
+    const struct news *news = context;
+    struct jit_module *jit = news->jit;
+    const struct jit_function *function = news->function;
+    const struct jit_frame *state = &jit->frames.items[number - 1];
+    const struct record_frame *frame = &jit->module.frames.items[number - 1];
+    if (frame->offset - function->start >= function->size)
+        return true;
     if (!state->tenant) {
         jit->unnamed_count--;
-        locate(jit, index, function);
-    } else if (jit->code.functions.items[state->tenant - 1].name != function->name) {
-        state->is_stale = true;
-        array_push(&jit->module.naming->stale_frames, frame->id);
+        locate(jit, number - 1, function);
     }
+    const struct jit_function *tenant = &jit->code.functions.items[state->tenant - 1];
+    if (tenant->name == function->name)
+        return true;
+    uint64_t from_ns = tenant < news->first ? news->announced_after_ns : state->sampled_after_ns;
+    array_push(
+        &jit->module.naming->handovers,
+        (struct handover){frame->id, from_ns, HANDOVER_UNTIL_TAKEN, tenant->name, function->name});
+    return false;
 }
 
 static void read_dump(struct jit_module *jit)
@@ -106,21 +122,37 @@ static void read_dump(struct jit_module *jit)
     buffer_free(&input);
 }
 
+/* On the monotonic clock. */
+static uint64_t last_written_ns(const struct jit_module *jit)
+{
+    uint64_t written_unix_ns = file_version_of(jit->map.fd).modified_unix_ns;
+    if (jit->has_dump)
+        written_unix_ns = MAX(written_unix_ns, file_version_of(jit->dump_fd).modified_unix_ns);
+    uint64_t now_unix_ns = os_unix_time_ns(), now_ns = os_monotonic_ns();
+    uint64_t age_ns = now_unix_ns - MIN(written_unix_ns, now_unix_ns);
+    return now_ns - MIN(age_ns, now_ns);
+}
+
 static void read_news(struct jit_module *jit, bool is_last)
 {
     size_t known = jit->code.functions.count;
+    struct news news = {jit, .announced_after_ns = jit->read_ns};
+    jit->read_ns = os_monotonic_ns();
     perf_map_read(&jit->map, &jit->module.given, jit->unnamed_count, is_last, &jit->code);
     if (jit->has_dump)
         read_dump(jit);
-    jit->read_ns = os_monotonic_ns();
+    if (known == jit->code.functions.count)
+        return;
+    jit->changed_ns = jit->read_ns;
+    uint64_t written_ns = jit->module.given.is_replayed ? jit->read_ns : last_written_ns(jit);
+    news.first = &jit->code.functions.items[known];
     for (; known < jit->code.functions.count; known++) {
-        const struct jit_function *function = &jit->code.functions.items[known];
+        struct jit_function *function = &jit->code.functions.items[known];
+        function->announced_by_ns = written_ns;
+        news.function = function;
         uint64_t last = (function->start + function->size - 1) >> JIT_GRANULE_BITS;
         for (uint64_t granule = function->start >> JIT_GRANULE_BITS; granule <= last; granule++)
-            for (const struct jit_link *link = NULL;
-                 (link = jit_granules_next(&jit->frames_by_granule, granule, link));)
-                revisit(jit, link->item - 1, function);
-        jit->changed_ns = jit->read_ns;
+            jit_granules_sift(&jit->frames_by_granule, granule, revisit, &news);
     }
 }
 
@@ -193,9 +225,16 @@ static void name_frames(struct module *module, size_t first)
     read_news(jit, false);
     jit->changed_ns = jit->read_ns;
     array_extend(&jit->frames, module->named_count);
+    uint64_t after_ns = module->given.is_replayed ? 0 : module->sampled_after_ns;
     for (size_t i = first; i < module->named_count; i++) {
         uint64_t address = module->frames.items[i].offset;
         const struct jit_function *function = jit_code_find(&jit->code, address);
+        const struct jit_function *covered = jit_code_find_covered(&jit->code, address, after_ns);
+        if (function && covered)
+            array_push(&module->naming->handovers,
+                       (struct handover){0, after_ns, function->announced_by_ns, covered->name,
+                                         function->name});
+        jit->frames.items[i].sampled_after_ns = after_ns;
         locate(jit, i, function);
         jit->unnamed_count += !function;
         jit_granules_add(&jit->frames_by_granule, address >> JIT_GRANULE_BITS, (uint32_t)i + 1);

@@ -5,6 +5,7 @@
 #include "symbols/catalog.h"
 #include "symbols/debug_search.h"
 #include "symbols/debuginfod.h"
+#include "symbols/handovers.h"
 #include "symbols/line_reader.h"
 #include "symbols/runtimes.h"
 #include "symbols/symbolizer.h"
@@ -16,7 +17,7 @@ struct naming {
     struct debug_search search;
     struct line_reader *lines;
     struct runtime_notices runtimes;
-    ARRAY(uint32_t) stale_frames;
+    ARRAY(struct handover) handovers;
     struct downloads downloads;
     uint64_t started_unix_ns;
 };
@@ -28,8 +29,9 @@ struct module {
     struct file_version version;    /* Of the file, when it was given. */
     ARRAY(struct record_frame) frames;
     size_t named_count;
-    size_t pending;     /* Frames and functions that background work is still to improve. */
-    char activity[160]; /* That work. */
+    uint64_t sampled_after_ns; /* The frames that name_frames() is given have no older sample. */
+    size_t pending;            /* Frames and functions that background work is still to improve. */
+    char activity[160];        /* That work. */
 };
 
 /* Operations that a kind has no use for are NULL. */

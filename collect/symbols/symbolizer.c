@@ -30,19 +30,24 @@ struct request {
         struct record_frame frame;
         struct line_job *job;
     };
+    uint64_t sampled_after_ns; /* For a frame. */
 };
 
 struct symbolizer {
     pthread_t thread;
     struct queue *requests;
     struct queue *records;
-    struct queue *stale_frames;
+    struct queue *handovers;
     atomic_bool is_finished;
     atomic_bool is_closing;
     void (*wake)(void *context);
     void *context;
 
-    struct buffer unsent; /* The collector thread's. */
+    /* The collector thread's. */
+    struct buffer unsent;
+    /* Its last two takes. It reads its samples between them, so those to come follow the first. */
+    uint64_t taken_ns[2];
+    struct handover_doubt doubt;
 
     /* The rest is the symbolizer thread's. */
     struct naming naming;
@@ -57,9 +62,9 @@ static void flush(struct symbolizer *symbolizer)
 {
     struct naming *naming = &symbolizer->naming;
     queue_put(symbolizer->records, naming->catalog.records.data, naming->catalog.records.size);
-    queue_put(symbolizer->stale_frames, naming->stale_frames.items,
-              naming->stale_frames.count * sizeof(uint32_t));
-    naming->catalog.records.size = naming->stale_frames.count = 0;
+    queue_put(symbolizer->handovers, naming->handovers.items,
+              naming->handovers.count * sizeof(struct handover));
+    naming->catalog.records.size = naming->handovers.count = 0;
 }
 
 static struct module *find_module(const struct symbolizer *symbolizer, uint32_t id)
@@ -110,6 +115,8 @@ static void on_frame(struct symbolizer *symbolizer, const struct request *reques
     struct module *module = find_module(symbolizer, request->frame.module);
     if (!module)
         return;
+    if (module->frames.count == module->named_count)
+        module->sampled_after_ns = request->sampled_after_ns;
     array_push(&module->frames, request->frame);
     array_extend(&symbolizer->frames, request->frame.id + (size_t)1);
     symbolizer->frames.items[request->frame.id] = request->frame;
@@ -269,11 +276,11 @@ static void release(struct symbolizer *symbolizer)
     catalog_free(&symbolizer->naming.catalog);
     debug_search_free(&symbolizer->naming.search);
     free(symbolizer->naming.downloads.symbol_server);
-    array_free(&symbolizer->naming.stale_frames);
+    array_free(&symbolizer->naming.handovers);
     buffer_free(&symbolizer->unsent);
     queue_destroy(symbolizer->requests);
     queue_destroy(symbolizer->records);
-    queue_destroy(symbolizer->stale_frames);
+    queue_destroy(symbolizer->handovers);
     free(symbolizer->shown_progress);
     free(symbolizer);
 }
@@ -284,7 +291,8 @@ struct symbolizer *symbolizer_create(const struct options *options, void (*wake)
     struct symbolizer *symbolizer = memory_allocate(1, sizeof *symbolizer);
     symbolizer->requests = queue_create(NULL, NULL);
     symbolizer->records = queue_create(wake, context);
-    symbolizer->stale_frames = queue_create(wake, context);
+    symbolizer->handovers = queue_create(wake, context);
+    symbolizer->taken_ns[0] = symbolizer->taken_ns[1] = os_monotonic_ns();
     symbolizer->wake = wake;
     symbolizer->context = context;
     symbolizer->shown_progress = memory_copy_string("0 ");
@@ -336,7 +344,8 @@ void symbolizer_add_jitdump(struct symbolizer *symbolizer, uint32_t module, int 
 
 void symbolizer_name_frame(struct symbolizer *symbolizer, const struct record_frame *frame)
 {
-    ask(symbolizer, (struct request){REQUEST_FRAME, .frame = *frame});
+    ask(symbolizer, (struct request){REQUEST_FRAME, .frame = *frame,
+                                     .sampled_after_ns = symbolizer->taken_ns[0]});
 }
 
 void symbolizer_fetch_code(struct symbolizer *symbolizer, uint32_t frame)
@@ -367,9 +376,16 @@ void symbolizer_take(struct symbolizer *symbolizer, struct symbolizer_output *ou
     /* Read first: what it promises was queued before it was set. */
     output->finished = symbolizer->is_finished;
     queue_take(symbolizer->records, &output->records, 0);
-    struct buffer stale = {0};
-    queue_take(symbolizer->stale_frames, &stale, 0);
-    for (size_t i = 0; i < stale.size / sizeof(uint32_t); i++)
-        array_push(&output->stale_frames, ((const uint32_t *)stale.data)[i]);
-    buffer_free(&stale);
+    struct buffer taken = {0};
+    queue_take(symbolizer->handovers, &taken, 0);
+    symbolizer->taken_ns[0] = symbolizer->taken_ns[1];
+    symbolizer->taken_ns[1] = os_monotonic_ns();
+    const struct handover *handovers = (const struct handover *)taken.data;
+    for (size_t i = 0; i < taken.size / sizeof *handovers; i++) {
+        if (handovers[i].stale_frame)
+            array_push(&output->stale_frames, handovers[i].stale_frame);
+        handover_weigh(&symbolizer->doubt, &handovers[i], symbolizer->taken_ns[1],
+                       &output->records);
+    }
+    buffer_free(&taken);
 }

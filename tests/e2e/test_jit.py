@@ -1,25 +1,25 @@
 """Generated code is named through perf maps and jitdump files."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from support.hotview import as_nobody
+from support.hotview import as_nobody, needs_root
 from support.workloads import require
 
 UNNAMED = "[unnamed JIT code]"
 YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs two users")
 
 
 @pytest.fixture
 def record(hv):
     """Records a command that prints its pid first, and removes the map that it leaves."""
 
-    def record_and_tidy(*command, mode="auto"):
-        result = hv.record("--mode", mode, "--", *command)
+    def record_and_tidy(*command, mode="auto", **options):
+        result = hv.record("--mode", mode, "--", *command, **options)
         Path(f"/tmp/perf-{result.finished.stdout.split()[0]}.map").unlink(missing_ok=True)
         return result
 
@@ -54,6 +54,36 @@ def test_functions_that_take_turns_at_one_address_get_their_own_shares(
     first, second = shares(result, "first tenant", "second")
     assert first + second > 75 and 100 * first / (first + second) == pytest.approx(75, abs=8)
     assert result.share("run_slot", "second") > 15
+
+
+STOP, CONTINUE = (["shell", f"kill -{name} $RECORDER"] for name in ("STOP", "CONT"))
+
+
+@pytest.mark.parametrize("way", ["map", "dump"])
+@pytest.mark.parametrize("is_first_named", [False, True])
+def test_an_address_that_is_reused_while_hotview_is_held_up_is_warned_of(
+    hv, record, generator, way, is_first_named
+):
+    hv.require_mode("timer")
+    first = [way, "first", "run", "0.02", "nap", "0.4"]
+    steps = [*first, *STOP] if is_first_named else [*STOP, *first]
+    steps += [way, "second", "run", "0.02", "nap", "0.4", *CONTINUE, "nap", "0.1"]
+    result = record(generator, *steps, mode="timer", under=["sh", "-c", 'RECORDER=$$ exec "$@"', "sh"])
+    assert re.search("naming fell behind.*first and second", warnings_of(result))
+
+
+def test_an_address_that_is_reused_all_the_time_is_told_of(record, generator):
+    steps = [word for turn in range(100) for word in ("map", f"turn {turn}", "run", "0.01")]
+    assert "the name of another function" in str(record(generator, *steps).report())
+
+
+def test_an_address_that_was_reused_before_the_attach_is_in_no_doubt(hv, generator):
+    target = hv.spawn(generator, "map", "old", "map", "new", "nap", "0.1", "shell", "echo", "run", "60")
+    map_path = Path(f"/tmp/perf-{target.stdout.readline().strip()}.map")
+    target.stdout.readline()
+    result = hv.record("-d", "0.3", "-p", target.pid)
+    map_path.unlink()
+    assert shares(result, "new")[0] > 80 and "another function" not in warnings_of(result)
 
 
 def test_a_map_written_at_exit_names_what_ran_before(record, generator):

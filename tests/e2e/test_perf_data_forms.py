@@ -186,6 +186,20 @@ def test_a_perf_map_names_generated_code_only_on_the_host_that_recorded_it(hv):
         path.unlink()
 
 
+def test_an_address_that_a_perf_map_names_twice_is_warned_of(hv):
+    pid = hv.spawn("true").pid
+    made = MadePerfData(host=os.uname().nodename)
+    made.map("//anon", 0x1000, pid=pid)
+    made.sample(0x1010, pid=pid)
+    path = Path(f"/tmp/perf-{pid}.map")
+    try:
+        for earlier, is_in_doubt in ("1000 100 render", False), ("1000 10 parse", False), ("1000 20 parse", True):
+            path.write_text(f"{earlier}\n1000 100 render\n")
+            assert ("parse and render" in str(saved(hv, made).report()["warnings"])) == is_in_doubt
+    finally:
+        path.unlink()
+
+
 def test_another_kernel_is_named_only_from_its_cached_symbols_moved_to_where_it_lay(hv):
     made, build_id, start = MadePerfData(), bytes(range(20)), TEXT + (1 << 28)
     made.list_build_id("[kernel.kallsyms]", build_id, KERNEL)

@@ -14,6 +14,8 @@ PROJECT = Path(__file__).resolve().parents[2]
 BUILD = PROJECT / os.environ.get("HOTVIEW_BUILD", "build")
 DEADLINE_S = int(os.environ.get("HOTVIEW_TEST_DEADLINE", 90))
 
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to have two users")
+
 
 def wait_for(condition, what, deadline_s=DEADLINE_S):
     """Polls until the condition gives something true, and returns that."""

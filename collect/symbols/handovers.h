@@ -1,0 +1,29 @@
+/* A JIT gives a sampled address to another function, and its files do not say when. This adds up
+ * the time for which samples there may have the other one's name, and says so once that is long.
+ * The symbolizer thread finds the handovers; the collector thread weighs them. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdbool.h>
+
+#define HANDOVER_UNTIL_TAKEN UINT64_MAX
+
+struct handover {
+    uint32_t stale_frame; /* It has the earlier name, and is to get no more samples. Or 0. */
+    /* The samples in doubt, on the monotonic clock. In another tool's recording, all from 0. */
+    uint64_t from_ns, to_ns;
+    const char *earlier, *later; /* Their module owns the names. */
+};
+
+/* Starts zeroed. */
+struct handover_doubt {
+    uint64_t total_ns;
+    uint64_t counted_to_ns;
+    bool is_noted;
+    bool is_warned;
+};
+
+/* Appends a NOTICE if one is due. */
+void handover_weigh(struct handover_doubt *doubt, const struct handover *handover, uint64_t now_ns,
+                    struct buffer *records);
