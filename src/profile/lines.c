@@ -272,11 +272,6 @@ static uint32_t hottest_holder(const struct selection *selection, uint32_t funct
 #define KEY_UNPLACED 1
 #define KEY_OF_FIRST_ROW 2
 
-static const struct code *code_of(const struct profile *profile, uint32_t function)
-{
-    return &profile->codes.items[profile->functions.items[function].code];
-}
-
 static void find_instruction(struct weigher *weigher, uint32_t frame)
 {
     struct annotation *annotation = weigher->context;
@@ -284,7 +279,7 @@ static void find_instruction(struct weigher *weigher, uint32_t frame)
     if (profile_holder_of(profile, frame) != annotation->holder)
         return;
     annotation->frame = frame;
-    const struct code *code = code_of(profile, annotation->holder);
+    const struct code *code = profile_code_of(profile, annotation->holder);
     uint64_t offset = profile->frames.items[frame].offset;
     size_t row = code_find(code, offset);
     bool is_placed =
@@ -306,7 +301,7 @@ void annotation_build(struct annotation *annotation, const struct selection *sel
     const struct profile *profile = selection->profile;
     annotation_free(annotation);
     *annotation = (struct annotation){.holder = hottest_holder(selection, function)};
-    const struct code *code = code_of(profile, annotation->holder);
+    const struct code *code = profile_code_of(profile, annotation->holder);
     struct weigher weigher = {selection, find_instruction, annotation};
     array_extend(&weigher.weights, code->instructions.count + KEY_OF_FIRST_ROW);
     weigh(&weigher);

@@ -130,7 +130,8 @@ static void move_code(struct move *move)
         const struct function *function = &move->part->functions.items[id];
         if (move->is_other_build[function->module])
             continue;
-        array_each (from, &move->part->codes.items[function->code].instructions) {
+        const struct code *code = profile_code_of(move->part, (uint32_t)id);
+        array_each (from, &code->instructions) {
             move->ok = move->ok && store_copy_instruction(move->merger->merged, move->functions[id],
                                                           *from, encode_chain(move, from->chain));
         }

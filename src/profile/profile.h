@@ -118,8 +118,10 @@ struct instruction {
     struct chain chain;
 };
 
+/* To be read through profile_code_of(). */
 struct code {
-    ARRAY(struct instruction) instructions; /* By offset. */
+    ARRAY(struct instruction) instructions;
+    size_t sorted_count; /* These come first, by offset. */
 };
 
 /* A BEGIN mark lasts until its END, and a point until the next point. */
@@ -218,6 +220,8 @@ const char *profile_fact(const struct profile *profile, const char *key);
 bool profile_module_is_system(const struct profile *profile, uint32_t module);
 bool profile_place_is_system(const struct profile *profile, struct place place);
 
+/* With all its instructions in order of offset. */
+const struct code *profile_code_of(const struct profile *profile, uint32_t function);
 /* The index of the instruction at `offset`, or else of the first one after it. */
 size_t code_find(const struct code *code, uint64_t offset);
 

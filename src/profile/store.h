@@ -29,6 +29,8 @@ bool store_instruction(struct profile *profile, const struct record *record);
 /* The same from the store's own form, whose strings are borrowed and whose chain is not used. */
 bool store_copy_instruction(struct profile *profile, uint32_t stream_function,
                             struct instruction instruction, struct bytes chain);
+/* It replaces an instruction that covers its offset, and is dropped past the limit. */
+void code_add(struct code *code, struct instruction instruction);
 
 void store_start_activity(struct profile *profile);
 bool store_process(struct profile *profile, const struct record *record);

@@ -214,20 +214,6 @@ bool store_location(struct profile *profile, const struct record *record)
     return true;
 }
 
-size_t code_find(const struct code *code, uint64_t offset)
-{
-    size_t low = 0;
-    for (size_t high = code->instructions.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        const struct instruction *instruction = &code->instructions.items[middle];
-        if (instruction->offset <= offset && offset - instruction->offset >= instruction->size)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 bool store_copy_instruction(struct profile *profile, uint32_t stream_function,
                             struct instruction instruction, struct bytes chain)
 {
@@ -246,16 +232,7 @@ bool store_copy_instruction(struct profile *profile, uint32_t stream_function,
         profile->functions.items[function].code = (uint32_t)profile->codes.count;
         array_push(&profile->codes, (struct code){0});
     }
-    struct code *code = &profile->codes.items[profile->functions.items[function].code];
-    size_t index = code_find(code, instruction.offset);
-    bool replaces = index < code->instructions.count &&
-                    code->instructions.items[index].offset <= instruction.offset;
-    if (!replaces) {
-        if (code->instructions.count == PROFILE_CODE_LIMIT)
-            return true;
-        array_splice(&code->instructions, index, 0, 1);
-    }
-    code->instructions.items[index] = instruction;
+    code_add(&profile->codes.items[profile->functions.items[function].code], instruction);
     return true;
 }
 

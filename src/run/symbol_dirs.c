@@ -31,10 +31,14 @@ static void put_code(const struct profile *profile, struct buffer *modules)
             codec_encode(&modules[frame->module],
                          RECORD(FRAME, frame, id, frame->module, frame->offset));
     }
-    array_each (function, &profile->functions)
-        if (function->code && modules[function->module].size)
-            array_each (instruction, &profile->codes.items[function->code].instructions)
-                put_instruction(&modules[function->module], instruction);
+    for (uint32_t id = 1; id < profile->functions.count; id++) {
+        struct buffer *saved = &modules[profile->functions.items[id].module];
+        if (!saved->size)
+            continue;
+        const struct code *code = profile_code_of(profile, id);
+        array_each (instruction, &code->instructions)
+            put_instruction(saved, instruction);
+    }
 }
 
 static void put_profile(struct buffer *saved, const struct profile *profile)

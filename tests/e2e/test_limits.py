@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import resource
 import shutil
 import struct
@@ -13,7 +14,7 @@ import pytest
 from support.made_result import MS, MadeResult, varint
 from support.symbolize import output, split_off_debug_info
 
-DEPTH, INLINES, NAME, THREADS = 16384, 1024, 65536, 4194303
+DEPTH, INLINES, NAME, THREADS, CODE = 16384, 1024, 65536, 4194303, 65536
 
 
 def cap():
@@ -85,6 +86,30 @@ def test_a_result_opens_up_to_a_limit_and_names_it(hv, limit):
     PASSED[limit]().save(hv.folder / "past.hv")
     said = report(hv)
     assert not said["complete"] and f"passes the limit of {limit}" in said["warnings"][0]
+
+
+def function_with_code(offsets, functions=1):
+    """An offset that comes again replaces the instruction."""
+    made = recursion(1)
+    for number in range(functions):
+        function = made.place(1, f"walk{number or ''}")[0]
+        for arrival, offset in enumerate(offsets):
+            made.add("instruction", function, offset, offset, b"\x90", "nop", str(arrival))
+        made.end_block()
+    return made
+
+
+def test_instructions_in_any_order_are_shown_by_address(hv):
+    offsets = random.Random(1).choices(range(1, 2000), k=4000)
+    function_with_code(offsets).save(hv.folder / "code.hv")
+    rows = report(hv, "--view", "assembly", "--function", "walk")["rows"]
+    latest = {offset: arrival for arrival, offset in enumerate(offsets)}
+    assert [(int(row["address"], 16), int(row["instruction"].split()[1])) for row in rows] == sorted(latest.items())
+
+
+def test_the_longest_functions_load_backwards_too(hv):
+    function_with_code(range(CODE + 9, 0, -1), functions=6).save(hv.folder / "code.hv")
+    assert len(report(hv, "--view", "assembly", "--function", "walk")["rows"]) == CODE
 
 
 def test_a_longer_name_than_we_ever_write_counts_as_damage(hv):
