@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.hotview import BUILD
+from support.hotview import BUILD, needs_root
 from support.llvm_symbolizer import disagreements
 from support.symbolize import Answers, build_id, code_symbols, frame_commands, marked_line
 from support.symbolize import output, split_off_debug_info, symbolize
@@ -134,6 +134,19 @@ def test_a_debug_link_to_a_fifo_does_not_hang(hv, program):
 
 
 @pytest.mark.sanitized
+@needs_root
+@pytest.mark.parametrize(
+    "name, mode, is_read", [("[vdso]", 0o600, False), ("[vdso]", 0o644, True), ("own", 0o600, True)]
+)
+def test_a_link_in_the_vdso_leads_only_to_what_everybody_may_read(hv, program, monkeypatch, name, mode, is_read):
+    """Our copy of the vDSO belongs to root, but the target may have written it."""
+    debug = hv.folder / "linked.debug"
+    split_off_debug_info(program, hv.folder, debug, link=True).rename(hv.folder / name)
+    debug.chmod(mode)
+    monkeypatch.chdir(hv.folder)
+    assert symbolize(name, [hot_address(program)]).status["has_lines"] == is_read
+
+
 def test_a_file_truncated_while_it_is_read_costs_only_its_lines(hv):
     program = shutil.copy(BUILD / "hotview", hv.folder / "victim")
     symbols = [symbol for symbol in code_symbols(program) if symbol.size][::10]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.hotview import as_nobody, wait_for
+from support.hotview import as_nobody, needs_root, wait_for
 
 PYTHON = "/usr/bin/python3"
 
@@ -86,7 +86,7 @@ def test_the_target_is_not_even_woken(hv):
     assert switches() == before
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs a second user, and so root")
+@needs_root
 def test_another_users_process_is_refused_with_the_owners_name(hv):
     target, _ = start_python(hv, "print()")
     answer = doctor(hv, "-p", target.pid, under=as_nobody(), status=1)

@@ -13,7 +13,7 @@ from xml.dom import minidom
 
 import pytest
 
-from support.hotview import Result, as_nobody, wait_for
+from support.hotview import Result, as_nobody, needs_root, wait_for
 from support.made_perf_data import MadePerfData
 from support.made_result import MS, MadeResult
 from support.screen import Screen
@@ -26,7 +26,6 @@ HOSTILE = '=A1,"<script>x</script>]]>\x1b]0,owned\x07\x1b[2J\x9b\u202e\r\n\udcff
 UNSAFE = re.compile("[\0-\t\x0b-\x1f\x7f-\x9f\u202e\udc80-\udcff]")
 VIEWS = """summary hotspots top-down bottom-up stack lines threads processes modules files containers
 hosts waits timeline marks trust""".split()
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="this is about the rights of root")
 
 
 def hostile_result(hv):
@@ -148,7 +147,7 @@ def test_a_library_truncated_during_the_run_costs_nothing_else(hv, workloads):
     assert result.report()["complete"] and result.share("main", "run", "alpha") > 50
 
 
-@as_root
+@needs_root
 @pytest.mark.parametrize("mode, is_read", [(0o644, True), (0o600, False)])
 def test_a_debug_link_does_not_make_root_read_its_own_file(hv, workloads, mode, is_read):
     debug = hv.folder / "split.debug"
@@ -158,7 +157,7 @@ def test_a_debug_link_does_not_make_root_read_its_own_file(hv, workloads, mode, 
     assert ("heavy" in hv.record("--", *as_nobody(), program, "0.1").functions()) == is_read
 
 
-@as_root
+@needs_root
 @pytest.mark.parametrize("owner, is_read", [(NOBODY, True), (0, False)])
 def test_nor_does_another_users_perf_data(hv, owner, is_read):
     pid = hv.spawn("true").pid

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from support.hotview import as_nobody, process_state, wait_for
+from support.hotview import as_nobody, needs_root, process_state, wait_for
 from support.steering import Collection, both_modes
 
 
@@ -185,7 +185,7 @@ def test_bad_input_gets_one_message_and_leaves_nothing(hv, arguments, status, sa
     assert sorted(path.name for path in hv.folder.iterdir()) == ["script", "text"]
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to have two users")
+@needs_root
 def test_another_users_process_is_refused_with_its_owner_and_a_remedy(hv):
     target = hv.spawn("sleep", "60", stdin=subprocess.DEVNULL)
     done = hv.run("record", "-p", target.pid, under=as_nobody(), status=125)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.hotview import PROJECT, as_nobody, process_state, wait_for
+from support.hotview import PROJECT, as_nobody, needs_root, process_state, wait_for
 from support.steering import Collection, both_modes, tell
 from support.workloads import require
 
@@ -132,7 +132,7 @@ def test_after_ctl_stop_the_result_is_complete(hv):
     collection.finish()
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to have two users")
+@needs_root
 def test_only_the_same_user_or_root_can_control_a_run(hv):
     own = Collection(hv, "--", "sleep", "60")
     refused = hv.run("ctl", own.result.path, "stop", under=as_nobody(), status=1)
