@@ -4,12 +4,15 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 JOBS := $(shell nproc)
+# Debian's redis-server package is a link to a program of redis-tools, and a service that it starts.
+# The tests need only the link.
+export PATH := $(PATH):$(CURDIR)/.make/bin
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wundef -Wwrite-strings -Wno-format-nonliteral \
 	-Wno-missing-field-initializers -Wno-format-truncation
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -iquote src -iquote collect -iquote ui
-MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 LIBRARIES := -lncursesw -ltinfo -ldw -lelf -lunwind-$(MACHINE) -lunwind -liberty -lcapstone \
 	-llzma -lzstd -lz -lm -pthread
 

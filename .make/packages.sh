@@ -19,7 +19,7 @@ group() {
         ;;
     test)
         echo libcmocka-dev libjansson-dev python3 python3-pytest python3-pytest-xdist tmux g++ \
-            clang lld mold llvm dwz binutils xz-utils openssl sqlite3 redis-server redis-tools \
+            clang lld mold llvm dwz binutils xz-utils openssl sqlite3 redis-tools \
             util-linux procps openssh-client zsh groff-base dpkg-dev git curl libc6-dbg
         if [ "$(uname -m)" = x86_64 ]; then echo musl-tools libc6-dev-i386; fi
         # Ubuntu ties perf to the running kernel; the tests that compare with it then skip.
@@ -40,7 +40,7 @@ group() {
 }
 
 as_root() {
-    if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+    if [ "$(id -u)" -eq 0 ]; then "$@"; else command -v sudo >/dev/null && sudo "$@"; fi
 }
 
 install_groups() {
@@ -55,9 +55,16 @@ install_groups() {
     done
     [ -n "$missing" ] || return 0
     echo "Installing the packages that are missing:$missing"
-    as_root apt-get update -qq
+    if ! as_root true; then
+        echo "That takes root, which sudo does not give here. As root (su -), run this; then try again:" >&2
+        echo "  apt-get update && apt-get install --no-install-recommends$missing" >&2
+        exit 1
+    fi
+    # One broken source fails the update, though the others may have all that is needed.
+    as_root apt-get update -qq || true
     # shellcheck disable=SC2086 # one word for each package
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+        -o DPkg::Lock::Timeout=300 $missing
 }
 
 has_header() {
@@ -74,7 +81,7 @@ check_headers() {
     done
     [ -n "$missing" ] || return 0
     echo "hotview cannot be built without:$missing" >&2
-    echo "  On Debian and Ubuntu, 'make run' installs them. So does: sudo apt-get install$missing" >&2
+    echo "  On Debian and Ubuntu, this installs them: make run" >&2
     echo "  For Fedora, Arch and Alpine, see docs/install.md." >&2
     exit 1
 }
