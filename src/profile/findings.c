@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/names.h"
+#include "profile/trust.h"
 #include "profile/waits.h"
 
 #define MOST_FINDINGS 5
@@ -112,7 +113,11 @@ static void find_one_thread(struct finder *finder, const struct tallies *threads
         if (threads->of.items[id].weight > threads->of.items[top].weight)
             top = id;
     double percent = measure_percent(finder->measure, threads->of.items[top].weight);
-    if (finder->summary->thread_count < 2 || percent < ONE_THREAD_PERCENT)
+    /* A thread that mostly rests is no bottleneck, whatever its share. */
+    const uint64_t *ns = finder->summary->utilisation_ns;
+    bool is_mostly_idle =
+        ns[UTILISATION_IDLE] > ns[UTILISATION_POOR] + ns[UTILISATION_OK] + ns[UTILISATION_IDEAL];
+    if (finder->summary->thread_count < 2 || percent < ONE_THREAD_PERCENT || is_mostly_idle)
         return;
     struct buffer text = {0};
     buffer_format(&text, "one thread does %.0f%% of the work: ", percent);
@@ -238,7 +243,9 @@ static void find_unnamed_modules(struct finder *finder)
         if (percent >= UNNAMED_PERCENT && module->has_status && module->kind == MODULE_FILE)
             add(finder, FINDING_TRUST, id,
                 memory_format("%s has no symbols for %.0f%% of samples%s", module->name, percent,
-                              module->status.architecture ? ": install its debug package" : ""));
+                              !module->status.architecture    ? ""
+                              : trust_is_windows(profile, id) ? ": it needs its PDB"
+                                                              : ": install its debug package"));
     }
     free(unnamed);
 }

@@ -1,25 +1,47 @@
 #include "profile/trust.h"
 
+#include "base/text.h"
+
 static const struct {
     const char *cause;
-    const char *remedy; /* %s is the module. */
+    const char *remedy;         /* %s is the module. */
+    const char *windows_remedy; /* NULL where nothing helps. */
 } stack_ends[] = {
     [STACK_WHOLE] = {"of a cause that this version does not know", ""},
-    [STACK_COPY_EXHAUSTED] = {"they are deeper than the part of the stack that a sample copies",
-                              "Record with --mode ptrace, which reads the whole stack, or build %s "
-                              "with -fno-omit-frame-pointer."},
-    [STACK_NO_UNWIND_DATA] = {"the code has no unwind data",
-                              "Build %s with -fasynchronous-unwind-tables or "
-                              "-fno-omit-frame-pointer."},
+    [STACK_COPY_EXHAUSTED] =
+        {"they are deeper than the part of the stack that a sample copies",
+         "Record with --mode ptrace, which reads the whole stack, or build %s "
+         "with -fno-omit-frame-pointer.",
+         "As administrator, --mode timer leaves the walk to Windows, which needs no copy."},
+    [STACK_NO_UNWIND_DATA] =
+        {"the code has no unwind data",
+         "Build %s with -fasynchronous-unwind-tables or "
+         "-fno-omit-frame-pointer.",
+         "The hand-written assembly of %s needs PROC FRAME with MASM, or .seh_proc. With GCC and "
+         "clang, leave out -fno-asynchronous-unwind-tables."},
     [STACK_BAD_FRAME] = {"the unwind data leads to no sound caller",
                          "If %s has hand-written assembly or switches stacks, it needs .cfi "
-                         "directives there."},
+                         "directives there.",
+                         "If %s has hand-written assembly, it needs unwind directives there: PROC "
+                         "FRAME with MASM, or .seh_proc with GCC and clang."},
     [STACK_TOO_DEEP] = {"they have more frames than the limit", ""},
     [STACK_NO_REGISTERS] = {"the sample came without the thread's registers or stack", ""},
     [STACK_BROKEN_CHAIN] = {"the chain of frame pointers breaks there",
                             "Record with hotview or perf record --call-graph dwarf, or build %s "
-                            "with -fno-omit-frame-pointer."},
+                            "with -fno-omit-frame-pointer.",
+                            "Build %s for 64 bits, or with frame pointers: /Oy- with MSVC, or "
+                            "-fno-omit-frame-pointer with GCC and clang."},
 };
+
+bool trust_is_windows(const struct profile *profile, uint32_t module)
+{
+    /* Results of both systems can be merged, so a module's own path decides. */
+    const char *path = module ? profile->modules.items[module].path : "";
+    if (*path == '/' || *path == '\\' || (*path && path[1] == ':'))
+        return *path != '/';
+    return profile->run.mode == MODE_SUSPEND ||
+           text_starts_with(profile_fact(profile, "kernel"), "Windows");
+}
 
 const char *trust_symbols_name(const struct module *module)
 {
@@ -55,7 +77,10 @@ static void add_cut(struct trust *trust, struct id_map *rows, const struct profi
         /* Code that has no file, such as the vDSO's, is not the user's to build. */
         const char *module = profile_module_of(profile, function)->name;
         bool can_help = *module != '[' || end == STACK_COPY_EXHAUSTED;
-        char *remedy = memory_format(can_help ? stack_ends[end].remedy : "",
+        const char *advice = trust_is_windows(profile, profile->functions.items[function].module)
+                                 ? stack_ends[end].windows_remedy
+                                 : stack_ends[end].remedy;
+        char *remedy = memory_format(can_help && advice ? advice : "",
                                      *module == '[' ? "the program" : module);
         trust->cuts.items[trust->cuts.count++] =
             (struct trust_cut){function, end, 0, stack_ends[end].cause, remedy};

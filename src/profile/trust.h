@@ -31,3 +31,5 @@ void trust_build(struct trust *trust, const struct profile *profile);
 void trust_free(struct trust *trust);
 /* "full", "exported", "none", or "pending". */
 const char *trust_symbols_name(const struct module *module);
+/* Whether remedies must be those of Windows: for the module or, with 0, for the run. */
+bool trust_is_windows(const struct profile *profile, uint32_t module);

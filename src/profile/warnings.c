@@ -94,12 +94,15 @@ static void judge_amount(struct judge *judge)
     } else if (free_ns >= IDLE_AFTER_NS && profile->usages.count &&
                percent_of(MAX(status->cpu_ns, status->sampled_ns), free_ns) < IDLE_PERCENT) {
         if (profile->run.analysis != ANALYSIS_THREADING)
-            warn(
-                judge, "idle",
-                memory_format("the target was mostly idle, or kept from a CPU: it ran for %s of %s",
-                              units_duration(status->cpu_ns).text, units_duration(free_ns).text),
-                "Hotspots show only running code. To see where it waits, record with "
-                "--analysis threading.");
+            warn(judge, "idle",
+                 memory_format("the target was mostly idle or waiting: it ran for %s of %s",
+                               units_duration(status->cpu_ns).text, units_duration(free_ns).text),
+                 trust_is_windows(profile, 0)
+                     ? "Hotspots show only running code, and waits are not recorded on Windows. "
+                       "Give it work, or a free CPU."
+                     : "Hotspots show only running code. To see what it waits for, such as a lock, "
+                       "I/O or a free CPU, record with "
+                       "--analysis threading.");
     } else if (judge->is_over && !status->samples && free_ns < collected_ns / 2) {
         warn(judge, "stopped", memory_copy_string("no samples: the target was stopped"),
              "Let it go with --continue, the c key or hotview ctl FILE continue.");
@@ -124,7 +127,9 @@ static void judge_losses(struct judge *judge)
              memory_format("%s of samples were lost (%s): they came faster than they were read",
                            share_text(percent_of(lost, lost + judge->status.samples)).text,
                            units_count(lost).text),
-             "Lower the rate with -F, or allow larger buffers with ulimit -l.");
+             trust_is_windows(profile, 0)
+                 ? "Lower the rate with -F."
+                 : "Lower the rate with -F, or allow larger buffers with ulimit -l.");
     if (profile->throttlings)
         warn(judge, "throttled",
              memory_format("the kernel throttled sampling %s time%s, so some time has no samples",
@@ -138,7 +143,9 @@ static const char *kernel_remedy(const struct profile *profile)
     array_each (verdict, &profile->verdicts)
         if (verdict->mode == MODE_AUTO && !verdict->available && *verdict->remedy)
             return verdict->remedy;
-    return "Sampling the kernel needs root or CAP_PERFMON, in timer or hardware mode.";
+    return trust_is_windows(profile, 0)
+               ? "Sampling the kernel needs an administrator, in timer or hardware mode."
+               : "Sampling the kernel needs root or CAP_PERFMON, in timer or hardware mode.";
 }
 
 static void judge_unsampled(struct judge *judge)
