@@ -116,10 +116,15 @@ static bool follow_sequel(struct app *app)
     if (session->sequel == SEQUEL_QUIT)
         return false;
     app->can_configure = true;
-    if (session->sequel == SEQUEL_OPEN_RESULT)
+    if (session->sequel == SEQUEL_OPEN_RESULT) {
         open_result(app);
-    else
-        begin_live(app, session->sequel == SEQUEL_RUN_AGAIN);
+        return true;
+    }
+    bool runs_again = session->sequel == SEQUEL_RUN_AGAIN;
+    size_t tab = session->views.tab;
+    begin_live(app, runs_again);
+    if (runs_again && !app->session->run->failed)
+        app->session->views.tab = tab;
     return true;
 }
 

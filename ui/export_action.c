@@ -1,13 +1,28 @@
 /* Exporting what passes the zooms: first the format, then the file's name. */
 #include "actions.h"
 
+#include "app.h"
 #include "base/os.h"
 #include "base/text.h"
 #include "export/export.h"
 
-static void write_file(void *context, uint64_t format, const char *path)
+bool app_is_recording(const char *path)
 {
-    struct session *session = context;
+    static const char *const signatures[] = {"\x89HOTVIEW", "PERFILE2"};
+    char start[9] = "";
+    struct os_file_status status;
+    FILE *file =
+        os_file_status(path, &status) && status.is_regular ? os_open_file(path, "rb") : NULL;
+    if (file) {
+        start[fread(start, 1, sizeof start - 1, file)] = '\0';
+        fclose(file);
+    }
+    return text_ends_with(path, ".hv") || strcmp(start, signatures[0]) == 0 ||
+           strcmp(start, signatures[1]) == 0;
+}
+
+static void write_file(struct session *session, uint64_t format, const char *path)
+{
     struct error error;
     selection_update(session->selection, &session->filter);
     if (export_to_file(exporters[format], session->selection, path, &error))
@@ -16,21 +31,32 @@ static void write_file(void *context, uint64_t format, const char *path)
         session_say(session, INK_BAD, "%s", error.cause);
 }
 
+static dialog_answer write_unless_taken;
+
 static void ask_for_name(struct session *session, uint64_t format, const char *question,
-                         dialog_answer *answer, const char *path)
+                         const char *path)
 {
-    dialog_open(&session->dialog, "Export to", question, answer, session);
+    dialog_open(&session->dialog, "Export to", question, write_unless_taken, session);
     dialog_preset(&session->dialog, format);
     field_set(&session->dialog.field, path);
 }
 
-static void write_unless_taken(void *context, uint64_t format, const char *path)
+/* Consent is to replacing one name: it lapses if another is typed instead. */
+static void write_unless_taken(void *context, uint64_t format, const char *typed)
 {
+    struct session *session = context;
+    char *path = session_expand_path(typed);
     struct os_file_status status;
-    if (os_file_status(path, &status))
-        ask_for_name(context, format, "That file exists. Enter replaces it.", write_file, path);
-    else if (*path)
-        write_file(context, format, path);
+    bool may_replace = session->replaceable_path && strcmp(session->replaceable_path, path) == 0;
+    if (app_is_recording(path)) {
+        ask_for_name(session, format, "That is the name of a result. Choose another.", typed);
+    } else if (!may_replace && os_file_status(path, &status)) {
+        memory_replace_string(&session->replaceable_path, path);
+        ask_for_name(session, format, "That file exists. Enter replaces it.", typed);
+    } else if (*path) {
+        write_file(session, format, path);
+    }
+    free(path);
 }
 
 static void choose_format(void *context, uint64_t format, const char *text)
@@ -40,7 +66,8 @@ static void choose_format(void *context, uint64_t format, const char *text)
     const char *name = text_base_name(session->run->path ? session->run->path : "hotview");
     int length = (int)(strlen(name) - (text_ends_with(name, ".hv") ? strlen(".hv") : 0));
     char *path = memory_format("%.*s%s", length, name, exporters[format]->extension);
-    ask_for_name(session, format, "", write_unless_taken, path);
+    memory_replace_string(&session->replaceable_path, "");
+    ask_for_name(session, format, "", path);
     free(path);
 }
 
@@ -49,5 +76,6 @@ void action_export(struct session *session, const struct input *input)
     (void)input;
     dialog_open(&session->dialog, "Export", "", choose_format, session);
     for (size_t i = 0; exporters[i]; i++)
-        dialog_add(&session->dialog, '1' + (int)i, exporters[i]->name, exporters[i]->summary, i);
+        dialog_add(&session->dialog, '1' + (int)i, exporters[i]->summary, exporters[i]->extension,
+                   i);
 }

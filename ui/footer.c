@@ -4,6 +4,7 @@
 #include "actions.h"
 #include "base/os.h"
 #include "base/text.h"
+#include "profile/trust.h"
 #include "toolkit/draw.h"
 
 #define HEIGHT_FOR_KEYS 4
@@ -63,6 +64,14 @@ static void draw_run_hints(const struct session *session, struct area *line)
     draw_hints(line, hints);
 }
 
+/* Without any, the keys that act on a row would do nothing. */
+static bool has_rows(struct session *session)
+{
+    if (view_current(session)->type == &view_waits)
+        return session->profile->waits.count;
+    return session->status.samples || session->profile->waits.count || session->baseline;
+}
+
 static void draw_keys(struct session *session, struct area line)
 {
     static const struct key_hint filter_keys[] = {
@@ -91,8 +100,11 @@ static void draw_keys(struct session *session, struct area line)
         if ((is_narrowed || session->views.pushed.count) && view->type != &view_configure &&
             !keymap_find_hint(view->keys, ACTION_BACK))
             draw_hints(&line, back_keys);
-        draw_hints(&line, view->keys);
-        if (!view->type->is_full_screen && !view->type->follows_engine && line.width > 40)
+        bool is_about_samples =
+            !view->type->is_full_screen && !view->type->follows_engine && view->type != &view_trust;
+        if (!is_about_samples || has_rows(session))
+            draw_hints(&line, view->keys);
+        if (is_about_samples && has_rows(session) && line.width > 40)
             draw_hints(&line, spare_keys);
     }
 }
@@ -102,10 +114,25 @@ static struct area take_line(struct area *screen)
     return area_inset(area_take_bottom(screen, 1), 1, 0);
 }
 
-static void draw_warning(const struct session *session, struct area *screen)
+/* For a target that hardly runs, the Waits tab offers the analysis that says why. */
+static void draw_way_to_waits(struct session *session, struct area *line)
+{
+    size_t tab = 0;
+    while (view_type_for(session, ACTION_SHOW_VIEW, tab) != &view_waits)
+        tab++;
+    if (session->is_saved || session->views.tab == tab || trust_is_windows(session->profile, 0))
+        return;
+    struct area place = area_take_right(line, text_width(view_waits.name) + 2);
+    area_on_click(place, '1' + (int)tab);
+    draw_format(&place, INK_ACCENT | STYLE_BOLD, "%d", (int)tab + 1);
+    draw_format(&place, INK_PLAIN, " %s", view_waits.name);
+    area_take_right(line, HINT_GAP);
+}
+
+static void draw_warning(struct session *session, struct area *screen)
 {
     const struct warnings *warnings = &session->warnings;
-    if (!warnings->list.count)
+    if (!warnings->list.count || view_current(session)->type == &view_trust)
         return;
     const struct warning *first = &warnings->list.items[0];
     struct area line = take_line(screen);
@@ -119,6 +146,8 @@ static void draw_warning(const struct session *session, struct area *screen)
                                                                    : "Why"};
     draw_hint(area_take_right(&line, hint_width(hint)), hint);
     area_take_right(&line, HINT_GAP);
+    if (strcmp(first->key, "idle") == 0)
+        draw_way_to_waits(session, &line);
     draw_text(&line, first->is_note ? INK_DIM : INK_WARNING, first->text);
 }
 

@@ -179,7 +179,7 @@ static void draw_tabs(struct session *session, struct area line)
     struct view *pushed = session->views.pushed.count ? view_current(session) : NULL;
     /* Every tab has its number, and the current one its name. The others are named while room
      * lasts. */
-    int room = line.width - (pushed ? text_width(pushed->type->name) + 2 : 0);
+    int room = line.width - (pushed ? text_width(pushed->type->name) + 4 : 0);
     for (size_t i = 0; (type = view_type_for(session, ACTION_SHOW_VIEW, i)); i++)
         room -= 3 + (i == session->views.tab ? text_width(type->name) + 1 : 0);
 
@@ -196,9 +196,10 @@ static void draw_tabs(struct session *session, struct area line)
             draw_format(&line, paper | (is_current ? INK_PLAIN : INK_DIM), " %s", type->name);
         draw_text(&line, paper | INK_WARNING, has_news ? "•" : " ");
         area_on_click(area_take_left(&tab, tab.width - line.width), '1' + (int)i);
+        /* Beside the tab that it lies over: at the end, it would read as the last one's name. */
+        if (pushed && is_current)
+            draw_format(&line, PAPER_SELECTED | STYLE_BOLD, " › %s ", pushed->type->name);
     }
-    if (pushed)
-        draw_format(&line, PAPER_SELECTED | STYLE_BOLD, " %s ", pushed->type->name);
     draw_repeated(area_inset(line, 1, 0), INK_DIM, "─");
 }
 

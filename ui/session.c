@@ -33,6 +33,7 @@ void session_destroy(struct session *session)
     run_close(session->run);
     free(session->message);
     free(session->sequel_path);
+    free(session->replaceable_path);
     free(session);
 }
 
@@ -53,6 +54,17 @@ void session_zoom(struct session *session, struct subject subject)
 {
     filter_zoom(&session->filter, session->profile, subject.grouping, subject.id);
     session_filter_changed(session);
+}
+
+char *session_expand_path(const char *typed)
+{
+    typed += strspn(typed, " ");
+    int length = (int)strlen(typed);
+    while (length && typed[length - 1] == ' ')
+        length--;
+    const char *home = *typed == '~' && (length == 1 || typed[1] == '/') ? getenv("HOME") : NULL;
+    return home ? memory_format("%s%.*s", home, length - 1, typed + 1)
+                : memory_format("%.*s", length, typed);
 }
 
 void session_say(struct session *session, int style, const char *format, ...)

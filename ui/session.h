@@ -36,6 +36,7 @@ struct session {
 
     struct view_stack views;
     struct dialog dialog;
+    char *replaceable_path; /* The file that an export has warned of replacing. */
     bool is_typing_filter;
     bool is_frozen;
     int mark_count;
@@ -60,6 +61,10 @@ void session_update(struct session *session);
 
 void session_filter_changed(struct session *session);
 void session_zoom(struct session *session, struct subject subject);
+
+/* A local path as typed into a dialog, trimmed and with ~ for the home folder. The caller frees it.
+ */
+char *session_expand_path(const char *typed);
 
 /* For a few seconds, above the footer. */
 void session_say(struct session *session, int style, const char *format, ...) PRINTF_LIKE(3);

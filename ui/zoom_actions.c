@@ -76,8 +76,10 @@ void action_exclude(struct session *session, const struct input *input)
 {
     (void)input;
     struct subject row = view_selected(view_current(session));
-    if (!row.id)
+    if (!row.id) {
+        session_say(session, INK_DIM, "Select a function, a module or a thread first");
         return;
+    }
     if (row.grouping == GROUP_FUNCTION)
         row =
             (struct subject){GROUP_MODULE, grouping_id_of(session->profile, GROUP_MODULE, row.id)};
@@ -128,7 +130,8 @@ void action_choose_event(struct session *session, const struct input *input)
     (void)input;
     const struct profile *profile = session->profile;
     if (profile->events.count < 2 && !profile->waits.count) {
-        session_say(session, INK_DIM, "Only one event was sampled; -e adds others");
+        session_say(session, INK_DIM,
+                    "Only one event was sampled; -e adds others, and --analysis threading waits");
         return;
     }
     dialog_open(&session->dialog, "Weigh every view by", "", set_event, session);
@@ -170,8 +173,12 @@ void action_back(struct session *session, const struct input *input)
     if (!filter_pop(filter)) {
         if (session->is_frozen)
             session->is_frozen = false;
-        else
+        else if (filter->last_ns)
             filter->last_ns = 0;
+        else if (filter->no_inlines)
+            filter->no_inlines = false;
+        else
+            filter->event = 0;
     }
     session_filter_changed(session);
 }

@@ -134,3 +134,19 @@ def test_the_pane_survives_any_size(pane):
         view.resize(*size)
         view.press(*["Tab"] * 4, "Up", "F1", "Esc")
     assert "HOW" in view.resize(80, 24)
+
+
+def test_up_and_down_stop_at_the_ends_of_the_pane(pane):
+    view = pane()
+    assert "This machine" in view.press("Home", *["Up"] * 5).selected
+    assert "Stop typing" in view.press("Down", "Down", "Tab", *["Down"] * 9).lines[-1]
+    assert "--resume-at main" in command_line(view.type("main"))
+
+
+def test_a_path_with_blanks_needs_no_quotes(pane, hv):
+    (hv.folder / "my app").symlink_to("/bin/true")
+    assert command_line(launch(pane(), "./my app")) == "hotview -- './my app'"
+
+
+def test_the_command_line_has_no_ssh_while_the_run_is_here(pane):
+    assert "--ssh" not in command_line(pane("--ssh", "ssh -4").dump())

@@ -76,7 +76,7 @@ def test_a_run_without_waits_offers_the_threading_analysis(screen, server, hv):
     view = screen("-p", hv.spawn("sleep", "60").pid)
     view.wait_for("COLLECTING")
     view.press("5", "Enter")
-    view.wait_for("1 Hotspots(.|\n)*Waiting for samples")
+    view.wait_for("Function +Reason")
     view.press("5")
     view.wait_for(r" sleep +\d")
 

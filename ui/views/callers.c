@@ -289,6 +289,9 @@ static bool handle(struct view *base, const struct input *input)
         if (view->panes[id].entries.count &&
             area_contains(view->panes[id].table.body, input->x, input->y))
             view->focus = id;
+    if (focus == PANE_FUNCTION &&
+        (input->action == ACTION_PAGE_DOWN || input->action == ACTION_LAST))
+        move_focus(view, true);
     if (input->action == ACTION_NEXT_PANE || input->action == ACTION_PREVIOUS_PANE) {
         move_focus(view, input->action == ACTION_NEXT_PANE);
     } else if (input->action == ACTION_LEFT || input->action == ACTION_RIGHT) {

@@ -30,6 +30,9 @@ static const char *explain(struct view *below, enum action action)
     const struct key_hint *hint = keymap_find_hint(below->keys, action);
     if (hint)
         return hint->help ? hint->help : binding->help;
+    /* Pages and output have no rows to open. */
+    if (action == ACTION_LEFT && !keymap_find_hint(below->keys, ACTION_FILTER))
+        return NULL;
     bool is_universal =
         action <= ACTION_LAST || action == ACTION_REDRAW || action == ACTION_SUSPEND;
     bool applies = binding->group != KEYS_VIEW && actions_apply(below->session, action);

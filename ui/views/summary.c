@@ -2,23 +2,30 @@
 #include "views/rows.h"
 
 #include "profile/summary.h"
+#include "profile/waits.h"
 #include "views/page.h"
+#include "views/wait_look.h"
 
 #define WIDTH_FOR_COLUMNS 140
 #define LABEL_WIDTH 22
 #define FIGURE_WIDTH 12
+#define TOP_WAITS 3
+#define REASON_WIDTH 11
 #define WIDEST_BAR 8
 #define HISTOGRAM_ROWS (UTILISATION_COUNT + 2)
 
 struct summary_view {
     struct view view;
     struct summary summary;
-    struct page page; /* A link's item counts the findings, and then the hotspots. */
+    struct waits waits;
+    struct page page; /* A link's item counts the findings, the hotspots, and then the waits. */
 };
 
 static void refresh(struct view *base)
 {
-    summary_build(&((struct summary_view *)base)->summary, base->session->selection);
+    struct summary_view *view = (struct summary_view *)base;
+    summary_build(&view->summary, base->session->selection);
+    waits_build(&view->waits, base->session->selection);
 }
 
 static void draw_figures(struct summary_view *view)
@@ -75,6 +82,38 @@ static void draw_hotspots(struct summary_view *view, size_t limit)
         area_take_left(&line, 2);
         rows_weighed_function(session, line, measure, &rows[i], rows[0].self);
         page_link(&view->page, view->page.y - 1, view->summary.findings.count + i);
+    }
+}
+
+static size_t first_wait_item(const struct summary_view *view)
+{
+    return view->summary.findings.count + view->summary.hotspots.rows.count;
+}
+
+static void draw_waits(struct summary_view *view)
+{
+    const struct session *session = view->view.session;
+    const struct wait_row *rows = view->waits.rows.items;
+    struct measure time = {.is_time = true, .scale = 1, .total = view->waits.active_ns};
+    for (size_t i = 0; i < MIN(view->waits.rows.count, TOP_WAITS) && !rows[i].is_idle; i++) {
+        if (!i)
+            page_heading(&view->page, "Top waits");
+        struct area line = page_row(&view->page);
+        int ink = wait_look_of(rows[i].reason).ink;
+        area_take_left(&line, 2);
+        bool is_roomy = line.width >= 50;
+        draw_bar(area_take_right(&line, is_roomy ? line.width / 5 : 0), ink,
+                 percent_of(rows[i].wait_ns, rows[0].wait_ns) / 100);
+        area_take_right(&line, is_roomy);
+        cells_weight(area_take_right(&line, is_roomy ? CELLS_WEIGHT_WIDTH : CELLS_SHARE_WIDTH),
+                     &time, rows[i].wait_ns);
+        struct area reason = area_inset(area_take_right(&line, REASON_WIDTH), 1, 0);
+        draw_text(&reason, ink, wait_reason_name(rows[i].reason));
+        if (rows[i].function)
+            cells_function(session, &line, rows[i].function, "");
+        else
+            draw_text(&line, INK_DIM, waits_function_name(session->profile, &rows[i]));
+        page_link(&view->page, view->page.y - 1, first_wait_item(view) + i);
     }
 }
 
@@ -187,9 +226,16 @@ static void draw(struct view *base, struct area area)
         area_take_right(&page->area, area.width >= WIDTH_FOR_COLUMNS ? area.width * 9 / 20 : 0);
     draw_figures(view);
     draw_findings(view);
+    /* Where waiting is the finding, it comes before the little that ran. */
+    bool waits_lead =
+        view->summary.findings.count && view->summary.findings.items[0].view == FINDING_WAITS;
+    if (waits_lead)
+        draw_waits(view);
     int spare = area.height - page->y - 1 - HISTOGRAM_ROWS - 2 * page_gap(page);
     draw_hotspots(view, (size_t)MAX(3, MIN(spare, 10)));
     draw_histogram(view);
+    if (!waits_lead)
+        draw_waits(view);
     if (side.width) {
         area_take_left(&side, 3);
         page->area = side;
@@ -209,6 +255,9 @@ static struct subject selected(const struct view *base)
     const struct page_link *link = page_selected(&view->page);
     if (!link)
         return (struct subject){0};
+    if (link->item >= first_wait_item(view))
+        return (struct subject){
+            GROUP_FUNCTION, view->waits.rows.items[link->item - first_wait_item(view)].function};
     if (link->item >= summary->findings.count)
         return (struct subject){
             GROUP_FUNCTION, summary->hotspots.rows.items[link->item - summary->findings.count].id};
@@ -231,7 +280,8 @@ static bool handle(struct view *base, const struct input *input)
         bool is_finding = item < view->summary.findings.count;
         view_show(base->session,
                   is_finding ? destinations[view->summary.findings.items[item].view]
-                             : &view_callers,
+                  : item >= first_wait_item(view) ? &view_waits
+                                                  : &view_callers,
                   selected(base));
     }
     return is_handled;
@@ -241,6 +291,7 @@ static void close_view(struct view *base)
 {
     struct summary_view *view = (struct summary_view *)base;
     summary_free(&view->summary);
+    waits_free(&view->waits);
     array_free(&view->page.links);
 }
 

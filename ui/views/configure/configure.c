@@ -4,8 +4,10 @@
 static const struct key_hint list_keys[] = {
     {ACTION_OPEN, "Start", "start collecting"},
     {ACTION_NEXT_PANE, "Next", "the next setting"},
-    {ACTION_FILTER, "Filter", "filter; or just start typing"},
+    {ACTION_FILTER, "Filter", "filter, or just type"},
     {ACTION_SELECT, "Add", "choose several processes"},
+    {ACTION_LEFT, NULL, "another kind of target"},
+    {ACTION_BACK, NULL, "clear the filter"},
     {ACTION_SORT_PREVIOUS},
     {ACTION_SORT_NEXT},
     {0},
@@ -15,6 +17,8 @@ static const struct key_hint switch_keys[] = {
     {ACTION_OPEN, "Start", "start collecting"},
     {ACTION_NEXT_PANE, "Next", "the next setting"},
     {ACTION_SELECT, "Change", "change the setting"},
+    {ACTION_LEFT, NULL, "choose, or move along"},
+    {ACTION_BACK, NULL, "stop typing"},
     {0},
 };
 
@@ -186,6 +190,10 @@ static bool handle_form(struct pane *pane, const struct input *input)
     int where = pane->controls[PANE_WHERE].value;
     if (!form_handle(&pane->form, input))
         return false;
+    /* Only Tab goes round: one Up too many must not land in a field at the bottom. */
+    if ((input->action == ACTION_UP && pane->form.focus > focus) ||
+        (input->action == ACTION_DOWN && pane->form.focus < focus))
+        pane->form.focus = focus;
     if (where == WHERE_HERE && pane->controls[PANE_WHERE].value == WHERE_SSH)
         pane->form.focus = PANE_HOST;
     if (pane->form.focus == PANE_HOST) {

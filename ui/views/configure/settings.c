@@ -130,6 +130,16 @@ static bool has_shell_syntax(const char *typed)
 static bool write_command(const char *typed, const struct link *link, struct strings *command,
                           struct error *error)
 {
+    /* A path with blanks in it, pasted without quotes. */
+    char *whole = session_expand_path(typed);
+    struct os_file_status status;
+    bool is_path = !link && text_base_name(whole) != whole && os_file_status(whole, &status) &&
+                   status.is_regular;
+    if (is_path)
+        strings_add(command, whole);
+    free(whole);
+    if (is_path)
+        return true;
     if (!strings_split_command(command, typed, error))
         return false;
     array_each (word, command)

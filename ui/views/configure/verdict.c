@@ -96,9 +96,14 @@ int pane_draw_verdict(const struct pane *pane, struct area page, bool in_full)
     const struct error *error = pane->is_wrong ? &pane->mistake
                                 : run->failed  ? &run->failure
                                                : NULL;
-    if (error || failure)
+    if (error || failure) {
+        const char *remedy = error ? error->remedy : failure->failure.remedy;
+        /* The engine's advice is to open this very pane. */
+        if (text_starts_with(remedy, "To pick one from a list"))
+            remedy = "It may have ended. Choose another from the list.";
         return draw_refusal(&page, INK_BAD, "", error ? error->cause : failure->failure.cause,
-                            error ? error->remedy : failure->failure.remedy);
+                            remedy);
+    }
     int rows = 0;
     for (size_t i = 0; i < COUNT_OF(explained) && (in_full || !rows); i++) {
         const struct record_verdict *verdict = pane_verdict(pane, explained[i].mode);
@@ -112,6 +117,7 @@ int pane_draw_verdict(const struct pane *pane, struct area page, bool in_full)
 void pane_draw_machine(const struct pane *pane, struct area page)
 {
     const char *section = "";
+    const char *above = "";
     array_each (record, &pane->view.session->run->probe.records) {
         const struct record_fact *fact = &record->fact;
         if (record->type != RECORD_FACT || strcmp(fact->key, "machine") == 0)
@@ -121,10 +127,13 @@ void pane_draw_machine(const struct pane *pane, struct area page)
             struct area title = area_take_top(&page, 1);
             draw_text(&title, STYLE_BOLD, section = fact->section);
         }
-        struct area block = area_take_top(
-            &page, MAX(1, draw_wrapped_height(fact->value, page.width - FACT_LABEL_WIDTH)));
+        int rows = MAX(1, draw_wrapped_height(fact->value, page.width - FACT_LABEL_WIDTH));
+        bool is_repeat = rows > 1 && strcmp(fact->value, above) == 0;
+        struct area block = area_take_top(&page, is_repeat ? 1 : rows);
         struct area label = area_take_left(&block, FACT_LABEL_WIDTH);
+        area_take_right(&label, 1);
         draw_text(&label, INK_DIM, fact->label);
-        draw_wrapped(&block, INK_PLAIN, fact->value);
+        draw_wrapped(&block, is_repeat ? INK_DIM : INK_PLAIN, is_repeat ? "likewise" : fact->value);
+        above = fact->value;
     }
 }

@@ -123,6 +123,8 @@ static bool zoom_to_cursor(struct flame_view *view)
 {
     size_t at = cursor_of(view);
     size_t depth = (size_t)block_at(view, at)->depth;
+    if (!at && !view->layout.zoom_depth)
+        session_say(view->view.session, INK_DIM, "Choose a block with the arrows first");
     if (at == (size_t)view->layout.zoom_depth)
         return !at;
     array_push(&view->outer_zooms, (size_t)view->layout.zoom_depth);
@@ -189,6 +191,9 @@ static bool handle(struct view *base, const struct input *input)
         follow_hot_path(view);
     else if (input->action == ACTION_NEXT_MATCH && view->search.is_on)
         select_next_match(view);
+    else if (input->action == ACTION_NEXT_MATCH)
+        session_say(base->session, INK_DIM, "Find something with %s first",
+                    keymap_name(ACTION_FILTER).text);
     else if (input->action == ACTION_INVERT)
         invert(view);
     else

@@ -1,6 +1,7 @@
 /* Source and assembly: where the cursor starts, and what the keys do. */
 #include "views/source/source.h"
 
+#include "base/os.h"
 #include "toolkit/term.h"
 #include "views/heir.h"
 
@@ -244,9 +245,11 @@ static void add_source_folder(void *context, uint64_t value, const char *text)
 {
     (void)value;
     struct source_view *view = context;
-    const char *home = *text == '~' ? getenv("HOME") : NULL;
-    char *folder = memory_format("%s%s", home ? home : "", text + (home != NULL));
-    if (*folder)
+    char *folder = session_expand_path(text);
+    struct os_file_status status;
+    if (*folder && !strchr(folder, '=') && !os_file_status(folder, &status))
+        session_say(view->view.session, INK_WARNING, "There is no folder %s", folder);
+    else if (*folder)
         strings_add(&view->view.session->options->source_dirs, folder);
     free(folder);
     reload(view);
