@@ -1,7 +1,9 @@
 /* Picks the subcommand. */
 #include "base/os.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "cli/generate.h"
+#include "cli/slips.h"
 #include "stream/options.h"
 
 #include <string.h>
@@ -18,7 +20,8 @@ static int print_help(void)
          "  hotview                         choose a target in the configure pane\n"
          "  hotview [OPTIONS] -- COMMAND    launch a program and watch its hotspots live\n"
          "  hotview [OPTIONS] -p PID|NAME   attach to a running one\n"
-         "  hotview [OPTIONS] -a            watch the whole system\n\nCommands:");
+         "  hotview [OPTIONS] -a            watch the whole system\n"
+         "  hotview FILE.hv                 open a saved result\n\nCommands:");
     for (size_t i = 0; i < COUNT_OF(subcommands); i++)
         if (subcommands[i]->summary)
             printf("  %-8s%s\n", subcommands[i]->name, subcommands[i]->summary);
@@ -37,13 +40,28 @@ static const struct subcommand *find_subcommand(const char *name)
     return NULL;
 }
 
+static int refuse_command(char **words)
+{
+    struct strings names = {0};
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        if (subcommands[i]->summary)
+            strings_add(&names, subcommands[i]->name);
+    struct error error;
+    slips_explain_command(words, &names, &error);
+    strings_free(&names);
+    return cli_fail(&error, STATUS_USAGE);
+}
+
 int main(int argc, char **argv)
 {
     os_init();
     const char *first = argc > 1 ? argv[1] : "";
-    if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0 || strcmp(first, "help") == 0)
-        return print_help();
-    if (strcmp(first, "--version") == 0 || strcmp(first, "-V") == 0) {
+    if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0 || strcmp(first, "help") == 0) {
+        const struct subcommand *topic = argc > 2 ? find_subcommand(argv[2]) : NULL;
+        return topic ? topic->run(2, (char *[]){argv[2], (char[]){"--help"}, NULL}) : print_help();
+    }
+    if (strcmp(first, "--version") == 0 || strcmp(first, "-V") == 0 ||
+        strcmp(first, "version") == 0) {
         puts("hotview " HOTVIEW_VERSION);
         return cli_finish_output(stdout, "the version");
     }
@@ -52,12 +70,10 @@ int main(int argc, char **argv)
     const struct subcommand *subcommand = find_subcommand(first);
     if (subcommand)
         return subcommand->run(argc - 1, argv + 1);
-    if (!*first || *first == '-')
+    if (*first != '-' && slips_is_result_name(first))
+        return subcommand_view.run(argc, argv);
+    /* A path cannot be a misspelt command, so it needs no "--". */
+    if (!*first || *first == '-' || text_base_name(first) != first)
         return subcommand_live.run(argc, argv);
-
-    struct error error;
-    error_fill(&error, ERROR_USAGE, "there is no command '%s'", first);
-    error_fill_remedy(
-        &error, "To profile a program: hotview -- %s   For the commands: hotview --help", first);
-    return cli_fail(&error, STATUS_USAGE);
+    return refuse_command(argv + 1);
 }

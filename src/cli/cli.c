@@ -1,8 +1,11 @@
 #include "cli/cli.h"
 
 #include "base/array.h"
+#include "base/os.h"
 #include "base/text.h"
+#include "cli/slips.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 
@@ -62,8 +65,9 @@ void cli_print_options(const struct option_spec *table)
 
 static void print_help(const struct subcommand *subcommand)
 {
-    printf("Usage: hotview %s%s%s\n\n%s\n", subcommand->name, *subcommand->name ? " " : "",
-           subcommand->synopsis, subcommand->summary);
+    printf("Usage: hotview %s%s%s\n\n%c%s.\n", subcommand->name, *subcommand->name ? " " : "",
+           subcommand->synopsis, toupper((unsigned char)*subcommand->summary),
+           subcommand->summary + 1);
     for (size_t i = 0; i < SUBCOMMAND_TABLE_LIMIT && subcommand->tables[i]; i++) {
         puts(i ? "" : "\nOptions:");
         cli_print_options(subcommand->tables[i]);
@@ -76,14 +80,15 @@ static bool refuse_option(const struct subcommand *subcommand, const struct pars
                           int code, const char *argument, struct error *error)
 {
     const struct known_option *known = find_known(parser, optopt);
-    if (code == ':' && known)
+    if (!known) {
+        char letter[] = {'-', (char)optopt, '\0'};
+        slips_explain_option(subcommand, optopt ? letter : argument, error);
+        return false;
+    }
+    if (code == ':')
         error_fill(error, ERROR_USAGE, "%s needs a value: %s", argument, known->spec->value_name);
-    else if (known)
-        error_fill(error, ERROR_USAGE, "--%s takes no value", known->spec->name);
-    else if (optopt)
-        error_fill(error, ERROR_USAGE, "there is no option -%c", optopt);
     else
-        error_fill(error, ERROR_USAGE, "there is no option %s", argument);
+        error_fill(error, ERROR_USAGE, "--%s takes no value", known->spec->name);
     return error_remedy(error, "The options are listed by: hotview %s%s--help", subcommand->name,
                         *subcommand->name ? " " : "");
 }
@@ -98,6 +103,7 @@ bool cli_parse(const struct subcommand *subcommand, int argc, char **argv, void 
     int code = 0;
     opterr = 0;
     while (ok && code != 'h' &&
+           (optind >= argc || (ok = slips_check_dashes(subcommand, argv[optind], &error))) &&
            (code = getopt_long(argc, argv, buffer_string(&parser.letters),
                                parser.long_options.items, NULL)) != -1) {
         const struct known_option *known = find_known(&parser, code);
@@ -121,6 +127,28 @@ bool cli_parse(const struct subcommand *subcommand, int argc, char **argv, void 
         strings_add(operands, argv[i]);
     *status = ok ? 0 : cli_fail(&error, STATUS_USAGE);
     return ok;
+}
+
+static bool check_folder(const char *flag, const char *path, struct error *error)
+{
+    struct os_file_status status;
+    if (os_file_status(path, &status))
+        return true;
+    error_fill(error, ERROR_USAGE, "%s %s: %s", flag, path, strerror(errno));
+    return error_remedy(error, "Name a folder on this machine, or leave the option out.");
+}
+
+bool cli_check_settings(const struct options *options, struct error *error)
+{
+    if ((options->ssh || options->agent) && !options->host && options_has_target(options)) {
+        error_fill(error, ERROR_USAGE, "%s applies only with --host",
+                   options->ssh ? "--ssh" : "--agent");
+        return error_remedy(error, "Name the server: --host [USER@]HOST");
+    }
+    array_each (folder, &options->source_dirs)
+        if (!strchr(*folder, '=') && !check_folder("--source-dir", *folder, error))
+            return false;
+    return true;
 }
 
 int cli_fail(const struct error *error, int general_status)

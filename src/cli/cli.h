@@ -2,7 +2,7 @@
  * Main thread. */
 #pragma once
 
-#include "stream/option_table.h"
+#include "stream/options.h"
 
 #define STATUS_FAILURE 1
 #define STATUS_USAGE 2
@@ -32,6 +32,10 @@ extern const struct subcommand subcommand_live, subcommand_record, subcommand_de
 bool cli_parse(const struct subcommand *subcommand, int argc, char **argv, void *const settings[],
                struct strings *operands, int *status);
 void cli_print_options(const struct option_spec *table);
+
+/* Refuses settings that would silently do nothing: ssh's without a host, and folders that this
+ * machine lacks. */
+bool cli_check_settings(const struct options *options, struct error *error);
 
 /* Prints the cause and the remedy. Returns the status for the error's kind, or `general_status`. */
 int cli_fail(const struct error *error, int general_status);

@@ -19,6 +19,8 @@ static bool find_verb(const struct strings *operands, const char **verb, struct 
         error_fill(error, ERROR_USAGE, "ctl has no command '%s'", operands->items[1]);
     else
         error_fill(error, ERROR_USAGE, "ctl needs the result file and a command");
+    if (!*verb && operands->count >= 2 && option_suggest(verbs, operands->items[1], "", error))
+        return false;
     return error_remedy(error, "hotview ctl %s", subcommand_ctl.synopsis);
 }
 

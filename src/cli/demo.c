@@ -22,8 +22,9 @@ static int profile_workload(struct options *options, const struct strings *opera
     free(program);
     if (!options->duration_ns && !record_has_terminal())
         options->duration_ns = UNWATCHED_NS;
-    return options_validate(options, &error) ? record_watch(options)
-                                             : cli_fail(&error, STATUS_USAGE);
+    return options_validate(options, &error) && cli_check_settings(options, &error)
+               ? record_watch(options)
+               : cli_fail(&error, STATUS_USAGE);
 }
 
 static int run(int argc, char **argv)

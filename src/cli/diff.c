@@ -183,7 +183,7 @@ static int run_diff(int argc, char **argv)
 
 const struct subcommand subcommand_diff = {
     .name = "diff",
-    .synopsis = "OLD NEW [--format text|csv|json] [--limit N] [-i] [FILTERS]",
+    .synopsis = "OLD NEW [--format text|csv|json] [-i] [FILTERS]",
     .summary = "compare two saved results, function by function",
     .details = "Filters apply to both. A change that sampling alone could well have made is\n"
                "marked as noise.",

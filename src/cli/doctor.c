@@ -130,6 +130,12 @@ static int reach_and_examine(const struct doctor_settings *settings)
 {
     struct link *link = NULL;
     struct error error;
+    if (!settings->options.host &&
+        (settings->options.ssh || settings->options.agent || settings->options.sudo)) {
+        error_fill(&error, ERROR_USAGE, "--ssh, --agent and --sudo apply only with --host");
+        error_fill_remedy(&error, "Name the server: --host [USER@]HOST");
+        return cli_fail(&error, STATUS_USAGE);
+    }
     if (!link_reach(&link, &settings->options, &error))
         return cli_fail(&error, STATUS_FAILURE);
     struct run *run = run_open_live(link);

@@ -1,5 +1,6 @@
 /* hotview export: a result in the format of another tool. */
 #include "export/export.h"
+#include "app.h"
 #include "base/os.h"
 #include "base/text.h"
 #include "cli/cli.h"
@@ -19,21 +20,31 @@ static const struct option_spec export_options_table[] = {
     {0},
 };
 
+static bool has_ending(const char *path, const struct exporter *exporter)
+{
+    size_t length = strlen(path);
+    return text_equal_ignoring_case(path + length - MIN(strlen(exporter->extension), length),
+                                    exporter->extension);
+}
+
 static const struct exporter *choose_exporter(const struct export_options *options,
                                               struct error *error)
 {
     struct buffer known = {0};
     const struct exporter *const *exporter = exporters;
     for (; *exporter; exporter++) {
-        if (options->format
-                ? text_equal_ignoring_case(options->format, (*exporter)->name)
-                : options->output && text_ends_with(options->output, (*exporter)->extension))
+        if (options->format ? text_equal_ignoring_case(options->format, (*exporter)->name)
+                            : options->output && has_ending(options->output, *exporter))
             break;
         buffer_format(&known, "%s%s", known.size ? ", " : "", (*exporter)->name);
     }
     if (!*exporter) {
         if (options->format)
             error_fill(error, ERROR_USAGE, "there is no export format '%s'", options->format);
+        else if (options->output)
+            error_fill(error, ERROR_USAGE,
+                       "export needs a format, which the ending of %s does not tell",
+                       options->output);
         else
             error_fill(error, ERROR_USAGE, "export needs a format");
         error_fill_remedy(error, "Give --format with one of: %s", buffer_string(&known));
@@ -42,10 +53,24 @@ static const struct exporter *choose_exporter(const struct export_options *optio
     return *exporter;
 }
 
+/* "hotview export run.hv flame.svg" lacks its -o. */
+static bool check_paths(const struct strings *paths, struct error *error)
+{
+    array_each (path, paths) {
+        for (const struct exporter *const *exporter = exporters; *exporter; exporter++) {
+            if (has_ending(*path, *exporter)) {
+                error_fill(error, ERROR_USAGE, "%s is not a result to read", *path);
+                return error_remedy(error, "To write it, put -o before its name.");
+            }
+        }
+    }
+    return true;
+}
+
 static bool check_destination(const struct exporter *exporter, const char *output,
                               const struct strings *paths, struct error *error)
 {
-    bool is_result = output && text_ends_with(output, ".hv");
+    bool is_result = output && app_is_recording(output);
     for (size_t i = 0; output && i < paths->count; i++)
         is_result |= strcmp(output, paths->items[i]) == 0;
     if (is_result) {
@@ -67,7 +92,8 @@ static bool export_results(const void *settings, const struct filter_options *fi
     struct report_input input = {0};
     const char *output =
         options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
-    const struct exporter *exporter = choose_exporter(options, error);
+    const struct exporter *exporter =
+        check_paths(paths, error) ? choose_exporter(options, error) : NULL;
     bool ok = exporter && check_destination(exporter, output, paths, error) &&
               report_input_open(&input, paths, filters, error);
     if (ok && output)

@@ -16,7 +16,8 @@ static const char description[] =
     "no flags, root or frame pointers. It uses the processor's counters where it can, and "
     "otherwise a timer or ptrace; hotview doctor says which, and how to get the others.\n\n"
     "Without a target it opens the configure pane. With one it goes straight to the live view, "
-    "where ? lists the keys. Without a terminal it acts as hotview record. Every run is saved.";
+    "where ? lists the keys. Without a terminal it acts as hotview record. Every run is saved, "
+    "and hotview FILE.hv opens one. The -- may be left out before a command that has a slash.";
 
 static const struct entry examples[] = {
     {"hotview -- ./server --port 8080", "Launch a program and watch its hotspots."},

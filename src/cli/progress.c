@@ -40,9 +40,16 @@ static void tell_of_start(struct progress *progress, const struct run *run)
         memory_format("%s %s in %s mode at %u Hz%s", is_paused ? "paused, watching" : "sampling",
                       begun->target, mode_name(begun->mode), (unsigned)begun->rate_hz,
                       state->target_stopped ? "; the target is stopped" : "");
-    char *hint = memory_format("From another shell: hotview ctl %s %s", buffer_string(&path),
-                               state->target_stopped ? "continue" : "resume");
-    say(progress, text, is_paused || state->target_stopped ? hint : "");
+    const struct options *options = progress->options;
+    bool stays_stopped = state->target_stopped && !options->continue_target;
+    char *hint =
+        !stays_stopped && options->resume_at
+            ? memory_format("It resumes whenever %s is entered.", options->resume_at)
+        : !stays_stopped && options->resume_after_ns
+            ? memory_format("It resumes after %s.", units_duration(options->resume_after_ns).text)
+            : memory_format("From another shell: hotview ctl %s %s", buffer_string(&path),
+                            stays_stopped ? "continue" : "resume");
+    say(progress, text, is_paused || stays_stopped ? hint : "");
     buffer_free(&path);
     free(text);
     free(hint);
@@ -53,13 +60,19 @@ static void draw_line(struct progress *progress, const struct run *run)
     const struct profile *profile = run->profile;
     const struct record_state *state = array_last(&profile->states);
     struct status status = status_read(profile);
-    char *text =
-        state->phase == PHASE_FINISHING
-            ? memory_format("%s (Ctrl-C skips the rest)",
-                            run->names_pending ? run->naming_activity : "finishing")
-            : memory_format("%s %s  %s samples  (Ctrl-C stops)",
-                            state->phase == PHASE_PAUSED ? "paused" : "collecting",
-                            units_clock(profile->now_ns).text, units_count(status.samples).text);
+    /* -d counts collected time, so with pauses the clock alone does not tell when it will end. */
+    char limit[64] = "";
+    if (profile->run.duration_ns)
+        snprintf(limit, sizeof limit, "  %s of %s collected",
+                 units_duration(status.elapsed_ns - status.paused_ns).text,
+                 units_duration(profile->run.duration_ns).text);
+    char *text = state->phase == PHASE_FINISHING
+                     ? memory_format("%s (Ctrl-C skips the rest)",
+                                     run->names_pending ? run->naming_activity : "finishing")
+                     : memory_format("%s %s%s  %s samples  (Ctrl-C stops)",
+                                     state->phase == PHASE_PAUSED ? "paused" : "collecting",
+                                     units_clock(profile->now_ns).text, limit,
+                                     units_count(status.samples).text);
     text[text_fit(text, MAX(os_terminal_columns(stderr), 20) - 1)] = '\0';
     progress_end(progress);
     text_print_safe(stderr, text);

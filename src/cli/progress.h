@@ -1,9 +1,10 @@
-/* What `record` says on stderr while it collects. A zeroed struct is ready. Main thread. */
+/* What `record` says on stderr while it collects. Zero all but `options`. Main thread. */
 #pragma once
 
 #include "run/run.h"
 
 struct progress {
+    const struct options *options;
     bool has_begun;
     bool has_line; /* One that is to be written over. */
     size_t told_notices;

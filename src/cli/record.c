@@ -12,9 +12,9 @@
 #define WAIT_MS 50
 
 /* The first request ends collection, and the next gives up on lines that are still outstanding. */
-static void follow(struct run *run)
+static void follow(struct run *run, const struct options *options)
 {
-    struct progress progress = {0};
+    struct progress progress = {options};
     unsigned stop_requests = 0;
     while (!run->finished && (run->started || !run->failed)) {
         for (; stop_requests < os_stop_request_count(); stop_requests++)
@@ -34,7 +34,7 @@ int record_collect(const struct options *options)
         return cli_fail(&error, STATUS_CANNOT_COLLECT);
     struct run *run = run_open_live(link);
     run_request(run, COMMAND_START, options, (struct record_request){0});
-    follow(run);
+    follow(run, options);
     int status = (int)run->profile->end.status;
     if (run->started) {
         fputc('\n', stderr);
@@ -62,6 +62,31 @@ int record_watch(const struct options *options)
     return app_run_live(options, &error) ? 0 : cli_fail(&error, STATUS_CANNOT_COLLECT);
 }
 
+/* "hotview --host web-3 doctor" would look for a program of that name. */
+static bool check_order(const struct options *options, int argc, char **argv, struct error *error)
+{
+    const struct subcommand *const misplaced[] = {&subcommand_record, &subcommand_demo,
+                                                  &subcommand_doctor, &subcommand_report};
+    int first = argc - (int)options->command.count;
+    if (first == argc || strcmp(argv[first - 1], "--") == 0)
+        return true;
+    for (size_t i = 0; i < COUNT_OF(misplaced); i++) {
+        if (strcmp(argv[first], misplaced[i]->name) != 0)
+            continue;
+        struct buffer command = {0};
+        for (int word = 1; word < argc; word++) {
+            buffer_append_string(&command, word == first ? "" : " ");
+            if (word != first)
+                strings_quote(&command, argv[word]);
+        }
+        error_fill(error, ERROR_USAGE, "%s must come before the options", argv[first]);
+        error_fill_remedy(error, "hotview %s%s", argv[first], buffer_string(&command));
+        buffer_free(&command);
+        return false;
+    }
+    return true;
+}
+
 static int parse_and(int (*act)(const struct options *), const struct subcommand *subcommand,
                      int argc, char **argv)
 {
@@ -69,8 +94,10 @@ static int parse_and(int (*act)(const struct options *), const struct subcommand
     struct error error;
     int status;
     if (cli_parse(subcommand, argc, argv, (void *[]){&options}, &options.command, &status))
-        status =
-            options_validate(&options, &error) ? act(&options) : cli_fail(&error, STATUS_USAGE);
+        status = (*subcommand->name || check_order(&options, argc, argv, &error)) &&
+                         options_validate(&options, &error) && cli_check_settings(&options, &error)
+                     ? act(&options)
+                     : cli_fail(&error, STATUS_USAGE);
     options_free(&options);
     return status;
 }
@@ -85,7 +112,7 @@ static int run_live(int argc, char **argv)
     return parse_and(record_watch, &subcommand_live, argc, argv);
 }
 
-#define TARGET_SYNOPSIS "[OPTIONS] -- COMMAND [ARG...] | -p PID[,PID...] | -p NAME | -a"
+#define TARGET_SYNOPSIS "[OPTIONS] -- COMMAND [ARG...] | -p PID,...|NAME | -a"
 
 const struct subcommand subcommand_record = {
     .name = "record",

@@ -1,4 +1,6 @@
 /* hotview report: one view of a result, as text, CSV or JSON. */
+#include "base/os.h"
+#include "base/text.h"
 #include "cli/cli.h"
 #include "cli/report_input.h"
 #include "cli/report_json.h"
@@ -90,6 +92,21 @@ static bool check_function_use(const struct report_options *options, struct erro
     return true;
 }
 
+/* "hotview report hotspots" names a view where a file belongs. */
+static bool check_paths(const struct strings *paths, struct error *error)
+{
+    struct os_file_status status;
+    array_each (path, paths) {
+        for (const char *const *name = view_names; *name; name++) {
+            if (text_equal_ignoring_case(*path, *name) && !os_file_status(*path, &status)) {
+                error_fill(error, ERROR_USAGE, "there is no file '%s'", *path);
+                return error_remedy(error, "For the view of that name: --view %s", *name);
+            }
+        }
+    }
+    return true;
+}
+
 static void print_trust_details(const struct report_request *request)
 {
     const struct profile *profile = selection_profile(request->selection);
@@ -126,7 +143,12 @@ static void print_title(const struct report_options *options, const struct repor
         struct tree tree = {0};
         tree_build_from(&tree, request->selection, TREE_CALLEES, &request->functions);
         const struct tree_node *root = &tree.nodes.items[TREE_ROOT];
-        buffer_format(&title, " of %s: total %s (%.1f%%), self %s (%.1f%%)", options->function,
+        const char *name = selection_profile(request->selection)
+                               ->functions.items[request->functions.list.items[0]]
+                               .name;
+        /* As it is really spelt, unless what was typed says more or is shorter. */
+        name = text_equal_ignoring_case(name, options->function) ? name : options->function;
+        buffer_format(&title, " of %s: total %s (%.1f%%), self %s (%.1f%%)", name,
                       measure_text(measure, root->total).text,
                       measure_percent(measure, root->total), measure_text(measure, root->self).text,
                       measure_percent(measure, root->self));
@@ -143,7 +165,10 @@ static void print_text(const struct report_options *options, const struct report
     report_print_heading(stdout, request->selection);
     print_title(options, request);
     if (view->if_empty && !report_table_rows(table))
-        report_print_wrapped(stdout, "  ", view->if_empty);
+        report_print_wrapped(stdout, "  ",
+                             view->fill == report_fill_waits && trust_is_windows(table->profile, 0)
+                                 ? "Waits are not recorded on Windows."
+                                 : view->if_empty);
     else
         report_table_print(stdout, table, 2);
     if (view->fill == report_fill_trust)
@@ -206,7 +231,7 @@ static bool report_results(const void *settings, const struct filter_options *fi
     const struct report_options *options = settings;
     struct report_input input = {0};
     struct report_request request = {0};
-    bool ok = check_function_use(options, error) &&
+    bool ok = check_paths(paths, error) && check_function_use(options, error) &&
               report_input_open(&input, paths, filters, error) &&
               (!options->function || lookup_group(&request.functions, input.run->profile,
                                                   GROUP_FUNCTION, options->function, error));
@@ -226,7 +251,7 @@ static int run_report(int argc, char **argv)
 
 const struct subcommand subcommand_report = {
     .name = "report",
-    .synopsis = "[FILE...] [--view V] [--format text|csv|json] [--limit N] [FILTERS]",
+    .synopsis = "[FILE...] [--view V] [--format text|csv|json] [FILTERS]",
     .summary = "print a view of a saved result",
     .details = "Without FILE, the newest result in this folder is read. The views:\n"
                "  summary (the default), hotspots, top-down, bottom-up, stack, lines, waits\n"

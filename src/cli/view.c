@@ -55,7 +55,7 @@ static int run_view(int argc, char **argv)
     int status;
     if (cli_parse(&subcommand_view, argc, argv, (void *[]){&filter_options, &options}, &paths,
                   &status) &&
-        !show(&paths, &filter_options, &options, &error))
+        !(cli_check_settings(&options, &error) && show(&paths, &filter_options, &options, &error)))
         status = cli_fail(&error, STATUS_FAILURE);
     option_table_reset(filter_options_table, &filter_options);
     options_free(&options);

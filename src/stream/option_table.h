@@ -32,6 +32,10 @@ const struct option_spec *option_find(const struct option_spec *table, const cha
 /* `value` is ignored for a flag. A failure is a usage error that names the option. */
 bool option_set(const struct option_spec *spec, void *settings, const char *value,
                 struct error *error);
+/* If any of `names`, which end with NULL, is close to what was typed, the remedy becomes "Did you
+ * mean ...?", with `prefix` before each. */
+bool option_suggest(const char *const *names, const char *typed, const char *prefix,
+                    struct error *error);
 void option_reset(const struct option_spec *spec, void *settings);
 /* Adds the text that option_set() would need to repeat the setting: nothing for a default, "" for
  * a flag, and one value for each item of a list. */

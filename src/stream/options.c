@@ -10,12 +10,12 @@ static const char *const analyses[] = {"hotspots", "threading", NULL};
 const struct option_spec options_table[] = {
     {"output", 'o', OPTION_TEXT, AT(output), "FILE", "the result file (hotview-001.hv, ...)", NULL},
     {"duration", 'd', OPTION_DURATION, AT(duration_ns), "SECONDS",
-     "stop after collecting this long: 10, 1.5, 500ms, 2m", NULL},
+     "collect for this long: 10, 1.5, 500ms, 2m", NULL},
     {"data-limit", 0, OPTION_SIZE, AT(data_limit), "SIZE",
      "stop when the result is this large (2G)", NULL},
     {"rate", 'F', OPTION_RATE, AT(rate_hz), "HZ", "samples a second (997; 199 with ptrace)", NULL},
     {"events", 'e', OPTION_COMMAS, AT(events), "EVENT,...",
-     "sample these: cycles, cache-misses, page-faults, r1a8, ...", NULL},
+     "sample these: cycles, page-faults, r1a8, ...", NULL},
     {"mode", 0, OPTION_CHOICE, AT(mode), "MODE", "auto, hardware, user, timer, ptrace or suspend",
      modes},
     {"analysis", 0, OPTION_CHOICE, AT(analysis), "KIND", "hotspots, or threading to add waits",
@@ -122,7 +122,10 @@ void options_command_line(struct buffer *out, const struct options *options)
 {
     struct strings words = {0};
     strings_add(&words, "hotview");
-    option_table_arguments(options_table, options, &words);
+    struct options shown = *options;
+    if (!options->host)
+        shown.ssh = shown.agent = NULL;
+    option_table_arguments(options_table, &shown, &words);
     if (options->command.count)
         strings_add(&words, "--");
     array_each (word, &options->command)
