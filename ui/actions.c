@@ -89,8 +89,8 @@ static void leave(struct session *session, const struct input *input)
         session_end(session, sequel);
         return;
     }
-    char *text = memory_format("%s still runs. It was launched from here, and ends too. The result "
-                               "is kept.",
+    char *text = memory_format("%s still runs. It was launched from here, so it will be ended. "
+                               "The result is kept.",
                                session->profile->run.target);
     dialog_open(&session->dialog, keymap_binding(input->action)->label, text, leave_if_confirmed,
                 session);

@@ -148,7 +148,11 @@ static void draw_warning(struct session *session, struct area *screen)
     area_take_right(&line, HINT_GAP);
     if (strcmp(first->key, "idle") == 0)
         draw_way_to_waits(session, &line);
-    draw_text(&line, first->is_note ? INK_DIM : INK_WARNING, first->text);
+    /* The gist alone, rather than details that are cut in the middle of a figure. */
+    const char *details =
+        text_width(first->text) > line.width ? strstr(first->text, ": it ") : NULL;
+    int length = (int)(details ? (size_t)(details - first->text) : strlen(first->text));
+    draw_format(&line, first->is_note ? INK_DIM : INK_WARNING, "%.*s", length, first->text);
 }
 
 static bool went_wrong(const struct session *session)

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/os.h"
 #include "base/text.h"
+#include "cli/report_text.h"
 #include "cli/slips.h"
 
 #include <ctype.h>
@@ -151,15 +152,30 @@ bool cli_check_settings(const struct options *options, struct error *error)
     return true;
 }
 
+/* A terminal would break words. A remedy that is no sentence, and what follows a sentence's first
+ * colon, are to be pasted, and are never broken. */
+static void print_remedy(const char *remedy)
+{
+    bool is_long = os_is_terminal(stderr) && text_width(remedy) + 2 > report_columns(stderr);
+    const char *colon = strstr(remedy, ": ");
+    size_t prose_size = !is_long || !isupper((unsigned char)*remedy) ? 0
+                        : colon                                      ? (size_t)(colon + 1 - remedy)
+                                                                     : strlen(remedy);
+    char *prose = memory_copy(remedy, prose_size);
+    if (prose_size)
+        report_print_wrapped(stderr, "  ", prose);
+    free(prose);
+    if (remedy[prose_size]) {
+        fputs(prose_size ? "   " : "  ", stderr);
+        text_print_safe(stderr, remedy + prose_size);
+        fputc('\n', stderr);
+    }
+}
+
 int cli_fail(const struct error *error, int general_status)
 {
-    fputs("hotview: ", stderr);
-    text_print_safe(stderr, error->cause);
-    if (*error->remedy) {
-        fputs("\n  ", stderr);
-        text_print_safe(stderr, error->remedy);
-    }
-    fputc('\n', stderr);
+    report_print_wrapped(stderr, "hotview: ", error->cause);
+    print_remedy(error->remedy);
     switch (error->kind) {
     case ERROR_USAGE:
         return STATUS_USAGE;

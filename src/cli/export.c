@@ -12,9 +12,12 @@ struct export_options {
     char *output;
 };
 
+/* For the shell to complete. */
+static const char *const format_names[] = {"folded", "pprof", "speedscope", "svg", NULL};
+
 static const struct option_spec export_options_table[] = {
     {"format", 0, OPTION_TEXT, offsetof(struct export_options, format), "FORMAT",
-     "folded, pprof, speedscope or svg"},
+     "folded, pprof, speedscope or svg", format_names},
     {"output", 'o', OPTION_TEXT, offsetof(struct export_options, output), "OUT",
      "write this file, not the standard output"},
     {0},

@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/version.h"
+#include "profile/filter_options.h"
 #include "stream/options.h"
 
 #include <ctype.h>
@@ -101,13 +102,17 @@ static void put_command(const struct subcommand *command)
     printf(".SS %s\n%c", command->name, toupper((unsigned char)*command->summary));
     put_text(command->summary + 1);
     puts(".");
-    if (command->details)
-        put_line(command->details);
     for (size_t i = 0; i < SUBCOMMAND_TABLE_LIMIT && command->tables[i]; i++) {
         if (command->tables[i] == options_table)
             puts(".PP\nIt takes the OPTIONS above.");
+        else if (command->tables[i] == filter_options_table)
+            puts(".PP\nIt takes the FILTERS above.");
         else
             put_options(command->tables[i]);
+    }
+    if (command->details) {
+        puts(".PP");
+        put_line(command->details);
     }
 }
 
@@ -123,6 +128,8 @@ void generate_manual(const struct documented *commands)
     put_line(description);
     puts(".SH OPTIONS");
     put_options(options_table);
+    puts(".SH FILTERS\nFor the commands that read a result. All that are given must hold.");
+    put_options(filter_options_table);
     puts(".SH COMMANDS");
     for (size_t i = 1; i < commands->count; i++)
         put_command(commands->items[i]);

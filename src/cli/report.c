@@ -254,10 +254,10 @@ const struct subcommand subcommand_report = {
     .synopsis = "[FILE...] [--view V] [--format text|csv|json] [FILTERS]",
     .summary = "print a view of a saved result",
     .details = "Without FILE, the newest result in this folder is read. The views:\n"
-               "  summary (the default), hotspots, top-down, bottom-up, stack, lines, waits\n"
+               "  summary (the default), hotspots, top-down, bottom-up, stack, lines\n"
                "  callers, callees, assembly: these need --function\n"
                "  threads, processes, modules, files, containers, hosts\n"
-               "  timeline, marks, trust",
+               "  waits, timeline, marks, trust",
     .tables = {report_options_table, filter_options_table},
     .run = run_report,
 };

@@ -97,3 +97,18 @@ def test_without_sudo_the_packages_are_named_for_root_to_install(hv):
     started = hv.spawn(PROJECT / ".make/packages.sh", "install", "build", env={"PATH": str(tools)})
     said = hv.finish(started, status=1).stderr
     assert "apt-get install --no-install-recommends gcc" in said and "not found" not in said
+
+
+def test_a_terminal_gets_errors_in_whole_words_and_commands_in_one_piece(hv, terminal):
+    terminal.open(hv.program, "record", "--tid", "7")
+    screen = terminal.wait_for("^    hotview report --thread TID$")
+    assert "  Attach to the process with -p, then press t, or use:\n" in screen
+
+
+def test_the_manual_lists_the_filters_once_and_the_shell_completes_export_formats(hv):
+    manual = hv.run("--generate", "man").stdout
+    assert ".SH FILTERS" in manual and manual.count("exclude\\-module") == 1
+    (hv.folder / "completion").write_text(hv.run("--generate", "bash").stdout)
+    script = ". ./completion; COMP_WORDS=(hotview export --format s); COMP_CWORD=3; "
+    script += '_hotview hotview s --format; echo "${COMPREPLY[@]}"'
+    assert hv.finish(hv.spawn("bash", "-c", script)).stdout == "speedscope svg\n"

@@ -11,7 +11,7 @@ COPY_EXHAUSTED, NO_UNWIND_DATA, BAD_FRAME, BROKEN_CHAIN = 1, 2, 3, 6
 
 def test_an_idle_target_leads_to_its_waits_in_two_keys(screen, hv):
     view = screen("-p", hv.spawn("sleep", "600").pid)
-    view.wait_for(r"mostly idle.* 5 Waits")
+    assert "…" not in view.wait_for(r"mostly idle.* 5 Waits").lines[-2]
     assert "Callers" not in view.press("5").lines[-1]
     view.press("Enter")
     view.wait_for(r"Function +Reason")
