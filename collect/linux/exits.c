@@ -59,7 +59,7 @@ bool exits_collect(struct tasks *tasks, struct launch *launch, bool is_thorough,
         bool is_suspect = process->is_missing || (!process->live_thread_count &&
                                                   (is_thorough || !process->is_out_of_sight));
         /* An exit is missed when its record is lost. */
-        if (!is_suspect && is_thorough)
+        if (!is_suspect && is_thorough && !process->state)
             is_suspect = process->is_root || (kill((pid_t)process->pid, 0) != 0 && errno == ESRCH);
         if (is_suspect)
             is_pending |= check_process(tasks, process, launch, time_ns);

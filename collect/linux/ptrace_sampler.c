@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -23,6 +24,7 @@ struct ptrace_sampler {
     struct capture *capture;
     pid_t tracer_pid;
     int socket_fd;
+    int bell_fd;
     struct buffer incoming;
     bool is_ready;
     struct error refusal;
@@ -166,9 +168,13 @@ static bool receive(struct ptrace_sampler *ptrace, int flags)
 
 static void drain(struct sampler *sampler)
 {
+    struct ptrace_sampler *ptrace = (struct ptrace_sampler *)sampler;
+    eventfd_t rings;
+    eventfd_read(ptrace->bell_fd, &rings);
     for (int reads = 0; reads < READS_AT_ONCE; reads++)
-        if (!receive((struct ptrace_sampler *)sampler, MSG_DONTWAIT))
-            break;
+        if (!receive(ptrace, MSG_DONTWAIT))
+            return;
+    eventfd_write(ptrace->bell_fd, 1);
 }
 
 static void set_sampling(struct sampler *sampler, bool sampling)
@@ -181,6 +187,7 @@ static void close_sampler(struct sampler *sampler)
 {
     struct ptrace_sampler *ptrace = (struct ptrace_sampler *)sampler;
     close(ptrace->socket_fd);
+    close(ptrace->bell_fd);
     if (ptrace->tracer_pid > 0)
         waitpid(ptrace->tracer_pid, NULL, 0);
     buffer_free(&ptrace->incoming);
@@ -192,7 +199,7 @@ static bool start_tracer(struct ptrace_sampler *ptrace, bool awaits_exec, struct
     const struct options *options = ptrace->capture->setup->options;
     struct tasks *tasks = &ptrace->capture->tasks;
     int fds[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds) != 0)
+    if (ptrace->bell_fd < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds) != 0)
         return error_set(error, "cannot make a socket: %s", strerror(errno));
     struct id_list pids = {0};
     for (const struct process *process = tasks->processes; process; process = process->hh.next)
@@ -200,10 +207,11 @@ static bool start_tracer(struct ptrace_sampler *ptrace, bool awaits_exec, struct
     ptrace->socket_fd = fds[0];
     ptrace->tracer_pid = fork();
     if (ptrace->tracer_pid == 0)
-        tracer_run(&(struct tracer_setup){
-            fds[1], pids.ids.items, pids.ids.count, NS_PER_S / ptrace->sampler.rate_hz,
-            !options->no_stacks || options->resume_at || options->pause_at, tasks->follows_children,
-            awaits_exec});
+        tracer_run(
+            &(struct tracer_setup){fds[1], ptrace->bell_fd, pids.ids.items, pids.ids.count,
+                                   NS_PER_S / ptrace->sampler.rate_hz,
+                                   !options->no_stacks || options->resume_at || options->pause_at,
+                                   tasks->follows_children, awaits_exec});
     close(fds[1]);
     array_free(&pids.ids);
     if (ptrace->tracer_pid < 0)
@@ -226,12 +234,13 @@ struct sampler *ptrace_sampler_open(struct capture *capture, bool awaits_exec, s
                     .sees_job_control = true},
         .capture = capture,
         .socket_fd = -1,
+        .bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
     };
     outlet_put(setup->outlet, RECORD(EVENT, event, 0, "cpu-clock", EVENT_NANOSECONDS));
     if (!start_tracer(ptrace, awaits_exec, error)) {
         close_sampler(&ptrace->sampler);
         return NULL;
     }
-    loop_watch(setup->loop, ptrace->socket_fd);
+    loop_watch(setup->loop, ptrace->bell_fd);
     return &ptrace->sampler;
 }

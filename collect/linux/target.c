@@ -114,9 +114,12 @@ static bool is_stopped(struct target *target)
     for (struct process *process = target->capture.tasks.processes; process;
          process = process->hh.next) {
         struct procfs_stat stat;
-        if (process->is_root && !target->sampler->sees_job_control &&
-            procfs_read_stat(process->pid, procfs_live_thread(process->pid), &stat))
-            process->is_stopped = stat.state == 'T';
+        if (process->is_root && !target->sampler->sees_job_control) {
+            if (process->state)
+                process->is_stopped = process->state == 'T';
+            else if (procfs_read_stat(process->pid, procfs_live_thread(process->pid), &stat))
+                process->is_stopped = stat.state == 'T';
+        }
         stopped |= process->is_root && process->is_stopped;
     }
     return stopped;
@@ -140,6 +143,7 @@ bool target_set_stopped(struct target *target, bool stopped, struct error *error
                  (process->is_stopped || job_control_is_guarded(&target->jobs, process->pid)))
             ok &= job_control_continue(&target->jobs, process->pid, error);
         process->is_stopped = ok ? stopped : process->is_stopped;
+        process->state = 0;
     }
     if (ok)
         regions_set_target_stopped(target->setup->regions, now_ns(target), stopped);

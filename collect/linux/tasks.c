@@ -6,6 +6,8 @@
 #include <sys/wait.h>
 #include <utlist.h>
 
+#define READS_BETWEEN_CHECKS 10
+
 struct process *tasks_process(struct tasks *tasks, uint32_t pid)
 {
     struct process *process;
@@ -323,14 +325,19 @@ void tasks_read_maps(struct tasks *tasks, struct process *process)
 
 void tasks_read_usage(struct tasks *tasks)
 {
+    /* To stop or to end, a process must run. But gVisor's clock is too coarse to show that. */
+    bool checks_roots = tasks->usage_reads++ % READS_BETWEEN_CHECKS == 0;
     for (struct process *process = tasks->processes; process; process = process->hh.next) {
         uint64_t cpu_ns;
-        if (!cpu_usage_read_clock(process->pid, &cpu_ns) || cpu_ns == process->usage.last.cpu_ns)
+        bool exists = cpu_usage_read_clock(process->pid, &cpu_ns);
+        if (exists && cpu_ns == process->usage.last.cpu_ns && !(checks_roots && process->is_root))
             continue;
+        process->state = 0;
         struct procfs_stat stat;
-        if (procfs_read_stat(process->pid, 0, &stat) &&
+        if (exists && procfs_read_stat(process->pid, 0, &stat) &&
             (!process->start_ticks || process->start_ticks == stat.start_ticks)) {
             process->start_ticks = stat.start_ticks;
+            process->state = (char)(stat.is_exiting || stat.state == 'Z' ? 0 : stat.state);
             cpu_usage_advance(&process->usage, cpu_ns, &stat, &tasks->used);
         }
     }

@@ -57,6 +57,7 @@ struct process {
     bool is_program; /* More than the brief copy of its parent between fork and exec. */
     bool needs_command;
     bool is_stopped;
+    char state; /* Its first thread's, at the latest tasks_read_usage(); 0 if that is in doubt. */
     bool is_missing;      /* It was found to have ended, before its exit was reported. */
     bool is_out_of_sight; /* It lives on where the sampler cannot follow. */
     uint64_t maps_read_ns;
@@ -87,6 +88,7 @@ struct tasks {
     struct cpu_reading used;
     bool missed_usage; /* A process was gone before its final CPU time could be read. */
     uint64_t exited_threads;
+    unsigned usage_reads;
 };
 
 struct process *tasks_process(struct tasks *tasks, uint32_t pid);
@@ -114,7 +116,7 @@ void tasks_map(struct tasks *tasks, struct process *process, const struct procfs
 void tasks_map_all(struct tasks *tasks, struct process *process, char *maps);
 void tasks_read_maps(struct tasks *tasks, struct process *process);
 
-/* Brings `used` up to date. */
+/* Brings `used`, and the state of each process, up to date. */
 void tasks_read_usage(struct tasks *tasks);
 /* After a drain: announces what has lasted, and forgets threads that have exited. */
 void tasks_sweep(struct tasks *tasks);

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/signalfd.h>
@@ -101,8 +102,7 @@ static void write_off_stall(struct tracer *tracer)
     }
 }
 
-/* False once the collector has gone. */
-static bool exchange(struct tracer *tracer)
+static void send_outgoing(struct tracer *tracer)
 {
     struct buffer *outgoing = &tracer->outgoing;
     if (tracer->lost_samples && !outgoing->size) {
@@ -110,17 +110,30 @@ static bool exchange(struct tracer *tracer)
                      (struct tracer_message){TRACER_LOSS, .amount = tracer->lost_samples}, NULL);
         tracer->lost_samples = 0;
     }
-    int fd = tracer->setup.socket_fd;
-    ssize_t size = outgoing->size ? send(fd, outgoing->data, outgoing->size, MSG_DONTWAIT) : 0;
+    if (!outgoing->size)
+        return;
+    ssize_t size = send(tracer->setup.socket_fd, outgoing->data, outgoing->size, MSG_DONTWAIT);
     buffer_drop_front(outgoing, (size_t)MAX(size, 0));
+    /* What is left has found the socket full. */
+    if (tracer->is_urgent || outgoing->size)
+        eventfd_write(tracer->setup.bell_fd, 1);
+    tracer->is_urgent = outgoing->size;
+}
+
+/* False once the collector has gone. */
+static bool obey(struct tracer *tracer)
+{
     char command;
-    while ((size = recv(fd, &command, 1, MSG_DONTWAIT)) == 1)
+    ssize_t size;
+    while ((size = recv(tracer->setup.socket_fd, &command, 1, MSG_DONTWAIT)) == 1)
         set_sampling(tracer, command == TRACER_RESUME);
     return size < 0 && errno == EAGAIN;
 }
 
-static void await(const struct tracer *tracer, int signal_fd, uint64_t deadline_ns)
+/* Waits for the deadline, a stop or a command, and deals with those. False as for obey(). */
+static bool await(struct tracer *tracer, int signal_fd, uint64_t deadline_ns)
 {
+    send_outgoing(tracer);
     struct pollfd fds[] = {
         {signal_fd, POLLIN},
         {tracer->setup.socket_fd, (short)(POLLIN | (tracer->outgoing.size ? POLLOUT : 0))}};
@@ -128,15 +141,16 @@ static void await(const struct tracer *tracer, int signal_fd, uint64_t deadline_
     ppoll(fds, COUNT_OF(fds),
           &(struct timespec){(time_t)(left_ns / NS_PER_S), (long)(left_ns % NS_PER_S)}, NULL);
     struct signalfd_siginfo unused;
-    while (fds[0].revents && read(signal_fd, &unused, sizeof unused) < 0 && errno == EINTR)
-        continue;
+    if (fds[0].revents && read(signal_fd, &unused, sizeof unused) > 0)
+        stops_answer_all(tracer);
+    return !fds[1].revents || obey(tracer);
 }
 
 static void sample(struct tracer *tracer, int signal_fd)
 {
     uint64_t period_ns = tracer->setup.period_ns;
     uint64_t due_ns = 0;
-    while (exchange(tracer)) {
+    for (;;) {
         bool is_ticking = tracer->is_sampling && !tracer->setup.awaits_exec;
         uint64_t now_ns = os_monotonic_ns();
         if (is_ticking && due_ns && now_ns > due_ns + STALL_NS)
@@ -150,8 +164,8 @@ static void sample(struct tracer *tracer, int signal_fd)
         } else if (!is_ticking && now_ns >= due_ns) {
             due_ns = 0;
         }
-        await(tracer, signal_fd, due_ns ? due_ns : now_ns + 3600 * NS_PER_S);
-        stops_answer_all(tracer);
+        if (!await(tracer, signal_fd, due_ns ? due_ns : now_ns + 3600 * NS_PER_S))
+            return;
     }
 }
 
@@ -170,12 +184,12 @@ static void leave(struct tracer *tracer)
 }
 
 /* Holding one of the collector's pipes, or its terminal, would keep that from closing. */
-static void close_all_but(int kept_fd)
+static void close_inherited(const struct tracer_setup *setup)
 {
     struct strings names = {0};
     os_list_folder("/proc/self/fd", &names);
     array_each (name, &names)
-        if (atoi(*name) != kept_fd)
+        if (atoi(*name) != setup->socket_fd && atoi(*name) != setup->bell_fd)
             close(atoi(*name));
     strings_free(&names);
 }
@@ -183,7 +197,7 @@ static void close_all_but(int kept_fd)
 void tracer_run(const struct tracer_setup *setup)
 {
     setsid();
-    close_all_but(setup->socket_fd);
+    close_inherited(setup);
     prctl(PR_SET_NAME, "hotview-tracer");
     /* The collector's thread has all signals blocked, and so have we. */
     sigset_t children;

@@ -47,6 +47,9 @@ struct tracer_message {
 
 struct tracer_setup {
     int socket_fd;
+    /* An eventfd that wakes the collector, for what cannot wait for its next tick. Waking it for
+     * each sample would cost more than unwinding the sample. */
+    int bell_fd;
     const uint32_t *pids;
     size_t pid_count;
     uint64_t period_ns;

@@ -131,6 +131,9 @@ void tracees_send(struct tracer *tracer, const struct tracee *tracee, struct tra
         message.tid = tracee->tid;
     }
     message.monotonic_ns = message.monotonic_ns ? message.monotonic_ns : os_monotonic_ns();
+    /* With mappings that may be out of date, the collector must look before the process is gone. */
+    tracer->is_urgent |=
+        message.event != TRACER_SAMPLE || (tracee && tracee->process->may_have_changed);
     buffer_append(&tracer->outgoing, &message, sizeof message);
     for (size_t i = 0; parts && i < COUNT_OF(message.sizes); i++)
         if (message.sizes[i])

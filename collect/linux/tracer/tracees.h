@@ -62,6 +62,7 @@ struct tracer {
     struct traced_process *processes;
     struct tracee *tracees;
     struct buffer outgoing;
+    bool is_urgent; /* Some of `outgoing` is. */
     struct buffer stacks;
     bool is_sampling;
     uint64_t orphaned_ns; /* CPU time of threads that ended before they were ever sampled. */
