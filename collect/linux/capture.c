@@ -67,7 +67,9 @@ void capture_add_user_places(struct capture *capture, struct thread *thread,
         find_mapping(capture, thread, result.unmapped_address, time_ns);
         result = unwinder_unwind(capture->unwinder, snapshot, &thread->process->space);
     }
-    result = anchors_complete(capture->anchors, thread, snapshot, result, time_ns);
+    capture->needed_size = snapshot->stack.size ? result.needed_size : 0;
+    if (!captured->is_short_copy)
+        result = anchors_complete(capture->anchors, thread, snapshot, result, time_ns);
     for (size_t i = 1; i < result.count; i++)
         capture_add_place(capture, result.frames[i].mapping, result.frames[i].runtime_address);
     /* No larger copy would help when the stack's page is just being faulted in. */
@@ -82,6 +84,7 @@ void capture_unwind(struct capture *capture, struct thread *thread, const struct
 {
     capture->places.count = 0;
     capture->end = STACK_WHOLE;
+    capture->needed_size = 0;
     /* All but the first are return addresses. */
     for (size_t i = 0; i < captured->kernel_count; i++)
         array_push(&capture->places, (struct place){modules_kernel(&capture->modules),
@@ -101,6 +104,7 @@ uint32_t capture_record_stack(struct capture *capture)
 void capture_sample(struct capture *capture, struct thread *thread, const struct captured *captured,
                     struct record_sample sample)
 {
+    capture->needed_size = 0;
     bool watches_stacks = capture->triggers && triggers_need_stacks(capture->triggers);
     if (watches_stacks) {
         capture_unwind(capture, thread, captured, sample.time_ns);

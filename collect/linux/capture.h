@@ -16,6 +16,7 @@ struct capture {
     struct anchors *anchors;    /* NULL unless perf is sampling a live process. */
     ARRAY(struct place) places; /* The latest stack, innermost first. */
     enum stack_end end;
+    uint64_t needed_size; /* As in struct unwind_result; 0 if nothing was copied. */
     uint64_t checked_stacks;
     uint64_t disagreements;
 };
@@ -26,10 +27,11 @@ struct captured {
     size_t kernel_count;
     /* Where the thread was in user mode, if that is known better than from the registers. */
     uint64_t user_address;
+    bool is_short_copy; /* The sampler can copy more, so a stack that outgrows it gets no anchor. */
 };
 
 void capture_init(struct capture *capture, const struct target_setup *setup);
-/* Fills `places` and `end`. */
+/* Fills `places`, `end` and `needed_size`. */
 void capture_unwind(struct capture *capture, struct thread *thread, const struct captured *captured,
                     uint64_t time_ns);
 /* Its steps, for a caller that builds a stack itself. NULL `mapping` for none. */

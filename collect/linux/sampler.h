@@ -22,6 +22,7 @@ struct sampler {
                            struct error *error);
 
     uint32_t rate_hz;
+    uint64_t drain_interval_ns; /* If it needs a drain more often than at each tick; or 0. */
     /* It reports the ends of processes, and their stops, itself. */
     bool sees_job_control;
     bool has_failed;

@@ -230,6 +230,8 @@ uint64_t target_drain(struct target *target)
     uint64_t look_ns = waits_poll(capture->waits, drained_ns);
     uint64_t deadline_ns = anchors_tend(capture->anchors, drained_ns);
     deadline_ns = MIN(deadline_ns, look_ns);
+    if (target->sampler->drain_interval_ns)
+        deadline_ns = MIN(deadline_ns, drained_ns + target->sampler->drain_interval_ns);
     return collect_exits(target, false) ? MIN(deadline_ns, drained_ns + EXIT_POLL_NS) : deadline_ns;
 }
 

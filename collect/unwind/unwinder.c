@@ -89,7 +89,8 @@ static void run(struct unwinder *unwinder, struct walk *walk, enum method method
     }
     while (step(unwinder, walk, method)) {
     }
-    if (walk->end == STACK_COPY_EXHAUSTED)
+    walk->has_left_copy = walk->end == STACK_COPY_EXHAUSTED;
+    if (walk->has_left_copy)
         frame_pointers_continue(walk);
 }
 
@@ -131,13 +132,16 @@ struct unwind_result unwinder_unwind(struct unwinder *unwinder, const struct sna
      */
     if (walk.end == STACK_NO_REGISTERS)
         run(unwinder, &walk, METHOD_ALL_REGISTERS);
+    uint64_t last_stack_pointer = walk.registers.values[walk.processor->stack_pointer];
     return (struct unwind_result){
         .frames = walk.frames,
         .count = walk.count,
         .end = walk.end,
         .disagreed = unwinder->checking && !libunwind_agrees(unwinder, &walk),
         .unmapped_address = walk.unmapped_address,
-        .last_stack_pointer = walk.registers.values[walk.processor->stack_pointer],
+        .last_stack_pointer = last_stack_pointer,
+        .needed_size =
+            walk.has_left_copy ? UINT64_MAX : last_stack_pointer - snapshot->stack_pointer,
     };
 }
 

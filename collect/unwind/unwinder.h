@@ -18,9 +18,10 @@ struct unwind_result {
     size_t count;                      /* At least 1. */
     enum stack_end end;
     bool disagreed; /* In checking mode: libunwind found other frames than the cached rules. */
-    /* Of the last frame that was reached in copied memory. For a whole stack it tells how much of
-     * the copy was needed; for STACK_COPY_EXHAUSTED, from where a second stack would help. */
+    /* Of the last frame that was reached in copied memory. For STACK_COPY_EXHAUSTED it tells from
+     * where a second stack would help. */
     uint64_t last_stack_pointer;
+    uint64_t needed_size; /* How much of the copy was used; UINT64_MAX if it was not enough. */
     /* Unwind data led to this address, which is in no mapping: the space may be out of date. */
     uint64_t unmapped_address;
 };

@@ -26,6 +26,7 @@ struct walk {
     const struct unwind_rule *rule;
 
     enum stack_end end;
+    bool has_left_copy;
     uint64_t unmapped_address;
 };
 

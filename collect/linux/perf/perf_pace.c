@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 
-#include <sys/ioctl.h>
+#include <unistd.h>
 
 #define FEWEST_EXITS 10
 #define SHORT_LIFE_NS (2 * NS_PER_MS)
@@ -10,6 +10,9 @@
 #define SHORTEST_PERIOD_NS (100 * NS_PER_US)
 #define CALM_NS NS_PER_S
 #define AFFORDABLE_SWITCHES_PER_S 2000
+/* For this long, a target that suddenly goes deep has its stacks truncated. */
+#define SHALLOW_DRAIN_NS (20 * NS_PER_MS)
+#define SHALLOW_DESCRIPTOR_LIMIT 4096
 
 static bool has_free_clock(const struct capture *capture)
 {
@@ -19,30 +22,39 @@ static bool has_free_clock(const struct capture *capture)
            !options->whole_system;
 }
 
-static void enable(const struct perf_pace *pace, enum perf_role role, bool is_wanted)
-{
-    perf_set_control(pace->set, role,
-                     pace->is_sampling && is_wanted ? PERF_EVENT_IOC_ENABLE
-                                                    : PERF_EVENT_IOC_DISABLE);
-}
-
 void perf_pace_apply(const struct perf_pace *pace)
 {
-    enable(pace, PERF_ROLE_SAMPLES, !pace->is_fast && !pace->awaits_exec);
-    enable(pace, PERF_ROLE_FAST_SAMPLES, pace->is_fast);
-    enable(pace, PERF_ROLE_SWITCHES, true);
-    enable(pace, PERF_ROLE_SWITCH_STACKS, !pace->spares_switch_stacks);
+    bool samples = pace->is_sampling && !pace->awaits_exec;
+    for (enum perf_gear gear = PERF_GEAR_USUAL; gear <= PERF_GEAR_SHALLOW; gear++)
+        perf_set_enable(pace->set, PERF_ROLE_SAMPLES, gear, samples && gear == pace->gear);
+    perf_set_enable(pace->set, PERF_ROLE_SWITCHES, PERF_GEAR_USUAL, pace->is_sampling);
+    perf_set_enable(pace->set, PERF_ROLE_SWITCH_STACKS, PERF_GEAR_USUAL,
+                    pace->is_sampling && !pace->spares_switch_stacks);
+    pace->sampler->drain_interval_ns = pace->gear == PERF_GEAR_SHALLOW ? SHALLOW_DRAIN_NS : 0;
 }
 
-/* A second clock, because the first one's period cannot be changed: the kernel swaps events between
- * threads, and ignores the request once the original has died with a short one. */
-static bool open_fast_clock(struct perf_pace *pace, uint64_t period_ns)
+/* Not even the period of the usual events can be changed: the kernel swaps events between threads,
+ * and ignores the request once the original has died with a short one. */
+static bool open_gear(struct perf_pace *pace, enum perf_gear gear)
 {
-    struct perf_source source = pace->set->sources.items[0];
-    source.role = PERF_ROLE_FAST_SAMPLES;
-    source.variant.attr.freq = source.variant.attr.enable_on_exec = 0;
-    source.variant.attr.sample_period = pace->fast_period_ns = period_ns;
-    uint32_t index = perf_set_add_source(pace->set, source);
+    uint32_t first = (uint32_t)pace->set->sources.count;
+    for (uint32_t index = 0; index < first; index++) {
+        struct perf_source source = pace->set->sources.items[index];
+        struct perf_event_attr *attr = &source.variant.attr;
+        if (source.role != PERF_ROLE_SAMPLES || source.gear != PERF_GEAR_USUAL)
+            continue;
+        source.gear = gear;
+        attr->enable_on_exec = 0;
+        if (gear == PERF_GEAR_FAST) {
+            attr->freq = 0;
+            attr->sample_period = pace->fast_period_ns;
+        } else {
+            attr->sample_stack_user = pace->depth.short_size;
+            /* The kernel's walk serves only beyond the copy, and faults without frame pointers. */
+            attr->exclude_callchain_user = 1;
+        }
+        perf_set_add_source(pace->set, source);
+    }
     pace->set->may_overlap = true;
     struct error unused;
     /* The second round is for children that were born during the first. */
@@ -50,7 +62,7 @@ static bool open_fast_clock(struct perf_pace *pace, uint64_t period_ns)
         pace->sampler->drain(pace->sampler);
         for (const struct process *process = pace->capture->tasks.processes; process;
              process = process->hh.next)
-            if (!perf_set_open_process(pace->set, index, process->pid, &unused))
+            if (!perf_set_open_process(pace->set, first, process->pid, &unused))
                 return false;
     }
     return true;
@@ -63,19 +75,55 @@ static bool wants_fast_clock(struct perf_pace *pace, uint64_t time_ns)
     uint64_t exits = capture->tasks.exited_threads - pace->exited_threads;
     uint64_t cpu_ns = capture->setup->regions->reading.cpu_ns - pace->cpu_ns;
     if (exits < FEWEST_EXITS || cpu_ns / exits > SHORT_LIFE_NS || pace->lacks_fast_clock)
-        return pace->is_fast && time_ns < pace->churn_ns + CALM_NS;
+        return pace->gear == PERF_GEAR_FAST && time_ns < pace->churn_ns + CALM_NS;
     pace->churn_ns = time_ns;
     if (pace->fast_period_ns)
         return true;
     uint64_t life_ns = cpu_ns / exits;
-    pace->lacks_fast_clock =
-        !open_fast_clock(pace, MAX(life_ns / SAMPLES_FOR_EACH_THREAD, SHORTEST_PERIOD_NS));
+    pace->fast_period_ns = MAX(life_ns / SAMPLES_FOR_EACH_THREAD, SHORTEST_PERIOD_NS);
+    pace->lacks_fast_clock = !open_gear(pace, PERF_GEAR_FAST);
     if (!pace->lacks_fast_clock)
         outlet_inform(capture->setup->outlet, "pace", "To keep one rate, name it: -F 997",
                       "the rate was raised to %s Hz while threads lived for only about %s",
                       units_count(NS_PER_S / pace->fast_period_ns).text,
                       units_duration(life_ns).text);
     return !pace->lacks_fast_clock;
+}
+
+static bool may_shorten_copy(const struct perf_pace *pace)
+{
+    const struct options *options = pace->capture->setup->options;
+    /* A region that a trigger opens is unlike what came before it. */
+    return !options->whole_system && !options->resume_at && !pace->lacks_shallow_gear;
+}
+
+static bool wants_shallow_gear(struct perf_pace *pace, uint64_t time_ns)
+{
+    struct perf_depth *depth = &pace->depth;
+    bool is_steady = perf_depth_is_steady(depth, time_ns);
+    /* A thread that was born while the events were opened may have none of them. */
+    pace->lacks_shallow_gear |= pace->is_shallow_gear_new && !is_steady;
+    pace->is_shallow_gear_new = false;
+    if (!is_steady || !may_shorten_copy(pace))
+        return false;
+    if (depth->short_size)
+        return perf_depth_fits(depth);
+    size_t descriptor_limit = MIN(SHALLOW_DESCRIPTOR_LIMIT, (size_t)getdtablesize() / 4);
+    if (pace->set->descriptors.count <= descriptor_limit &&
+        perf_depth_choose_size(depth, pace->set->sources.items[0].variant.attr.sample_stack_user)) {
+        pace->lacks_shallow_gear = !open_gear(pace, PERF_GEAR_SHALLOW);
+        pace->is_shallow_gear_new = true;
+    }
+    return false;
+}
+
+void perf_pace_react(struct perf_pace *pace)
+{
+    if (pace->gear == PERF_GEAR_SHALLOW && !perf_depth_fits(&pace->depth)) {
+        pace->gear = PERF_GEAR_USUAL;
+        perf_pace_apply(pace);
+    }
+    perf_depth_tell_of_cuts(&pace->depth, pace->capture->setup->outlet);
 }
 
 static bool has_too_many_switches(const struct perf_pace *pace, uint64_t time_ns)
@@ -90,9 +138,13 @@ void perf_pace_adjust(struct perf_pace *pace)
     uint64_t time_ns = regions->reading_time_ns;
     if (pace->is_sampling) {
         bool is_fast = has_free_clock(pace->capture) && wants_fast_clock(pace, time_ns);
+        bool is_shallow = wants_shallow_gear(pace, time_ns);
+        enum perf_gear gear = is_fast      ? PERF_GEAR_FAST
+                              : is_shallow ? PERF_GEAR_SHALLOW
+                                           : PERF_GEAR_USUAL;
         bool spares = has_too_many_switches(pace, time_ns);
-        bool changes = is_fast != pace->is_fast || spares != pace->spares_switch_stacks;
-        pace->is_fast = is_fast;
+        bool changes = gear != pace->gear || spares != pace->spares_switch_stacks;
+        pace->gear = gear;
         pace->spares_switch_stacks = spares;
         if (changes)
             perf_pace_apply(pace);

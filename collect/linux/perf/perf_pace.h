@@ -1,6 +1,7 @@
 /* Switches perf's events on and off, and fits them to how the target behaves. Collector thread. */
 #pragma once
 
+#include "linux/perf/perf_depth.h"
 #include "linux/perf/perf_set.h"
 #include "linux/sampler.h"
 
@@ -11,10 +12,13 @@ struct perf_pace {
     struct perf_set *set;
 
     bool is_sampling;
-    bool awaits_exec;        /* Which switches the samples on, and so leaves our own code out. */
-    uint64_t fast_period_ns; /* 0 until the fast clock is opened. */
-    bool lacks_fast_clock;   /* It could not be opened for every thread. */
-    bool is_fast;
+    bool awaits_exec;         /* Which switches the samples on, and so leaves our own code out. */
+    uint64_t fast_period_ns;  /* 0 until the fast clock is opened. */
+    bool lacks_fast_clock;    /* It could not be opened for every thread. */
+    struct perf_depth depth;  /* The sampler reports to this. */
+    bool is_shallow_gear_new; /* It was opened at the previous adjustment. */
+    bool lacks_shallow_gear;
+    enum perf_gear gear;
     bool spares_switch_stacks;
     uint64_t switch_records; /* The sampler adds to this. */
 
@@ -27,6 +31,9 @@ struct perf_pace {
 
 /* Brings the events in line with `is_sampling` and the pace. */
 void perf_pace_apply(const struct perf_pace *pace);
-/* Each tick. Uses a faster clock while threads end before their first period is up, and does
- * without stacks at context switches while those are too many to afford. */
+/* Each tick. Uses a faster clock while threads end before their first period is up, and a short
+ * copy while stacks stay shallow. Does without stacks at context switches while those are too many
+ * to afford. */
 void perf_pace_adjust(struct perf_pace *pace);
+/* After each drain. Gives up the short copy as soon as it may not be enough. */
+void perf_pace_react(struct perf_pace *pace);

@@ -45,3 +45,9 @@ void perf_rings_begin(struct perf_rings *rings, uint64_t horizon_ns);
 /* NULL ends the pass. The record, and `current`, are valid until the next call. */
 const struct perf_event_header *perf_rings_next(struct perf_rings *rings);
 void perf_rings_free(struct perf_rings *rings);
+
+/* Whether the current ring is over half full, of records that were there when the pass began. */
+static inline bool perf_rings_is_crowded(const struct perf_rings *rings)
+{
+    return rings->current->head - rings->current->tail > rings->current->size / 2;
+}

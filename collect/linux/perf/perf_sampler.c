@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "linux/perf/perf_pace.h"
 #include "linux/perf/perf_sources.h"
+#include "linux/perf/perf_thinning.h"
 #include "linux/triggers.h"
 #include "linux/waits.h"
 
@@ -20,6 +21,7 @@ struct perf_sampler {
     struct perf_plan plan;
     struct perf_set set;
     struct perf_pace pace;
+    struct perf_thinning thinning;
     int64_t clock_offset_ns;
     bool lost_task_records;
     unsigned ticks;
@@ -93,18 +95,26 @@ static void take_sample(struct perf_sampler *perf, const struct perf_source *sou
         waits_note_switch_stack(capture->waits, thread, &captured, record->time_ns);
         return;
     }
+    captured.is_short_copy = source->gear == PERF_GEAR_SHALLOW;
     uint64_t weight = record->period ? record->period : source->variant.attr.sample_period;
     perf->has_fired[source->event] = true;
+    weight *= perf_thinning_weigh(&perf->thinning, record->time_ns,
+                                  perf_rings_is_crowded(&perf->set.rings));
+    if (!weight)
+        return;
     capture_sample(capture, thread, &captured,
                    (struct record_sample){.time_ns = record->time_ns,
                                           .cpu = record->cpu,
                                           .event = source->event,
                                           .weight = weight});
+    perf_depth_note_stack(&perf->pace.depth, capture->needed_size, captured.is_short_copy);
 }
 
 static void record_loss(struct perf_sampler *perf, uint64_t time_ns, uint64_t count)
 {
     perf->lost_samples += count;
+    /* Only those that would have been kept, or their share of the whole would be overstated. */
+    count -= count * ((UINT64_C(1) << perf->thinning.halvings) - 1) >> perf->thinning.halvings;
     outlet_put(setup_of(perf)->outlet, RECORD(LOSS, loss, time_ns, LOSS_SAMPLES, count));
 }
 
@@ -125,6 +135,7 @@ static void take_task_record(struct perf_sampler *perf, const struct perf_event_
     struct tasks *tasks = &perf->capture->tasks;
     struct process *process = tasks_process(tasks, record->pid);
     struct thread *thread = tasks_thread(tasks, record->tid);
+    perf_depth_note_change(&perf->pace.depth);
     if (header->type == PERF_RECORD_FORK) {
         tasks_fork(tasks, record->parent_pid, record->parent_tid, record->pid, record->tid,
                    record->time_ns);
@@ -157,7 +168,8 @@ static void take_switch(struct perf_sampler *perf, uint16_t misc, const struct p
 static void drain(struct sampler *sampler)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
-    perf_rings_begin(&perf->set.rings, os_monotonic_ns() - (uint64_t)perf->clock_offset_ns);
+    uint64_t start_ns = os_monotonic_ns();
+    perf_rings_begin(&perf->set.rings, start_ns - (uint64_t)perf->clock_offset_ns);
     for (const struct perf_event_header *header; (header = perf_rings_next(&perf->set.rings));) {
         struct perf_record record;
         const struct perf_source *source = perf_set_read_record(&perf->set, header, &record);
@@ -176,6 +188,8 @@ static void drain(struct sampler *sampler)
         else
             take_task_record(perf, header, &record);
     }
+    perf_pace_react(&perf->pace);
+    perf->thinning.draining_ns += os_monotonic_ns() - start_ns;
 }
 
 /* Upkeep */
@@ -211,6 +225,12 @@ static void record_throttles(struct perf_sampler *perf)
         outlet_put(setup->outlet, RECORD(LOSS, loss, regions_now(setup->regions), LOSS_THROTTLED,
                                          perf->throttles));
     perf->throttles = 0;
+}
+
+static void adjust_thinning(struct perf_sampler *perf)
+{
+    const struct target_setup *setup = setup_of(perf);
+    perf_thinning_adjust(&perf->thinning, setup->outlet, regions_now(setup->regions));
 }
 
 /* A thread that was half made while we looked has neither inherited the events nor been seen. */
@@ -254,6 +274,7 @@ static void tick(struct sampler *sampler)
         recover_from_lost_task_records(perf);
     record_throttles(perf);
     perf_pace_adjust(&perf->pace);
+    adjust_thinning(perf);
     uint64_t start_ns = os_monotonic_ns();
     if (start_ns < perf->next_count_ns)
         return;
@@ -276,6 +297,8 @@ static void set_sampling(struct sampler *sampler, bool sampling)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
     perf->pace.is_sampling = sampling;
+    perf_depth_note_change(&perf->pace.depth);
+    perf_pace_react(&perf->pace);
     perf_pace_apply(&perf->pace);
     perf->pace.awaits_exec = false;
 }
@@ -315,13 +338,13 @@ static void close_sampler(struct sampler *sampler)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
     /* A ring reports its loss only with the next record that fits, and there may have been none. */
-    uint64_t lost = perf_set_count(&perf->set, PERF_ROLE_SWITCH_STACKS, 0).lost +
-                    perf_set_count(&perf->set, PERF_ROLE_FAST_SAMPLES, 0).lost;
+    uint64_t lost = perf_set_count(&perf->set, PERF_ROLE_SWITCH_STACKS, 0).lost;
     for (uint32_t event = 0; event < perf->plan.count; event++)
         lost += perf_set_count(&perf->set, PERF_ROLE_SAMPLES, event).lost;
     if (lost > perf->lost_samples)
         record_loss(perf, setup_of(perf)->regions->state.time_ns, lost - perf->lost_samples);
     record_throttles(perf);
+    adjust_thinning(perf);
     record_scales(perf);
     warn_of_silent_events(perf);
     destroy(perf);

@@ -152,17 +152,20 @@ const struct perf_source *perf_set_read_record(struct perf_set *set,
     return source;
 }
 
-void perf_set_control(struct perf_set *set, enum perf_role role, unsigned long request)
+void perf_set_enable(struct perf_set *set, enum perf_role role, enum perf_gear gear, bool is_on)
 {
-    array_each (descriptor, &set->descriptors)
-        if (set->sources.items[descriptor->source].role == role)
-            ioctl(descriptor->fd, request, 0);
+    array_each (descriptor, &set->descriptors) {
+        const struct perf_source *source = &set->sources.items[descriptor->source];
+        if (source->role == role && source->gear == gear)
+            ioctl(descriptor->fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    }
 }
 
 struct perf_count perf_set_count(struct perf_set *set, enum perf_role role, uint32_t event)
 {
     struct perf_count total = {0};
     uint32_t tid = 0;
+    enum perf_gear gear = PERF_GEAR_USUAL;
     uint64_t thread_enabled_ns = 0;
     array_each (descriptor, &set->descriptors) {
         const struct perf_source *source = &set->sources.items[descriptor->source];
@@ -174,8 +177,9 @@ struct perf_count perf_set_count(struct perf_set *set, enum perf_role role, uint
         total.running_ns += count.running_ns;
         total.lost += count.lost;
         /* A thread's event on one CPU counts as enabled while the thread runs on any. */
-        if (descriptor->tid != tid || tid == PERF_WHOLE_SYSTEM)
+        if (descriptor->tid != tid || source->gear != gear || tid == PERF_WHOLE_SYSTEM)
             thread_enabled_ns = 0;
+        gear = source->gear;
         tid = descriptor->tid;
         total.enabled_ns += count.enabled_ns - MIN(count.enabled_ns, thread_enabled_ns);
         thread_enabled_ns = MAX(count.enabled_ns, thread_enabled_ns);

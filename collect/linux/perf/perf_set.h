@@ -11,11 +11,18 @@
 
 enum perf_role {
     PERF_ROLE_SAMPLES,
-    PERF_ROLE_FAST_SAMPLES, /* The clock again, with a shorter period. */
-    PERF_ROLE_TASKS,        /* Mappings, names, births and exits. Counts CPU time too. */
+    PERF_ROLE_TASKS, /* Mappings, names, births and exits. Counts CPU time too. */
     PERF_ROLE_SWITCHES,
     PERF_ROLE_SWITCH_STACKS,
     PERF_ROLE_BREAKPOINT,
+};
+
+/* An inherited event cannot be changed, so the events that take samples may be opened again with
+ * other settings. Those of one gear are on at a time. */
+enum perf_gear {
+    PERF_GEAR_USUAL,
+    PERF_GEAR_FAST,    /* A shorter period. */
+    PERF_GEAR_SHALLOW, /* A shorter copy of the stack. */
 };
 
 /* One kind of event. */
@@ -25,6 +32,7 @@ struct perf_source {
         event; /* For samples, the id in the result. Hybrid CPUs have several sources for it. */
     unsigned ring_group;
     struct perf_variant variant;
+    enum perf_gear gear;
 };
 
 struct perf_descriptor {
@@ -68,7 +76,7 @@ bool perf_set_open_process(struct perf_set *set, uint32_t first_source, uint32_t
 const struct perf_source *perf_set_read_record(struct perf_set *set,
                                                const struct perf_event_header *header,
                                                struct perf_record *record);
-/* An ioctl on every descriptor of the role. */
-void perf_set_control(struct perf_set *set, enum perf_role role, unsigned long request);
+void perf_set_enable(struct perf_set *set, enum perf_role role, enum perf_gear gear, bool is_on);
+/* Of all gears together. */
 struct perf_count perf_set_count(struct perf_set *set, enum perf_role role, uint32_t event);
 void perf_set_free(struct perf_set *set);

@@ -1,0 +1,65 @@
+"""Sampling that fits itself to the target: the size of the stack copy, and the rate."""
+
+import os
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from support.hotview import wait_for
+from support.steering import Collection
+
+CUT = r"([\d,]+) of the stacks are truncated: the target suddenly went deeper"
+
+
+@pytest.fixture
+def diver(hv, workloads):
+    hv.require_mode("timer")
+    return workloads.build("diver.c")
+
+
+def open_events(pid):
+    return sum("perf_event" in os.path.realpath(fd) for fd in Path(f"/proc/{pid}/fd").iterdir())
+
+
+def sample_count(collection):
+    return int(collection.ctl("status").split()[-2].replace(",", ""))
+
+
+def attach_until_the_copy_is_short(hv, target):
+    """The short copy has events of its own, which are switched on a tick after they are opened."""
+    collection = Collection(hv, "--mode", "timer", "-F", 2000, "-p", target.pid)
+    before = open_events(collection.process.pid)
+    wait_for(lambda: open_events(collection.process.pid) > before, "the short copy")
+    collection.wait_for_samples(sample_count(collection) + 1000)
+    return collection
+
+
+def test_a_short_copy_keeps_shallow_stacks_whole_and_counts_time_once(hv, diver):
+    result = attach_until_the_copy_is_short(hv, hv.spawn(diver, 1)).stop()
+    report = result.report()
+    assert report["truncated_samples"] == 0
+    assert report["sampled_s"] == pytest.approx(report["cpu_s"], rel=0.08)
+    assert result.share("main", "shallow", "heavy") == pytest.approx(75, abs=3)
+
+
+@pytest.mark.sanitized
+def test_a_target_that_goes_deep_gets_the_whole_copy_back_and_the_cut_is_stated(hv, diver):
+    target = hv.spawn(diver, 1)
+    collection = attach_until_the_copy_is_short(hv, target)
+    target.send_signal(signal.SIGUSR1)
+    result = collection.finish()
+    report = result.report()
+    stated = re.findall(CUT, " ".join(notice["text"] for notice in report["notices"]))
+    assert int(stated[0].replace(",", "") if stated else 0) == report["truncated_samples"]
+    assert result.share("main", "descend") > 0.7 * result.share("deep") > 0
+
+
+def test_a_rate_that_cannot_be_unwound_is_lowered_and_the_answer_holds(hv, diver):
+    # libunwind takes longer over one of these stacks than the time between two samples.
+    result = hv.record("--mode", "timer", "-F", 4000, "--check-unwinding", "--", diver, 3, "at-once")
+    report = result.report()
+    assert any("the rate was lowered" in text for text in report["warnings"])
+    assert result.share("deep", "heavy") == pytest.approx(75, abs=8)
+    assert 0.6 < report["sampled_s"] / report["cpu_s"] < 1.25
