@@ -1,7 +1,6 @@
 /* The store's life, and the records that speak of the run as a whole. */
 #include "profile/store.h"
 
-#include "base/text.h"
 #include "base/units.h"
 
 #define VERDICT_LIMIT 256
@@ -263,45 +262,4 @@ const char *profile_fact(const struct profile *profile, const char *key)
     uint32_t text = interner_find(&profile->texts, key);
     uint32_t position = id_map_get(&profile->keyed, id_map_pair(RECORD_FACT, text));
     return position ? profile->facts.items[position - 1].value : "";
-}
-
-static bool starts_with_any(const char *text, const char *const *starts, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (text_starts_with(text, starts[i]))
-            return true;
-    return false;
-}
-
-bool profile_module_is_system(const struct profile *profile, uint32_t id)
-{
-    static const char *const names[] = {
-        "libc.so", "libc-2",  "libpthread", "libm.so",     "libm-2",    "librt",   "libdl",
-        "ld-",     "libgcc_", "libstdc++",  "libc++",      "libgomp",   "libomp",  "libc.musl",
-        "[vdso]",  "ntdll.",  "kernel32.",  "kernelbase.", "ucrtbase.", "msvcrt.",
-    };
-    const struct module *module = &profile->modules.items[id];
-    if (module->kind != MODULE_FILE)
-        return module->kind != MODULE_ANONYMOUS;
-    return starts_with_any(module->name, names, COUNT_OF(names));
-}
-
-bool profile_place_is_system(const struct profile *profile, struct place place)
-{
-    /* Scopes catch the runtimes that are linked into the program, with or without lines. */
-    static const char *const scopes[] = {
-        "std::",      "__gnu_cxx::", "__gthread", "core::",   "alloc::", "<std::",
-        "<core::",    "<alloc::",    "runtime.",  "syscall.", "sync.",   "pthread_",
-        "__pthread_", "__lll_",      "__futex_",  "__libc_",
-    };
-    static const char *const folders[] = {"/usr/include/", "/include/c++/", "/lib/gcc/",
-                                          "/lib/clang/", "/rustc/"};
-    const struct function *function = &profile->functions.items[place.function];
-    const char *path = profile->files.items[place.file ? place.file : function->file];
-    for (size_t i = 0; i < COUNT_OF(folders); i++)
-        if (strstr(path, folders[i]))
-            return true;
-    return text_ends_with(function->name, "@plt") ||
-           starts_with_any(function->name, scopes, COUNT_OF(scopes)) ||
-           profile_module_is_system(profile, function->module);
 }
