@@ -108,14 +108,8 @@ static bool step_towards(struct dwarf_names *names, Dwarf_Die *scope, const Dwar
         *id = (uint32_t)names->children.count;
     }
     const struct dwarf_children *children = &names->children.items[*id - 1];
-    size_t low = 0, high = children->addresses.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (children->addresses.items[middle] <= target->addr)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = count_leading(child, children->addresses.items, children->addresses.count,
+                               *child <= target->addr);
     return low && children->addresses.items[low - 1] != target->addr &&
            dwarf_die_addr_die(dwarf_cu_getdwarf(scope->cu), children->addresses.items[low - 1],
                               scope);

@@ -22,15 +22,7 @@ void range_index_sort(struct range_index *index)
 
 static size_t count_started(const struct range_index *index, uint64_t address)
 {
-    size_t low = 0, high = index->ranges.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (index->ranges.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return count_leading(range, index->ranges.items, index->ranges.count, range->start <= address);
 }
 
 const struct range *range_index_find(const struct range_index *index, uint64_t address)

@@ -53,6 +53,23 @@ NEVER_NULL void *array_splice_items(void *items, size_t *count, size_t *capacity
     ((array)->count ? qsort((array)->items, (array)->count, sizeof *(array)->items, (compare))     \
                     : (void)0)
 
+/* By halving: how many of the first `count` items meet the condition, which is about `item`. They
+ * must all come before those that do not. */
+#define count_leading(item, items, count, ...)                                                     \
+    ({                                                                                             \
+        size_t low_ = 0;                                                                           \
+        for (size_t high_ = (count); low_ < high_;) {                                              \
+            size_t middle_ = low_ + (high_ - low_) / 2;                                            \
+            /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                                       \
+            __typeof__(&*(items)) item = &(items)[middle_];                                        \
+            if (__VA_ARGS__)                                                                       \
+                low_ = middle_ + 1;                                                                \
+            else                                                                                   \
+                high_ = middle_;                                                                   \
+        }                                                                                          \
+        low_;                                                                                      \
+    })
+
 #define array_free(array)                                                                          \
     (free((array)->items), (array)->items = NULL, (void)((array)->count = (array)->capacity = 0))
 

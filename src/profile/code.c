@@ -9,16 +9,8 @@ static bool covers(const struct instruction *instruction, uint64_t offset)
 
 size_t code_find(const struct code *code, uint64_t offset)
 {
-    size_t low = 0;
-    for (size_t high = code->sorted_count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        const struct instruction *instruction = &code->instructions.items[middle];
-        if (instruction->offset <= offset && !covers(instruction, offset))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return count_leading(instruction, code->instructions.items, code->sorted_count,
+                         instruction->offset <= offset && !covers(instruction, offset));
 }
 
 /* Each has a chain of its own, so the chains tell which came later. */

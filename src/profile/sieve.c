@@ -121,15 +121,7 @@ void sieve_free(struct sieve *sieve)
 /* The first span that ends after the time. */
 static size_t find_span(const struct spans *spans, uint64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = spans->list.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (spans->list.items[middle].to_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return count_leading(span, spans->list.items, spans->list.count, span->to_ns <= time_ns);
 }
 
 uint64_t sieve_overlap_ns(const struct sieve *sieve, struct span span)
