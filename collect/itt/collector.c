@@ -3,6 +3,7 @@
 #include "include/hotview.h"
 
 #include <pthread.h>
+#include <search.h>
 #include <stdatomic.h>
 #include <stdint.h>
 
@@ -33,7 +34,7 @@ struct id {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct domain *domains;
-static struct string_handle *handles;
+static void *handles; /* A tree, as a program may name each task anew. */
 static atomic_uint task_count;
 static atomic_bool is_detached;
 /* Of this thread's open tasks, how many were not passed on. They are the innermost. */
@@ -78,18 +79,26 @@ struct domain *__itt_domain_create(const char *name)
     return name ? domain : NULL;
 }
 
+static int by_text(const void *left, const void *right)
+{
+    const struct string_handle *a = left, *b = right;
+    return strcmp(a->text, b->text);
+}
+
 struct string_handle *__itt_string_handle_create(const char *text)
 {
+    if (!text)
+        return NULL;
     pthread_mutex_lock(&lock);
-    struct string_handle *handle = handles;
-    while (text && handle && strcmp(handle->text, text) != 0)
-        handle = handle->next;
-    if (text && !handle && (handle = malloc(sizeof *handle))) {
-        *handle = (struct string_handle){.text = strdup(text), .next = handles};
-        handles = handle;
+    struct string_handle **found = tfind(&(struct string_handle){text}, &handles, by_text);
+    size_t size = strlen(text) + 1;
+    struct string_handle *handle = found ? *found : malloc(sizeof *handle + size);
+    if (handle && !found) {
+        *handle = (struct string_handle){memcpy(handle + 1, text, size)};
+        tsearch(handle, &handles, by_text);
     }
     pthread_mutex_unlock(&lock);
-    return text ? handle : NULL;
+    return handle;
 }
 
 void __itt_task_begin(const struct domain *domain, struct id task, struct id parent,

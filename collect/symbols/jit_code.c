@@ -189,6 +189,12 @@ static void read_move(struct jit_code *code, struct bytes body)
     }
 }
 
+static int by_offset(const void *left, const void *right)
+{
+    return COMPARE(((const struct jit_line *)left)->offset,
+                   ((const struct jit_line *)right)->offset);
+}
+
 /* They come before the function that they describe. */
 static void read_lines(struct jit_code *code, struct jit_dump *dump, struct bytes body)
 {
@@ -203,8 +209,14 @@ static void read_lines(struct jit_code *code, struct jit_dump *dump, struct byte
          lines.count--) {
         file = strcmp(name, "\xff") == 0 ? file : name;
         uint32_t offset = (uint32_t)(row.address - dump->line_bias - lines.address);
+        /* Of several rows at one address, the last holds. */
+        if (code->lines.count > dump->first_line && array_last(&code->lines)->offset == offset)
+            code->lines.count--;
         array_push(&code->lines, (struct jit_line){offset, row.line, file});
     }
+    if (code->lines.count > dump->first_line)
+        qsort(code->lines.items + dump->first_line, code->lines.count - dump->first_line,
+              sizeof *code->lines.items, by_offset);
 }
 
 static size_t read_header(struct jit_dump *dump, struct bytes input)
@@ -280,13 +292,12 @@ const struct jit_function *jit_code_find_covered(const struct jit_code *code, ui
 const struct jit_line *jit_code_line(const struct jit_code *code,
                                      const struct jit_function *function, uint64_t address)
 {
-    const struct jit_line *found = NULL;
-    for (size_t i = 0; i < function->line_count; i++) {
-        const struct jit_line *line = &code->lines.items[function->first_line + i];
-        if (line->offset <= address - function->start && (!found || line->offset >= found->offset))
-            found = line;
-    }
-    return found;
+    if (!function->line_count)
+        return NULL;
+    const struct jit_line *lines = code->lines.items + function->first_line;
+    size_t count =
+        count_leading(line, lines, function->line_count, line->offset <= address - function->start);
+    return count ? &lines[count - 1] : NULL;
 }
 
 void jit_code_free(struct jit_code *code)

@@ -15,9 +15,15 @@ static int compare_ranges(const void *left, const void *right)
 void range_index_sort(struct range_index *index)
 {
     array_sort(&index->ranges, compare_ranges);
+    struct range *ranges = index->ranges.items;
     uint64_t reach = 0;
-    array_each (range, &index->ranges)
-        range->reach = reach = MAX(reach, range->end);
+    for (uint32_t i = 0; i < index->ranges.count; i++) {
+        ranges[i].reach = reach = MAX(reach, ranges[i].end);
+        uint32_t longer = i;
+        while (longer && ranges[longer - 1].end <= ranges[i].end)
+            longer = ranges[longer - 1].longer;
+        ranges[i].longer = longer;
+    }
 }
 
 static size_t count_started(const struct range_index *index, uint64_t address)
@@ -28,10 +34,10 @@ static size_t count_started(const struct range_index *index, uint64_t address)
 const struct range *range_index_find(const struct range_index *index, uint64_t address)
 {
     const struct range *ranges = index->ranges.items;
-    for (size_t i = count_started(index, address); i > 0 && ranges[i - 1].reach > address; i--)
-        if (ranges[i - 1].end > address)
-            return &ranges[i - 1];
-    return NULL;
+    size_t number = count_started(index, address);
+    while (number && ranges[number - 1].end <= address)
+        number = ranges[number - 1].longer;
+    return number ? &ranges[number - 1] : NULL;
 }
 
 void range_index_narrow(const struct range_index *index, uint64_t address, struct range *gap)

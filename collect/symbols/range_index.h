@@ -11,6 +11,7 @@ struct range {
     uint64_t end;
     uint64_t reach; /* The highest end of this range and those before it. */
     uint32_t value;
+    uint32_t longer; /* The nearest before it that ends later, counting from 1; or 0. */
 };
 
 struct range_index {

@@ -23,14 +23,6 @@ struct side {
     ARRAY(struct diff_part) parts;
 };
 
-static bool has_build(const struct profile *profile, const char *build_id)
-{
-    array_each (module, &profile->modules)
-        if (*build_id && strcmp(module->status.build_id, build_id) == 0)
-            return true;
-    return false;
-}
-
 static struct diff_part part_of(const struct measure *measure, struct hotspot row)
 {
     return (struct diff_part){
@@ -45,32 +37,31 @@ static void read_side(struct side *side, const struct selection *selection,
 {
     const struct profile *profile = side->profile = selection_profile(selection);
     side->measure = selection_measure(selection);
-    struct pool {
-        struct hotspot sum;
-        bool is_known;
-        bool is_same_build;
-    } *pools = memory_allocate(profile->modules.count, sizeof *pools);
+    struct interner other_builds = {0};
+    array_each (module, &other->modules)
+        if (*module->status.build_id)
+            interner_add(&other_builds, module->status.build_id, NULL);
+    struct hotspot *pools = memory_allocate(profile->modules.count, sizeof *pools);
     struct hotspots hotspots = {0};
     hotspots_build(&hotspots, selection, GROUP_FUNCTION);
     array_each (row, &hotspots.rows) {
         const struct function *function = &profile->functions.items[row->id];
         const struct module *module = &profile->modules.items[function->module];
-        struct pool *pool = &pools[function->module];
-        if (function->is_unnamed && !pool->is_known)
-            *pool =
-                (struct pool){{module->stand_in}, true, has_build(other, module->status.build_id)};
-        if (!function->is_unnamed || pool->is_same_build) {
+        if (!function->is_unnamed || interner_find(&other_builds, module->status.build_id)) {
             array_push(&side->parts, part_of(side->measure, *row));
             continue;
         }
-        pool->sum.self += row->self;
-        pool->sum.samples += row->samples;
-        pool->sum.total = MAX(MAX(pool->sum.total, row->total), pool->sum.self);
+        struct hotspot *pool = &pools[function->module];
+        pool->id = module->stand_in;
+        pool->self += row->self;
+        pool->samples += row->samples;
+        pool->total = MAX(MAX(pool->total, row->total), pool->self);
     }
     for (size_t module = 0; module < profile->modules.count; module++)
-        if (pools[module].sum.total)
-            array_push(&side->parts, part_of(side->measure, pools[module].sum));
+        if (pools[module].total)
+            array_push(&side->parts, part_of(side->measure, pools[module]));
     hotspots_free(&hotspots);
+    interner_free(&other_builds);
     free(pools);
 }
 
