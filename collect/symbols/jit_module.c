@@ -7,7 +7,9 @@
 #include "symbols/module.h"
 #include "symbols/perf_map.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 /* Until a change is noticed, samples go to the previous tenant of an address. So the files are
@@ -27,6 +29,7 @@ struct jit_frame {
 struct jit_module {
     struct module module;
     bool is_started;
+    bool has_ended; /* Its process has, so its map is looked at again only at the very end. */
     enum runtime runtime;
     struct jit_code code;
     struct perf_map map;
@@ -138,7 +141,10 @@ static void read_news(struct jit_module *jit, bool is_last)
     size_t known = jit->code.functions.count;
     struct news news = {jit, .announced_after_ns = jit->read_ns};
     jit->read_ns = os_monotonic_ns();
-    perf_map_read(&jit->map, &jit->module.given, jit->unnamed_count, is_last, &jit->code);
+    if (!jit->has_ended || is_last)
+        perf_map_read(&jit->map, &jit->module.given, jit->unnamed_count, is_last, &jit->code);
+    if (jit->has_ended)
+        file_close(&jit->map.fd);
     if (jit->has_dump)
         read_dump(jit);
     if (known == jit->code.functions.count)
@@ -280,10 +286,15 @@ static void fetch_code(struct module *module, uint64_t offset)
     disassembly_free(&code);
 }
 
+static bool is_running(const struct module *module)
+{
+    return module->given.pid && (kill((pid_t)module->given.pid, 0) == 0 || errno != ESRCH);
+}
+
 static uint32_t poll_files(struct module *module, bool is_last)
 {
     struct jit_module *jit = (struct jit_module *)module;
-    if (!jit->is_started)
+    if (!jit->is_started || (jit->has_ended && !is_last))
         return POLL_NEVER;
     uint64_t now_ns = os_monotonic_ns();
     uint64_t slowest_ms = jit->map.fd >= 0 || jit->has_dump ? SLOWEST_POLL_MS : ABSENT_POLL_MS;
@@ -292,7 +303,10 @@ static uint32_t poll_files(struct module *module, bool is_last)
     uint64_t since_ms = (now_ns - jit->read_ns) / NS_PER_MS;
     if (!is_last && since_ms < period_ms)
         return (uint32_t)(period_ms - since_ms);
-    read_news(jit, is_last);
+    jit->has_ended = jit->has_ended || !is_running(module);
+    if (jit->has_ended)
+        file_close(&jit->memory_fd);
+    read_news(jit, is_last || jit->has_ended);
     update_status(jit);
     return (uint32_t)period_ms;
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.hotview import as_nobody, needs_root
+from support.hotview import as_nobody, needs_root, wait_for
 from support.workloads import require
 
 UNNAMED = "[unnamed JIT code]"
@@ -84,6 +84,21 @@ def test_an_address_that_was_reused_before_the_attach_is_in_no_doubt(hv, generat
     result = hv.record("-d", "0.3", "-p", target.pid)
     map_path.unlink()
     assert shares(result, "new")[0] > 80 and "another function" not in warnings_of(result)
+
+
+def test_the_files_of_processes_that_have_ended_are_let_go(hv, generator):
+    script = 'for turn in 1 2 3 4 5 6; do "$0" map short run 0.03; done; echo done; exec sleep 90'
+    result = hv.next_result()
+    recorder = hv.start("record", "-o", result.path, "--", "sh", "-c", script, generator)
+    maps = [Path(f"/tmp/perf-{line.strip()}.map") for line in iter(recorder.stdout.readline, "done\n")]
+
+    def holds_one():
+        held = subprocess.run(["ls", "-l", f"/proc/{recorder.pid}/fd"], capture_output=True, text=True).stdout
+        return re.search(r"\.map$|/mem$", held, re.MULTILINE)
+
+    wait_for(lambda: "short" in result.functions() and not holds_one(), "the files to be closed", 20)
+    for path in maps:
+        path.unlink()
 
 
 def test_a_map_written_at_exit_names_what_ran_before(record, generator):
