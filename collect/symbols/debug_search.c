@@ -156,8 +156,7 @@ static void index_folders(struct debug_search *search)
             index_file(search, paths.items[i]);
         for (size_t n = 0; n < names.count && paths.count < INDEX_ENTRY_LIMIT; n++) {
             char *path = memory_format("%s/%s", paths.items[i], names.items[n]);
-            if (!text_ends_with(path, "/.") && !text_ends_with(path, "/.."))
-                strings_add(&paths, path);
+            strings_add(&paths, path);
             free(path);
         }
         strings_free(&names);

@@ -9,7 +9,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -59,15 +58,6 @@ struct download *download_create(struct downloads *all, const struct build_id *i
     return download;
 }
 
-static void make_folders(char *path)
-{
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = 0;
-        mkdir(path, 0700);
-        *slash = '/';
-    }
-}
-
 static char *cache_path(const struct download *download, const char *name)
 {
     return memory_format("%s/%s/%s", download->folder, download->id.text, name);
@@ -84,7 +74,7 @@ static bool open_partial(struct download *download)
     if (!download->folder)
         return error_set(&download->failure, "there is no cache for downloads, as HOME is not set");
     char *path = partial_path(download);
-    make_folders(path);
+    os_make_folders(path);
     download->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (download->fd < 0)
         error_fill(&download->failure, ERROR_GENERAL, "cannot write to %s: %s", download->folder,
@@ -182,7 +172,7 @@ static bool keep_file(struct download *download, const char *server)
     if (!is_same_build)
         return error_set(&download->failure, "%s sent a file that is not of this build", server);
     char *from = partial_path(download), *to = cache_path(download, "debuginfo");
-    make_folders(to);
+    os_make_folders(to);
     bool is_kept = rename(from, to) == 0 ||
                    error_set(&download->failure, "cannot write %s: %s", to, strerror(errno));
     free(from);

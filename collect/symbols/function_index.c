@@ -149,18 +149,6 @@ void function_index_find(int fd, const char *name, struct function_entries *entr
     close_index(&index);
 }
 
-/* One edit away, or two in a longer name. Swapping neighbours costs one. */
-static bool is_slip(const char *a, const char *b, int edits)
-{
-    while (*a && tolower((unsigned char)*a) == tolower((unsigned char)*b))
-        a++, b++;
-    if (!*a || !*b)
-        return strlen(a) + strlen(b) <= (size_t)edits;
-    return edits && (is_slip(a + 1, b, edits - 1) || is_slip(a, b + 1, edits - 1) ||
-                     is_slip(a + 1, b + 1, edits - 1) ||
-                     (a[0] == b[1] && a[1] == b[0] && is_slip(a + 2, b + 2, edits - 1)));
-}
-
 static enum closeness closeness_of(const char *name, const char *text)
 {
     const char *last = strrchr(name, ':');
@@ -171,8 +159,9 @@ static enum closeness closeness_of(const char *name, const char *text)
                                                               : CLOSENESS_CONTAINS;
     size_t length = strlen(text);
     int edits = length < 3 || length > SLIP_LENGTH_LIMIT ? 0 : length < 8 ? 1 : 2;
-    return is_slip(name, text, edits) || is_slip(last, text, edits) ? CLOSENESS_SLIP
-                                                                    : CLOSENESS_NONE;
+    return text_is_within_edits(name, text, edits) || text_is_within_edits(last, text, edits)
+               ? CLOSENESS_SLIP
+               : CLOSENESS_NONE;
 }
 
 static int compare_suggestions(const void *left, const void *right)

@@ -1,11 +1,13 @@
 #include "symbols/target_file.h"
 
-#include "base/array.h"
+#include "base/memory.h"
 #include "base/units.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

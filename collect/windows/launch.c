@@ -1,7 +1,6 @@
 #include "windows/launch.h"
 
 #include "base/os.h"
-#include "base/text.h"
 #include "base/units.h"
 
 #include <pthread.h>

@@ -5,7 +5,6 @@
 #include "windows/pe_symbols.h"
 
 #include <dbghelp.h>
-#include <inttypes.h>
 #include <pthread.h>
 
 #define TAG_FUNCTION 5

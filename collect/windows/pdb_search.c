@@ -1,6 +1,5 @@
 #include "windows/pdb_search.h"
 
-#include "base/api_windows.h"
 #include "base/os.h"
 #include "base/text.h"
 
@@ -80,7 +79,7 @@ static char *store_path(const char *store, const struct build_id *key)
 char *pdb_search_cache_path(const struct build_id *key)
 {
     char *inner = store_path("symbols", key);
-    char *path = windows_own_path(inner);
+    char *path = os_settings_path(inner);
     free(inner);
     return path;
 }
@@ -112,7 +111,7 @@ struct pdb_found pdb_search(const struct pe_pdb *wanted, const char *image_path,
         try_path(&found, wanted, memory_format("%s\\%s", folders->items[i], name));
         try_path(&found, wanted, store_path(folders->items[i], &key));
     }
-    char *cache = windows_own_path("symbols");
+    char *cache = os_settings_path("symbols");
     if (cache)
         try_path(&found, wanted, store_path(cache, &key));
     free(cache);

@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "base/units.h"
 
-#include <inttypes.h>
-
 #define THREAD_ACCESS                                                                              \
     (THREAD_QUERY_INFORMATION | THREAD_SUSPEND_RESUME | THREAD_GET_CONTEXT | SYNCHRONIZE)
 #define LINGER_NS (3 * NS_PER_S)

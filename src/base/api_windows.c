@@ -98,29 +98,6 @@ void windows_close(HANDLE *handle)
     *handle = NULL;
 }
 
-char *windows_variable(const wchar_t *name)
-{
-    const wchar_t *value = _wgetenv(name);
-    return value && *value ? windows_narrow(value, -1) : NULL;
-}
-
-char *windows_own_path(const char *name)
-{
-    char *data = windows_variable(L"LOCALAPPDATA");
-    if (!data)
-        return NULL;
-    char *path = memory_format("%s\\hotview\\%s", data, name);
-    wchar_t *wide = windows_widen(path);
-    for (wchar_t *slash = wide; (slash = wcspbrk(slash + 1, L"\\/"));) {
-        *slash = L'\0';
-        CreateDirectoryW(wide, NULL);
-        *slash = L'\\';
-    }
-    free(wide);
-    free(data);
-    return path;
-}
-
 const char *windows_wine_version(void)
 {
     typedef const char *teller(void);

@@ -38,10 +38,6 @@ uint64_t windows_counter_ns(uint64_t count);
 HANDLE windows_open(const char *path, DWORD access, DWORD disposition);
 /* Accepts NULL, and leaves that behind. */
 void windows_close(HANDLE *handle);
-/* These return a string that the caller frees, or NULL. */
-char *windows_variable(const wchar_t *name);
-/* A path in our part of the user's local application data. The folders on the way are created. */
-char *windows_own_path(const char *name);
 
 /* NULL on Windows itself. */
 const char *windows_wine_version(void);

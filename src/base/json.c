@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 /* Members deeper than this share a line, which puts one row of a table on each. */
 #define DEEPEST_OWN_LINE 2

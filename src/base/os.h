@@ -49,11 +49,14 @@ FILE *os_create_private_file(const char *path);
 /* It replaces `to`, and either may be open. */
 bool os_rename_file(const char *from, const char *to);
 bool os_remove_file(const char *path);
+/* Makes the folders on the way to the file, for the user alone. A failure shows when it is opened.
+ */
+void os_make_folders(const char *path);
 bool os_list_folder(const char *path, struct strings *names);
 
 /* These return a string that the caller frees, or NULL. */
 char *os_host_name(void);
 char *os_program_path(void);
 char *os_current_folder(void);
-/* Where the file `name` of remembered settings belongs. Its folder is created. */
+/* Where the file `name` belongs, of those that we keep between runs. Its folder is created. */
 char *os_settings_path(const char *name);

@@ -187,6 +187,15 @@ bool os_remove_file(const char *path)
     return remove(path) == 0;
 }
 
+void os_make_folders(const char *path)
+{
+    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
+        char *folder = memory_copy(path, (size_t)(slash - path));
+        mkdir(folder, 0700);
+        free(folder);
+    }
+}
+
 bool os_list_folder(const char *path, struct strings *names)
 {
     DIR *folder = opendir(path);
@@ -227,10 +236,6 @@ char *os_settings_path(const char *name)
         path = memory_format("%s/.local/state/hotview/%s", home, name);
     else
         return NULL;
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, 0700);
-        *slash = '/';
-    }
+    os_make_folders(path);
     return path;
 }

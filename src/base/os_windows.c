@@ -4,7 +4,6 @@
 #include "base/os_threads.h"
 #include "base/units.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <io.h>
 #include <sddl.h>
@@ -243,6 +242,17 @@ bool os_remove_file(const char *path)
     return is_removed;
 }
 
+void os_make_folders(const char *path)
+{
+    wchar_t *wide = windows_widen(path);
+    for (wchar_t *slash = wide; *slash && (slash = wcspbrk(slash + 1, L"\\/"));) {
+        *slash = L'\0';
+        CreateDirectoryW(wide, NULL);
+        *slash = L'\\';
+    }
+    free(wide);
+}
+
 bool os_list_folder(const char *path, struct strings *names)
 {
     char *pattern = memory_format("%s\\*", path);
@@ -284,5 +294,12 @@ char *os_current_folder(void)
 
 char *os_settings_path(const char *name)
 {
-    return windows_own_path(name);
+    const wchar_t *wide = _wgetenv(L"LOCALAPPDATA");
+    if (!wide || !*wide)
+        return NULL;
+    char *data = windows_narrow(wide, -1);
+    char *path = memory_format("%s\\hotview\\%s", data, name);
+    os_make_folders(path);
+    free(data);
+    return path;
 }

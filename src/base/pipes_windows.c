@@ -108,6 +108,7 @@ static void take(struct pipe_end *end, struct mover *mover)
         buffer_append(&end->data, mover->chunk, mover->size);
     } else if ((end->sent += mover->size) >= end->data.size / 2) {
         buffer_drop_front(&end->data, end->sent);
+        end->gone += end->sent;
         end->sent = 0;
     }
 }

@@ -2,6 +2,7 @@
 
 #include "base/os.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -121,4 +122,17 @@ const char *text_base_name(const char *path)
         if (*path == '/' || *path == '\\')
             name = path + 1;
     return name;
+}
+
+bool text_is_within_edits(const char *a, const char *b, int edits)
+{
+    while (*a && tolower((unsigned char)*a) == tolower((unsigned char)*b))
+        a++, b++;
+    if (!*a || !*b)
+        return strlen(a) + strlen(b) <= (size_t)edits;
+    if (!edits--)
+        return false;
+    return text_is_within_edits(a + 1, b, edits) || text_is_within_edits(a, b + 1, edits) ||
+           text_is_within_edits(a + 1, b + 1, edits) ||
+           (a[0] == b[1] && a[1] == b[0] && text_is_within_edits(a + 2, b + 2, edits));
 }

@@ -31,6 +31,8 @@ void text_print_safe(FILE *stream, const char *text);
 /* These ignore the case of ASCII letters. text_find() gives the first match, or NULL. */
 const char *text_find(const char *text, const char *part);
 bool text_equal_ignoring_case(const char *a, const char *b);
+/* Swapping neighbours is one edit. Only for an edit or two: each costs four times as much. */
+bool text_is_within_edits(const char *a, const char *b, int edits);
 
 bool text_starts_with(const char *text, const char *start);
 bool text_ends_with(const char *text, const char *end);

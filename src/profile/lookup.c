@@ -1,10 +1,8 @@
 #include "profile/lookup.h"
 
-#include "base/strings.h"
 #include "base/text.h"
 #include "profile/names.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #define MOST_LISTED 6
@@ -30,24 +28,9 @@ struct search {
 
 static bool is_misspelling(const char *name, const char *typed)
 {
-    size_t length = strlen(typed), name_length = strlen(name);
-    size_t allowed = length < 3 ? 0 : length < 5 ? 1 : 2;
-    if (length > LONGEST_MISSPELLING || name_length > length + allowed ||
-        name_length + allowed < length)
-        return false;
-    size_t distances[LONGEST_MISSPELLING + 1];
-    for (size_t j = 0; j <= length; j++)
-        distances[j] = j;
-    for (size_t i = 0; i < name_length; i++) {
-        size_t diagonal = distances[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            bool differs = tolower((unsigned char)name[i]) != tolower((unsigned char)typed[j - 1]);
-            size_t best = MIN(diagonal + differs, MIN(distances[j], distances[j - 1]) + 1);
-            diagonal = distances[j];
-            distances[j] = best;
-        }
-    }
-    return distances[length] <= allowed;
+    size_t length = strlen(typed);
+    return length >= 3 && length <= LONGEST_MISSPELLING &&
+           text_is_within_edits(name, typed, length < 5 ? 1 : 2);
 }
 
 static enum match match_name(const char *name, const char *typed)

@@ -10,7 +10,6 @@ enum key_group {
     KEYS_ZOOM,
     KEYS_COLLECT,
     KEYS_GENERAL,
-    KEY_GROUP_COUNT,
 };
 
 #define BINDING_KEY_LIMIT 3

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "linux/mapped_file.h"
+#include "linux/modules.h"
 #include "symbols/debug_search.h"
 #include "symbols/elf_file.h"
 
@@ -52,7 +53,7 @@ static void inspect_mapping(struct survey *survey, const struct procfs_mapping *
     Elf *elf = fd < 0 ? NULL : elf_file_open(fd);
     char *path = mapped_file_plain_path(mapping->path);
     /* What is executable without being ELF is a JIT's memory. */
-    if (elf || (fd < 0 && !text_starts_with(path, "/memfd:") && !text_starts_with(path, "/dev/"))) {
+    if (elf || (fd < 0 && !modules_is_shared_memory(path))) {
         survey->modules++;
         if (elf)
             inspect_elf(survey, elf, path, status.st_uid);
@@ -72,8 +73,7 @@ void probe_put_modules(const struct options *options, uint32_t tid,
     struct buffer lacking = {0};
     struct survey survey = {
         .tid = tid, .root_fd = mapped_file_open_root(tid), .lacking = {&lacking, section->name}};
-    array_each (folder, &options->symbol_dirs)
-        strings_add(&survey.search.folders, *folder);
+    debug_search_add_folders(&survey.search, &options->symbol_dirs);
     procfs_read(&maps, "/proc/%u/maps", tid);
     char *text = buffer_string(&maps);
     for (struct procfs_mapping mapping; procfs_next_mapping(&text, &mapping);) {
