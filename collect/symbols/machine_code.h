@@ -1,4 +1,5 @@
-/* The fields of instructions that hold addresses, for code that is recognised by its bytes. */
+/* The fields of instructions that hold addresses, for code that is recognised by its bytes. Pure
+ * functions. */
 #pragma once
 
 #include <stdbool.h>

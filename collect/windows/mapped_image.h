@@ -1,4 +1,5 @@
-/* A program or DLL's file, mapped for reading. Windows lets nobody cut a mapped file short. */
+/* A program or DLL's file, mapped for reading. Windows lets nobody cut a mapped file short. The
+ * image owns the mapping. Any thread. */
 #pragma once
 
 #include "base/api_windows.h"

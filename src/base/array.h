@@ -1,5 +1,6 @@
 /* Growable arrays of any type. A zeroed array is empty and ready; it owns `items` but not what they
- * point to. Growing moves the items. The macros evaluate their array more than once. */
+ * point to. Growing moves the items. The macros evaluate their array more than once. One thread at
+ * a time. */
 #pragma once
 
 #include "base/memory.h"

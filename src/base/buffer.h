@@ -1,4 +1,5 @@
-/* Growable bytes, and a borrowed view of bytes. A zeroed buffer is empty and ready. */
+/* Growable bytes, and a borrowed view of bytes. A zeroed buffer is empty and ready, and owns its
+ * bytes. One thread at a time. */
 #pragma once
 
 #include "base/memory.h"

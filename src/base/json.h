@@ -1,6 +1,6 @@
 /* Writes JSON to a stream as it is produced, so that output of any size needs no memory. Each
  * function takes the member's key, or NULL inside an array and at the top. Strings come out as
- * valid UTF-8 with no control characters. */
+ * valid UTF-8 with no control characters. The stream stays the caller's. One thread at a time. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,5 @@
 /* A list of owned strings, and its form as a shell command. A zeroed list is empty and ready; a
- * list that is not empty ends in NULL, so `items` serves as an argv. */
+ * list that is not empty ends in NULL, so `items` serves as an argv. One thread at a time. */
 #pragma once
 
 #include "base/buffer.h"

@@ -4,8 +4,13 @@
 
 #include <errno.h>
 
-const struct exporter *const exporters[] = {&exporter_svg, &exporter_folded, &exporter_pprof,
-                                            &exporter_speedscope, NULL};
+/* In the order in which they are offered. */
+#define EXPORTERS(X) X(svg) X(folded) X(pprof) X(speedscope)
+
+#define DECLARE(name) extern const struct exporter exporter_##name;
+#define POINT_AT(name) &exporter_##name,
+EXPORTERS(DECLARE)
+const struct exporter *const exporters[] = {EXPORTERS(POINT_AT) NULL};
 
 bool export_to_file(const struct exporter *exporter, const struct selection *selection,
                     const char *path, struct error *error)

@@ -1,5 +1,5 @@
-/* Writes a selection in the formats of other tools. An exporter is one file and one entry in the
- * table. Main thread. */
+/* Writes a selection in the formats of other tools. An exporter is one file and one entry in
+ * export.c. Main thread. */
 #pragma once
 
 #include "profile/selection.h"
@@ -12,8 +12,6 @@ struct exporter {
     /* A failure to write is left in the stream's error flag. */
     void (*write)(FILE *out, const struct selection *selection);
 };
-
-extern const struct exporter exporter_folded, exporter_pprof, exporter_speedscope, exporter_svg;
 
 /* Ends with NULL. */
 extern const struct exporter *const exporters[];

@@ -1,4 +1,5 @@
-/* Which fields each record has on the wire, in order. For the codec and its tests. */
+/* Which fields each record has on the wire, in order. For the codec and its tests. The table is
+ * constant, so any thread may read it. */
 #pragma once
 
 #include "stream/records.h"

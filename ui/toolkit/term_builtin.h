@@ -1,5 +1,5 @@
 /* A description of what every terminal emulator of today can do, for a machine whose terminfo lacks
- * the user's terminal, or that has no terminfo at all. */
+ * the user's terminal, or that has no terminfo at all. Any thread. */
 #pragma once
 
 #define TERM_BUILTIN_NAME "hotview"
