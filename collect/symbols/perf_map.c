@@ -92,10 +92,12 @@ void perf_map_read(struct perf_map *map, const struct symbolizer_module *module,
     while (map->offset < MIN(size, MAP_SIZE_LIMIT)) {
         size_t wanted = MIN(size - map->offset, READ_SIZE);
         ssize_t got = pread(map->fd, buffer_reserve(&text, wanted + 1), wanted, (off_t)map->offset);
-        if (is_last && got > 0 && got < READ_SIZE)
-            text.data[got++] = '\n';
-        size_t used = got > 0 ? jit_code_read_map(code, (struct bytes){text.data, (size_t)got}) : 0;
-        if (!used && got < READ_SIZE)
+        size_t length = (size_t)MAX(got, 0);
+        text.data[length] = '\n';
+        bool ends_line = is_last && length < READ_SIZE;
+        size_t used = jit_code_read_map(code, (struct bytes){text.data, length + ends_line});
+        used = MIN(used, length);
+        if (!used && length < READ_SIZE)
             break;
         used = used ? used : READ_SIZE;
         map->offset += used;

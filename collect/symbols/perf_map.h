@@ -17,7 +17,7 @@ struct perf_map {
 void perf_map_init(struct perf_map *map, const struct symbolizer_module *module,
                    uint64_t run_unix_ns);
 /* Adds what is new. With `reopen`, also looks for another file under the name. A line without
- * its end is taken only by the last read, as it may be half written. */
+ * its end is taken only with `is_last`, as it may be half written. */
 void perf_map_read(struct perf_map *map, const struct symbolizer_module *module, bool reopen,
                    bool is_last, struct jit_code *code);
 void perf_map_free(struct perf_map *map);

@@ -1,8 +1,9 @@
 #include "support/unit.h"
 
-#include "symbols/jit_code.h"
+#include "symbols/perf_map.h"
 
 #include <elf.h>
+#include <unistd.h>
 
 #define PUT(out, type, ...) buffer_append(out, (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}))
 
@@ -44,6 +45,25 @@ TEST(a_later_line_covers_an_earlier_one_once_it_is_whole)
     read_map(&code, "1010 10 new\n");
     assert_string_equal(name_at(&code, 0x1010), "new");
     jit_code_free(&code);
+}
+
+TEST(a_map_that_was_read_to_its_end_is_not_read_again)
+{
+    struct symbolizer_module module = {.root_fd = -1, .pid = (uint32_t)getpid(), .uid = geteuid()};
+    char *path = memory_format("/tmp/perf-%u.map", module.pid);
+    FILE *file = fopen(path, "w");
+    fputs("1000 10 old\n1000 10 new", file);
+    fclose(file);
+    struct jit_code code = {0};
+    struct perf_map map;
+    perf_map_init(&map, &module, 0);
+    perf_map_read(&map, &module, true, true, &code);
+    perf_map_read(&map, &module, true, true, &code);
+    unlink(path);
+    assert_int_equal(code.functions.count, 2);
+    perf_map_free(&map);
+    jit_code_free(&code);
+    free(path);
 }
 
 /* A function at 0x1000 with two lines, which is then moved to 0x9000. */
@@ -110,6 +130,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_map_is_read_however_its_writer_spells_it),
         cmocka_unit_test(a_later_line_covers_an_earlier_one_once_it_is_whole),
+        cmocka_unit_test(a_map_that_was_read_to_its_end_is_not_read_again),
         cmocka_unit_test(a_dump_reads_the_same_wherever_it_is_cut_in_two),
         cmocka_unit_test(a_damaged_dump_is_never_read_past_its_end),
     };
