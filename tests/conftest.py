@@ -55,3 +55,11 @@ def sshd(hv):
     opened = Sshd(hv)
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def perf_map(hv):
+    """The path of the perf map of a process that has ended, for the test to write."""
+    path = Path(f"/tmp/perf-{hv.spawn('true').pid}.map")
+    yield path
+    path.unlink(missing_ok=True)

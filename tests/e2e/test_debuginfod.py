@@ -60,10 +60,6 @@ def cached_files(hv):
     return [path for path in (hv.folder / ".cache").rglob("*") if path.is_file()]
 
 
-def warnings_of(result):
-    return "\n".join(result.report()["warnings"])
-
-
 @pytest.mark.sanitized
 def test_debug_info_is_downloaded_only_when_asked_and_then_kept(hv, server, stripped):
     server.may_answer.set()
@@ -100,14 +96,14 @@ def test_the_live_view_shows_progress_and_then_the_names(hv, server, stripped, t
 def test_a_file_of_another_build_is_not_kept(hv, workloads, server, stripped):
     server.may_answer.set()
     server.files = {path: workloads.build("split.c").read_bytes() for path in server.files}
-    assert "not of this build" in warnings_of(hv.record("--debuginfod", "--", stripped, "0.1"))
+    assert "not of this build" in hv.record("--debuginfod", "--", stripped, "0.1").warnings()
     assert cached_files(hv) == []
 
 
 def test_a_silent_server_is_given_up_on(hv, server, stripped):
     hv.environment["DEBUGINFOD_TIMEOUT"] = "1"
     result = hv.record("--debuginfod", "--", stripped, "0.2")
-    assert "sent nothing for 1 s" in warnings_of(result)
+    assert "sent nothing for 1 s" in result.warnings()
     assert result.report()["complete"] and cached_files(hv) == []
 
 
@@ -127,5 +123,5 @@ def test_samples_flow_during_a_download_and_it_can_be_cancelled(hv, server, stri
         return recorder.poll() is not None
 
     wait_for(has_ended, "the recorder to give up")
-    assert "cancelled" in warnings_of(result)
+    assert "cancelled" in result.warnings()
     assert result.report()["complete"] and cached_files(hv) == []

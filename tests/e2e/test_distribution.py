@@ -10,16 +10,11 @@ import tarfile
 import pytest
 
 from support.hotview import BUILD, PROJECT, Result
+from support.symbolize import output
 from support.workloads import require
 
 STATIC = BUILD / "static/hotview"
 pytestmark = pytest.mark.skipif(not STATIC.exists(), reason="the static program is not built")
-
-
-def output(*command, **options):
-    finished = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
-    assert finished.returncode == 0, finished.stderr
-    return finished.stdout
 
 
 def make(hv, *arguments):

@@ -8,13 +8,12 @@ import re
 import shutil
 import socket
 import subprocess
-from pathlib import Path
 from xml.dom import minidom
 
 import pytest
 
 from support.hotview import Result, as_nobody, needs_root, wait_for
-from support.made_perf_data import MadePerfData
+from support.made_perf_data import generated_code
 from support.made_result import MS, MadeResult
 from support.screen import Screen
 from support.steering import Collection
@@ -159,21 +158,14 @@ def test_a_debug_link_does_not_make_root_read_its_own_file(hv, workloads, mode, 
 
 @needs_root
 @pytest.mark.parametrize("owner, is_read", [(NOBODY, True), (0, False)])
-def test_nor_does_another_users_perf_data(hv, owner, is_read):
-    pid = hv.spawn("true").pid
-    made = MadePerfData(host=os.uname().nodename)
-    made.map("//anon", 0x1000, pid=pid)
-    made.sample(0x1010, pid=pid)
-    recording, perf_map = hv.folder / "perf.data", Path(f"/tmp/perf-{pid}.map")
-    recording.write_bytes(made.file_form())
+def test_nor_does_another_users_perf_data(hv, perf_map, owner, is_read):
+    recording = hv.folder / "perf.data"
+    recording.write_bytes(generated_code(perf_map).file_form())
     os.chown(recording, NOBODY, NOBODY)
-    try:
-        perf_map.write_text("1000 100 render\n")
-        perf_map.chmod(0o600)
-        os.chown(perf_map, owner, owner)
-        assert ("render" in Result(hv, recording).functions()) == is_read
-    finally:
-        perf_map.unlink()
+    perf_map.write_text("1000 100 render\n")
+    perf_map.chmod(0o600)
+    os.chown(perf_map, owner, owner)
+    assert ("render" in Result(hv, recording).functions()) == is_read
 
 
 @pytest.mark.sanitized

@@ -36,10 +36,6 @@ def shares(result, *names):
     return [functions[name]["self_pct"] if name in functions else 0 for name in names]
 
 
-def warnings_of(result):
-    return "\n".join(result.report()["warnings"])
-
-
 @pytest.mark.sanitized
 @pytest.mark.parametrize(
     "way, mode", [("map", "timer"), ("map", "ptrace"), ("dump", "timer"), ("dump", "ptrace")]
@@ -69,7 +65,7 @@ def test_an_address_that_is_reused_while_hotview_is_held_up_is_warned_of(
     steps = [*first, *STOP] if is_first_named else [*STOP, *first]
     steps += [way, "second", "run", "0.02", "nap", "0.4", *CONTINUE, "nap", "0.1"]
     result = record(generator, *steps, mode="timer", under=["sh", "-c", 'RECORDER=$$ exec "$@"', "sh"])
-    assert re.search("naming fell behind.*first and second", warnings_of(result))
+    assert re.search("naming fell behind.*first and second", result.warnings())
 
 
 def test_an_address_that_is_reused_all_the_time_is_told_of(record, generator):
@@ -83,7 +79,7 @@ def test_an_address_that_was_reused_before_the_attach_is_in_no_doubt(hv, generat
     target.stdout.readline()
     result = hv.record("-d", "0.3", "-p", target.pid)
     map_path.unlink()
-    assert shares(result, "new")[0] > 80 and "another function" not in warnings_of(result)
+    assert shares(result, "new")[0] > 80 and "another function" not in result.warnings()
 
 
 def test_the_files_of_processes_that_have_ended_are_let_go(hv, generator):
@@ -104,7 +100,7 @@ def test_the_files_of_processes_that_have_ended_are_let_go(hv, generator):
 def test_a_map_written_at_exit_names_what_ran_before(record, generator):
     result = record(generator, "run", "0.2", "map", "late")
     assert shares(result, "late")[0] > 90
-    assert "no names" not in warnings_of(result)
+    assert "no names" not in result.warnings()
 
 
 def test_the_last_line_of_a_map_needs_no_end(record, generator):
@@ -153,7 +149,7 @@ def test_the_machine_code_of_a_running_jit_is_kept(hv, generator, way):
 def test_a_map_that_is_not_the_processs_own_is_not_read(record, generator, trap):
     result = record(generator, "shell", trap, "run", "0.2")
     assert shares(result, UNNAMED)[0] > 80
-    assert "was not read" in warnings_of(result)
+    assert "was not read" in result.warnings()
 
 
 @needs_root
@@ -195,7 +191,7 @@ def test_a_container_has_its_own_map_under_its_own_pid(hv, generator):
 )
 def test_unnamed_code_comes_with_the_flag_for_its_runtime(hv, record, generator, name, flag):
     (hv.folder / name).symlink_to(generator)
-    assert flag in warnings_of(record(f"./{name}", "run", "0.1"))
+    assert flag in record(f"./{name}", "run", "0.1").warnings()
 
 
 @pytest.mark.parametrize("version, has_flag", [("3.11", False), ("3.12", True)])
@@ -203,7 +199,7 @@ def test_a_python_that_could_name_its_functions_is_told_how(hv, workloads, versi
     flags = ["-shared", "-fPIC", "-DWORK=_PyEval_EvalFrameDefault"]
     library = workloads.build("plugin.c", *flags, name=f"libpython{version}.so.1.0")
     result = hv.record("--", workloads.build("plugin_host.c"), "load", library, "run", "0.1")
-    assert ("-X perf" in warnings_of(result)) == has_flag
+    assert ("-X perf" in result.warnings()) == has_flag
 
 
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof", "--no-warnings"])
@@ -219,9 +215,9 @@ def test_node(hv, record, flag):
     result = record(require("node"), "--no-turbo-inlining", flag, "spin.js")
     hot = result.report("--view", "hotspots")["rows"][0]["function"]
     if flag == "--no-warnings":
-        assert hot == UNNAMED and "--perf-basic-prof" in warnings_of(result)
+        assert hot == UNNAMED and "--perf-basic-prof" in result.warnings()
     else:
-        assert "spin " in hot and "--perf-basic-prof" not in warnings_of(result)
+        assert "spin " in hot and "--perf-basic-prof" not in result.warnings()
     if flag == "--perf-prof":
         assert result.report("--view", "lines", "--function", hot)["rows"][0]["line"] == 3
 

@@ -118,11 +118,11 @@ def test_symbol_dir_names_a_saved_result(hv, workloads):
     result = hv.record("--", stripped, "0.4")
     stripped.unlink()
     assert self_pct(result, f"inlined+{address_of(program, 'outer'):#x}") > 60
-    assert any("inlined" in warning for warning in result.report()["warnings"])
+    assert "inlined" in result.warnings()
 
     named = ["--symbol-dir", hv.folder / "later"]
     assert self_pct(result, "innermost", *named) > 60
-    assert not any("inlined" in warning for warning in result.report(*named)["warnings"])
+    assert "inlined" not in result.warnings(*named)
     assert any(
         stack[-3:] == ("outer", "middle", "innermost")
         for stack in result.stacks(*named, "--within", "middle")
@@ -133,7 +133,7 @@ def test_symbol_dir_names_a_saved_result(hv, workloads):
     assert [row["line"] for row in code].count(marked_line("inlined.h", "HOT")) >= 64
 
     shutil.copy(workloads.build("split.c"), hv.folder / "later/inlined.debug")
-    assert any("build id differs" in warning for warning in result.report(*named)["warnings"])
+    assert "build id differs" in result.warnings(*named)
     assert "nowhere" in hv.run("report", result.path, "--symbol-dir", "nowhere", status=1).stderr
 
 

@@ -107,7 +107,7 @@ def test_a_rebuilt_program_names_nothing_until_the_recorded_build_is_found(hv, p
 
     shutil.rmtree(hv.folder / ".debug")
     assert "heavy" not in result.functions()
-    assert "another build than the one that was recorded" in str(result.report()["warnings"])
+    assert "another build than the one that was recorded" in result.warnings()
 
     (hv.folder / "copies/deep").mkdir(parents=True)
     shutil.copy(original, hv.folder / "copies/deep/renamed")
@@ -122,7 +122,7 @@ def test_without_build_ids_a_program_that_has_changed_names_nothing(hv, perf):
     assert "heavy" in result.functions()
     shutil.copy(hv.workloads.build("split.c", "-O0", "-fno-omit-frame-pointer"), program)
     assert "heavy" not in result.functions()
-    assert "no build id was recorded" in str(result.report()["warnings"])
+    assert "no build id was recorded" in result.warnings()
 
 
 def test_the_running_kernel_names_its_functions(hv, perf):

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from support import made_perf_data as layout
+from support import symbolize
 from support.hotview import Result
 from support.made_perf_data import HARDWARE, KERNEL, PID, SOFTWARE, MadePerfData, pair, record, words
-from support.symbolize import code_symbols
 from support.workloads import require
 
 pytestmark = pytest.mark.sanitized
@@ -45,8 +45,7 @@ def server(**options):
 
 
 def build_id_of(program):
-    notes = subprocess.run([require("readelf"), "-n", program], capture_output=True, text=True).stdout
-    return bytes.fromhex(notes.partition("Build ID:")[2].split()[0])
+    return bytes.fromhex(symbolize.build_id(program))
 
 
 @pytest.mark.parametrize("form", [MadePerfData.file_form, MadePerfData.pipe_form])
@@ -172,32 +171,17 @@ def test_the_kernels_entry_trampolines_are_part_of_it_and_guests_are_not(hv):
     assert samples_by(saved(hv, made), "modules") == {"[kernel]": 2, "[unknown]": 3}
 
 
-def test_a_perf_map_names_generated_code_only_on_the_host_that_recorded_it(hv):
-    pid = hv.spawn("true").pid
-    path = Path(f"/tmp/perf-{pid}.map")
-    path.write_text("1000 100 render\n")
-    try:
-        for host, name in [(os.uname().nodename, "render"), ("web-3", "[unnamed JIT code]")]:
-            made = MadePerfData(host=host)
-            made.map("//anon", 0x1000, pid=pid)
-            made.sample(0x1010, pid=pid)
-            assert set(saved(hv, made).functions()) == {name}
-    finally:
-        path.unlink()
+def test_a_perf_map_names_generated_code_only_on_the_host_that_recorded_it(hv, perf_map):
+    perf_map.write_text("1000 100 render\n")
+    assert set(saved(hv, layout.generated_code(perf_map)).functions()) == {"render"}
+    assert set(saved(hv, layout.generated_code(perf_map, "web-3")).functions()) == {"[unnamed JIT code]"}
 
 
-def test_an_address_that_a_perf_map_names_twice_is_warned_of(hv):
-    pid = hv.spawn("true").pid
-    made = MadePerfData(host=os.uname().nodename)
-    made.map("//anon", 0x1000, pid=pid)
-    made.sample(0x1010, pid=pid)
-    path = Path(f"/tmp/perf-{pid}.map")
-    try:
-        for earlier, is_in_doubt in ("1000 100 render", False), ("1000 10 parse", False), ("1000 20 parse", True):
-            path.write_text(f"{earlier}\n1000 100 render\n")
-            assert ("parse and render" in str(saved(hv, made).report()["warnings"])) == is_in_doubt
-    finally:
-        path.unlink()
+def test_an_address_that_a_perf_map_names_twice_is_warned_of(hv, perf_map):
+    result = saved(hv, layout.generated_code(perf_map))
+    for earlier, is_in_doubt in ("1000 100 render", False), ("1000 10 parse", False), ("1000 20 parse", True):
+        perf_map.write_text(f"{earlier}\n1000 100 render\n")
+        assert ("a perf map has no times" in result.warnings()) == is_in_doubt
 
 
 def test_another_kernel_is_named_only_from_its_cached_symbols_moved_to_where_it_lay(hv):
@@ -223,7 +207,7 @@ def test_another_kernel_is_named_only_from_its_cached_symbols_moved_to_where_it_
 @pytest.mark.parametrize("place", ["mapping", "list", "pipe"])
 def test_a_local_file_is_used_only_with_the_recorded_build_id(hv, place):
     program = hv.workloads.build("split.c", "-Wl,--build-id=md5")
-    heavy = next(symbol for symbol in code_symbols(program) if symbol.name.startswith("heavy"))
+    heavy = next(symbol for symbol in symbolize.code_symbols(program) if symbol.name.startswith("heavy"))
     for build_id, is_named in [(build_id_of(program), True), (bytes(range(1, 17)), False)]:
         made = MadePerfData()
         made.map(program, 0x100000, 0x10000, build_id=build_id if place == "mapping" else None)
@@ -254,7 +238,7 @@ def test_other_architectures_stack_copies_are_unwound_past_fields_that_we_skip(h
     source.write_text(f".type outer, %function; .type inner, %function\n{outer}; .size outer, . - outer\n{inner}\n")
     linking = [f"--ld-path={require('ld.lld')}", "-nostdlib", "-static", "-Wl,--build-id,--eh-frame-hdr,-e0,--image-base=0x100000,-z,separate-code"]
     subprocess.run([require("clang"), f"--target={machine}-linux-gnu", *linking, source, "-o", program], check=True)
-    address = next(symbol.address for symbol in code_symbols(program) if symbol.name == "inner")
+    address = next(symbol.address for symbol in symbolize.code_symbols(program) if symbol.name == "inner")
     registers, stack = state(address, address - (4 if machine == "aarch64" else 1))
 
     fields = "ip tid time raw branches regs stack weight"

@@ -64,7 +64,7 @@ def test_a_marker_is_caught_straight_after_its_library_loads(hv, workloads, phas
     fences = ["--resume-at", "library_begins", "--pause-at", "library_ends"]
     result = hv.record("--mode", "timer", *fences, "--", *wrapper, phases, "library", library)
     check_fenced(result, result.finished.stdout)
-    assert not any("--resume-at" in warning for warning in result.report()["warnings"])
+    assert "--resume-at" not in result.warnings()
 
 
 def test_in_ptrace_mode_functions_in_sampled_stacks_fence_and_it_says_so(hv, phases):

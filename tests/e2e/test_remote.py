@@ -22,12 +22,8 @@ def server(sshd):
     return sshd
 
 
-def status(hv, result):
-    return hv.run("ctl", result.path, "status", status=None).stdout
-
-
 def sample_count(hv, result):
-    found = re.search(r"([\d,]+) samples", status(hv, result))
+    found = re.search(r"([\d,]+) samples", result.status())
     return int(found[1].replace(",", "")) if found else 0
 
 
@@ -142,7 +138,7 @@ def test_a_disk_that_fills_here_stops_the_run_there(hv, server):
 def test_ctl_steers_it_by_the_file_here(hv, server):
     target, result, recorder = attach(hv, server)
     hv.run("ctl", result.path, "pause")
-    assert status(hv, result).startswith("paused")
+    assert result.status().startswith("paused")
     count = sample_count(hv, result)
     hv.run("ctl", result.path, "mark", "half way")
     assert sample_count(hv, result) == count
@@ -192,7 +188,7 @@ def test_a_stalled_link_holds_up_neither_the_target_nor_any_sample(hv, server):
         "record", *server.options, "-o", result.path, "--", "sh", "-c", script,
         stdout=subprocess.DEVNULL,
     )
-    wait_for(lambda: status(hv, result), "the run to start")
+    wait_for(lambda: result.status(), "the run to start")
     (ssh,) = children(recorder.pid)
     os.kill(ssh, signal.SIGSTOP)
     (server.home / "gate").write_text("\n")

@@ -48,6 +48,14 @@ class Result:
     def report(self, *arguments):
         return json.loads(self.hotview.run("report", self.path, "--format", "json", *arguments).stdout)
 
+    def warnings(self, *arguments):
+        """All of them as one text."""
+        return "\n".join(self.report(*arguments)["warnings"])
+
+    def status(self):
+        """What the collection into it says of itself; empty if there is none."""
+        return self.hotview.run("ctl", self.path, "status", status=None).stdout
+
     def functions(self, *arguments):
         """The rows of the hotspots view by name; of two with one name, the heavier."""
         rows = self.report("--view", "hotspots", *arguments)["rows"]

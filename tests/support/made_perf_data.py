@@ -1,6 +1,7 @@
 """Writes perf.data files from the layout that the kernel and perf document, for the forms, fields
 and machines that perf cannot record here."""
 
+import os
 import struct
 
 FIELDS = "ip tid time addr read chain id cpu period stream raw branches regs stack weight source".split()
@@ -116,3 +117,11 @@ class MadePerfData:
         attrs = [record(64, attr + words(100 + index)) for index, attr in enumerate(self.attrs)]
         sections = [record(80, words(number) + section) for number, section in self.sections.items() if number != BUILD_IDS]
         return b"PERFILE2" + words(16) + b"".join(attrs + sections + self.records) + self.sections[BUILD_IDS]
+
+
+def generated_code(perf_map, host=os.uname().nodename):
+    """One sample at 0x1010, in the anonymous memory of the map's process."""
+    made, pid = MadePerfData(host=host), int(perf_map.stem.removeprefix("perf-"))
+    made.map("//anon", 0x1000, pid=pid)
+    made.sample(0x1010, pid=pid)
+    return made

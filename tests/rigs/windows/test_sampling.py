@@ -15,14 +15,10 @@ def line_of(comment):
     return next(number for number, line in enumerate(lines, 1) if comment in line)
 
 
-def status(win, result):
-    return win.run("ctl", result.path, "status", status=None).stdout
-
-
 def start_recording(win, *arguments):
     result = win.next_result()
     recorder = win.start("record", "-o", result.path, *arguments)
-    wait_for(lambda: status(win, result), "the recording to start")
+    wait_for(lambda: result.status(), "the recording to start")
     return result, recorder
 
 
@@ -50,7 +46,7 @@ def test_a_split_of_three_to_one_has_its_shares_callers_and_lines(win, how):
 def test_a_paused_start_leaves_out_the_first_phase(win):
     result, recorder = start_recording(win, "--paused", "--", "work", "phases", 2)
     wait_for(lambda: "first phase" in recorder.stdout.readline(), "the first phase")
-    assert status(win, result).startswith("paused")
+    assert result.status().startswith("paused")
     (win.folder / "halt").touch()
     wait_for(lambda: "halted" in recorder.stdout.readline(), "the first phase to end")
     win.run("ctl", result.path, "resume")
@@ -69,7 +65,7 @@ def test_resume_after_and_a_duration_fence_the_run(win):
 
 def test_a_held_program_waits_to_be_continued(win):
     result, recorder = start_recording(win, "--hold", "--", "work", "split", 1)
-    assert re.search(r"target stopped.* 0 samples", status(win, result))
+    assert re.search(r"target stopped.* 0 samples", result.status())
     win.run("ctl", result.path, "continue")
     win.finish(recorder)
     assert result.share("split") > 50
@@ -79,7 +75,7 @@ def test_a_held_program_waits_to_be_continued(win):
 def test_an_attached_program_runs_on_afterwards(win, ending):
     target, pid = win.start_work("phases", 0)
     result, recorder = start_recording(win, "-p", pid)
-    wait_for(lambda: " 0 samples" not in status(win, result), "samples")
+    wait_for(lambda: " 0 samples" not in result.status(), "samples")
     if ending == "ctl":
         win.run("ctl", result.path, "stop")
     else:
