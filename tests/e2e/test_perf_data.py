@@ -1,6 +1,7 @@
 """What perf records here reads as perf report reads it, and is named only from the right build."""
 
 import json
+import os
 import shutil
 import subprocess
 
@@ -9,6 +10,8 @@ import pytest
 from support.hotview import Result, wait_for
 from support.workloads import require
 
+# Newer kernels refuse their own call chains to a user, and perf 6.1 does not try without them.
+CHAINS = [] if os.geteuid() == 0 else ["--user-callchains"]
 DWARF = ["--call-graph", "dwarf"]
 PIPELINE = ["sh", "-c", "head -c 2000000 /dev/urandom | gzip | sha256sum"]
 
@@ -28,7 +31,7 @@ def record(hv, perf, flags, *command, is_cached=False):
     """Without -N, perf copies the programs and the kernel's symbols to the test's ~/.debug."""
     result = Result(hv, hv.folder / "perf.data")
     events = [] if "-e" in flags else ["-e", "cpu-clock"]
-    usual = ["record", "-q", "--no-bpf-event", "-F", "999", *events, *([] if is_cached else ["-N"]), *flags]
+    usual = ["record", "-q", "--no-bpf-event", "-F", "999", *CHAINS, *events, *([] if is_cached else ["-N"]), *flags]
     if "-o" in flags:
         with open(result.path, "wb") as output:
             perf(*usual, "--", *command, stdout=output)
@@ -137,7 +140,7 @@ def test_the_running_kernel_names_its_functions(hv, perf):
 def test_a_recording_whose_perf_was_killed_opens_and_says_so(hv, perf):
     path, program = hv.folder / "perf.data", hv.workloads.build("split.c")
     target = hv.spawn(program, "5")
-    recorder = hv.spawn("perf", "record", "-o", path, "-N", "-e", "cpu-clock", *DWARF, "-p", target.pid, stderr=subprocess.DEVNULL)
+    recorder = hv.spawn("perf", "record", "-o", path, "-N", "-e", "cpu-clock", *CHAINS, *DWARF, "-p", target.pid, stderr=subprocess.DEVNULL)
     wait_for(lambda: path.exists() and path.stat().st_size > 1_000_000, "perf's samples")
     recorder.kill()
     target.kill()
