@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "machine_platforms.h"
 
 #include <stdbool.h>
 
@@ -114,27 +115,6 @@ struct machine {
     struct machine_policy policy;
 };
 
-/* What lies between the kernel and the hardware. */
-enum platform {
-    PLATFORM_METAL,
-    PLATFORM_HYPERV_ROOT, /* The physical machine's own system, with Hyper-V beneath it. */
-    PLATFORM_HYPERV,
-    PLATFORM_WSL1,
-    PLATFORM_WSL2,
-    PLATFORM_GVISOR,
-    PLATFORM_KVM,
-    PLATFORM_MICROVM,
-    PLATFORM_FIRECRACKER,
-    PLATFORM_QEMU,
-    PLATFORM_QEMU_EMULATION,
-    PLATFORM_VMWARE,
-    PLATFORM_XEN,
-    PLATFORM_VIRTUALBOX,
-    PLATFORM_PARALLELS,
-    PLATFORM_OTHER_GUEST,
-    PLATFORM_COUNT,
-};
-
 enum cloud {
     CLOUD_NONE,
     CLOUD_AWS,
@@ -155,8 +135,6 @@ void machine_read_cpuid(struct machine_cpu *cpu);
 enum platform machine_platform(const struct machine *machine);
 enum cloud machine_cloud(const struct machine *machine);
 bool machine_is_guest(const struct machine *machine);
-/* "KVM guest", "bare metal". */
-const char *machine_platform_name(enum platform platform);
 const char *machine_cloud_name(enum cloud cloud);
 const char *machine_container_name(enum container container);
 

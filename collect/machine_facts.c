@@ -42,7 +42,7 @@ static void put_summary(const struct machine *machine, const struct fact_section
         buffer_format(&line, "%s on ", machine_container_name(machine->container));
     if (machine_cloud(machine))
         buffer_format(&line, "%s ", machine_cloud_name(machine_cloud(machine)));
-    buffer_format(&line, "%s" SEPARATOR, machine_platform_name(machine_platform(machine)));
+    buffer_format(&line, "%s" SEPARATOR, platforms[machine_platform(machine)].name);
     machine_append_short_cpu_name(&line,
                                   *machine->cpu.name ? machine->cpu.name : machine->architecture);
 
@@ -67,7 +67,7 @@ static void put_system(const struct machine *machine, struct buffer *records)
     machine_put_fact(&section, "kernel", "Kernel", "%s %s, %s", machine->kernel_name,
                      machine->kernel_release, machine->architecture);
     machine_put_fact(&section, "hypervisor", "Hypervisor", "%s%s%s",
-                     platform == PLATFORM_METAL ? "none: " : "", machine_platform_name(platform),
+                     platform == PLATFORM_METAL ? "none: " : "", platforms[platform].name,
                      platform == PLATFORM_HYPERV_ROOT ? ": the physical machine, not a guest" : "");
     machine_put_fact(&section, "cloud", "Cloud", "%s%s%s%s", machine_cloud_name(cloud),
                      cloud == CLOUD_AWS ? " " : "",
