@@ -96,6 +96,11 @@ def test_recursion_that_fills_8_to_60_kb_is_whole(shape, depth):
     shape("recursion", depth).assert_always("main", "recursion", *["recurse"] * depth, "hot")
 
 
+def test_a_page_of_the_stack_that_was_never_touched_does_not_hide_the_callers(shape):
+    # The samples before hotview has seen the first are truncated.
+    assert shape("unused_buffer_in_thread").share("in_thread", "unused_buffer", whole=True) > 50
+
+
 DEEP_SHAPES = [
     (("recursion", 500), ("main", "recursion", *["recurse"] * 500, "hot")),
     (("huge_frame",), ("main", "huge_frame", "hot")),

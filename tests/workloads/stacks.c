@@ -52,6 +52,14 @@ KEPT static void huge_frame(void)
     USE(padding);
 }
 
+/* It calls nothing, and in a new thread its buffer's middle pages have never been written. */
+KEPT static void unused_buffer(void)
+{
+    char buffer[40 << 10];
+    for (buffer[0] = 0;; buffer[0]++)
+        USE(buffer);
+}
+
 static void *in_thread(void *function)
 {
     ((void (*)(void))function)();
@@ -67,6 +75,14 @@ KEPT static void huge_frame_in_thread(void)
     pthread_attr_setstacksize(&attributes, 1 << 20);
     pthread_create(&thread, &attributes, in_thread, (void *)huge_frame);
     pthread_join(thread, NULL);
+}
+
+KEPT static void unused_buffer_in_thread(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, in_thread, (void *)unused_buffer);
+    while ((double)clock() / CLOCKS_PER_SEC < 4 * SECONDS)
+        usleep(10000);
 }
 
 KEPT static void vdso(void)
@@ -212,6 +228,7 @@ static const struct {
     SHAPE(recursion),
     SHAPE(huge_frame),
     SHAPE(huge_frame_in_thread),
+    SHAPE(unused_buffer_in_thread),
     SHAPE(vdso),
     SHAPE(stub),
     SHAPE(new_threads),

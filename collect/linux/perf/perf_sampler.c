@@ -6,6 +6,7 @@
 #include "linux/perf/perf_pace.h"
 #include "linux/perf/perf_sources.h"
 #include "linux/perf/perf_thinning.h"
+#include "linux/perf/stack_holes.h"
 #include "linux/triggers.h"
 #include "linux/waits.h"
 
@@ -108,6 +109,9 @@ static void take_sample(struct perf_sampler *perf, const struct perf_source *sou
                                           .event = source->event,
                                           .weight = weight});
     perf_depth_note_stack(&perf->pace.depth, capture->needed_size, captured.is_short_copy);
+    if (capture->needed_size == UINT64_MAX && !setup_of(perf)->options->whole_system)
+        stack_holes_fill(thread, &snapshot, source->variant.attr.sample_stack_user,
+                         record->time_ns);
 }
 
 static void record_loss(struct perf_sampler *perf, uint64_t time_ns, uint64_t count)
