@@ -190,9 +190,33 @@ static bool take_register_and_offset(struct operations *operations, uint8_t *bas
     return taken.number < SNAPSHOT_REGISTER_COUNT && narrow(taken.number2, offset);
 }
 
-static bool parse_cfa(struct operations operations, struct unwind_rule *rule)
+/* GNU ld describes all of a PLT in one expression: a word more has been pushed from a certain byte
+ * of each 16-byte stub on. At one address, that is a constant. Returns it, or 0. */
+static int32_t take_stub_push(struct operations *operations, const struct processor *processor,
+                              uint64_t linked_address)
 {
-    if (!take_register_and_offset(&operations, &rule->cfa_register, &rule->cfa_offset))
+    struct operations rest = *operations;
+    uint8_t base;
+    int32_t offset;
+    Dwarf_Op first_byte, shift;
+    if (!take_register_and_offset(&rest, &base, &offset) ||
+        base != processor->instruction_pointer || offset || !take_plain(&rest, DW_OP_lit15) ||
+        !take_plain(&rest, DW_OP_and) || !take(&rest, DW_OP_lit0, DW_OP_lit15, &first_byte) ||
+        !take_plain(&rest, DW_OP_ge) || !take(&rest, DW_OP_lit2, DW_OP_lit3, &shift) ||
+        !take_plain(&rest, DW_OP_shl) || !take_plain(&rest, DW_OP_plus))
+        return 0;
+    *operations = rest;
+    return ((int)(linked_address & 15) >= first_byte.atom - DW_OP_lit0)
+           << (shift.atom - DW_OP_lit0);
+}
+
+static bool parse_cfa(struct operations operations, const struct processor *processor,
+                      uint64_t linked_address, struct unwind_rule *rule)
+{
+    if (!take_register_and_offset(&operations, &rule->cfa_register, &rule->cfa_offset) ||
+        !narrow((uint64_t)((int64_t)rule->cfa_offset +
+                           take_stub_push(&operations, processor, linked_address)),
+                &rule->cfa_offset))
         return false;
     rule->cfa_in_memory = take_plain(&operations, DW_OP_deref);
     return take_addend(&operations, &rule->cfa_addend) && !operations.count;
@@ -221,11 +245,11 @@ static bool parse_saved(struct operations operations, struct saved_register *sav
 
 /* False when the rule cannot express the frame. */
 static bool parse_frame(Dwarf_Frame *frame, const struct processor *processor,
-                        struct unwind_rule *rule)
+                        uint64_t linked_address, struct unwind_rule *rule)
 {
     struct operations operations;
     if (dwarf_frame_cfa(frame, &operations.next, &operations.count) != 0 ||
-        !parse_cfa(operations, rule))
+        !parse_cfa(operations, processor, linked_address, rule))
         return false;
     uint8_t last = MAX(processor->stack_pointer, rule->return_column);
     for (uint8_t number = 0; number <= last; number++) {
@@ -255,7 +279,7 @@ bool entry_image_rule(const struct entry_image *image, const struct processor *p
     if (is_sound) {
         rule->is_from_entry = true;
         rule->return_column = (uint8_t)return_column;
-        if (parse_frame(frame, processor, rule))
+        if (parse_frame(frame, processor, linked_address, rule))
             rule_finish(rule, processor);
         else
             rule->kind = RULE_EXPRESSION;

@@ -89,6 +89,7 @@ bool rule_steps_fast(struct walk *walk)
         memcpy(&saved_fp, stack.data + fp_slot, sizeof saved_fp);
         if (!return_address)
             break;
+        walk->return_slots[walk->count % WALK_SLOT_COUNT] = base + return_slot;
         sp = cfa;
         fp = rule->frame_pointer_offset ? saved_fp : fp;
         fp_bit |= (uint64_t)(rule->frame_pointer_offset != 0) << fp_number;

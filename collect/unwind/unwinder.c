@@ -7,7 +7,7 @@
 /* The smallest address space that an aarch64 kernel gives its processes. */
 #define SMALLEST_ADDRESS_MASK ((1ULL << 39) - 1)
 #define STARTUP_FRAME_LIMIT 3
-#define PREFETCH_SIZE 2048
+#define PREFETCH_SIZE 512
 #define CACHE_LINE_SIZE 64
 
 enum method {
@@ -19,6 +19,8 @@ enum method {
 struct unwinder {
     bool checking;
     struct libunwind *libunwind;
+    uint64_t return_slots[WALK_SLOT_COUNT];
+    size_t slot_count;
     struct unwind_frame frames[UNWIND_FRAME_LIMIT];
     struct unwind_frame checked_frames[UNWIND_FRAME_LIMIT];
 };
@@ -104,23 +106,34 @@ static bool libunwind_agrees(struct unwinder *unwinder, const struct walk *walk)
            memcmp(checked.frames, walk->frames, walk->count * sizeof *walk->frames) == 0;
 }
 
+/* The copy is seldom in this CPU's cache, and each step needs the word that the last one read. The
+ * outer frames are mostly where the previous stack had them. */
+static void prefetch(const struct unwinder *unwinder, const struct snapshot *snapshot)
+{
+    for (size_t at = 0; at < MIN(snapshot->stack.size, PREFETCH_SIZE); at += CACHE_LINE_SIZE)
+        __builtin_prefetch(snapshot->stack.data + at);
+    for (size_t i = 0; i < unwinder->slot_count; i++) {
+        uint64_t at = unwinder->return_slots[i] - snapshot->stack_pointer;
+        if (at >= PREFETCH_SIZE && at < snapshot->stack.size)
+            __builtin_prefetch(snapshot->stack.data + at);
+    }
+}
+
 struct unwind_result unwinder_unwind(struct unwinder *unwinder, const struct snapshot *snapshot,
                                      const struct address_space *space)
 {
     struct walk walk = {.snapshot = snapshot,
                         .space = space,
                         .processor = processor_of_architecture(snapshot->architecture),
-                        .frames = unwinder->frames};
+                        .frames = unwinder->frames,
+                        .return_slots = unwinder->return_slots};
     if (!walk.processor) {
         walk.frames[0] =
             (struct unwind_frame){snapshot->instruction_pointer,
                                   address_space_find(space, snapshot->instruction_pointer)};
         return (struct unwind_result){.frames = walk.frames, .count = 1, .end = STACK_NO_REGISTERS};
     }
-    /* The copy is seldom in this CPU's cache, and each step needs the word that the last one read.
-     */
-    for (size_t at = 0; at < MIN(snapshot->stack.size, PREFETCH_SIZE); at += CACHE_LINE_SIZE)
-        __builtin_prefetch(snapshot->stack.data + at);
+    prefetch(unwinder, snapshot);
     walk.address_mask = find_address_mask(&walk);
     run(unwinder, &walk, METHOD_FAST);
     /* Hand-written unwind data forgets pushes: that of glibc's __mpn_addmul_1 does. */
@@ -132,6 +145,7 @@ struct unwind_result unwinder_unwind(struct unwinder *unwinder, const struct sna
      */
     if (walk.end == STACK_NO_REGISTERS)
         run(unwinder, &walk, METHOD_ALL_REGISTERS);
+    unwinder->slot_count = MIN(walk.count, WALK_SLOT_COUNT);
     uint64_t last_stack_pointer = walk.registers.values[walk.processor->stack_pointer];
     return (struct unwind_result){
         .frames = walk.frames,

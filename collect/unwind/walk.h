@@ -10,6 +10,8 @@ struct registers {
     uint64_t known; /* A bit for each. */
 };
 
+#define WALK_SLOT_COUNT 64
+
 struct walk {
     const struct snapshot *snapshot;
     const struct address_space *space;
@@ -19,6 +21,8 @@ struct walk {
 
     struct unwind_frame *frames;
     size_t count;
+    /* For each of the first frames, where the fast path last found its return address. */
+    uint64_t *return_slots;
 
     /* Of the last frame. Where the stack pointer is not known, its value is still a lower bound. */
     struct registers registers;
