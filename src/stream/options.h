@@ -8,6 +8,8 @@
 #define DEFAULT_PERF_RATE_HZ 997
 #define DEFAULT_PTRACE_RATE_HZ 199
 #define HIGHEST_RATE_HZ 100000
+#define SMALLEST_STACK_SIZE 512
+#define LARGEST_STACK_SIZE (64 * 1024)
 #define DEFAULT_DATA_LIMIT (UINT64_C(2) << 30)
 
 struct options {
@@ -22,6 +24,7 @@ struct options {
     uint64_t rate_hz;
     char *events;
     bool no_stacks;
+    uint64_t stack_size; /* 0 to fit it to the target. */
     char *cwd;
     enum mode mode;
     enum analysis analysis;

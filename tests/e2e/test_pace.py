@@ -56,6 +56,33 @@ def test_a_target_that_goes_deep_gets_the_whole_copy_back_and_the_cut_is_stated(
     assert result.share("main", "descend") > 0.7 * result.share("deep") > 0
 
 
+def test_a_stack_size_that_is_named_is_kept(hv, diver):
+    target = hv.spawn(diver, 0.3)
+    collection = Collection(hv, "--mode", "timer", "--stack-size", "64k", "-p", target.pid)
+    before = open_events(collection.process.pid)
+    collection.wait_for_samples(3000)
+    assert open_events(collection.process.pid) == before
+    target.send_signal(signal.SIGUSR1)
+    result = collection.finish()
+    assert result.share("main", "descend") >= result.share("deep") > 0
+
+
+def test_a_small_stack_size_truncates_what_is_deeper(hv, diver):
+    # Being unable to read the target's memory, hotview cannot complete them with anchors.
+    command = ["--mode", "timer", "--stack-size", "1 KB", "--", diver, 0.2, "at-once"]
+    report = hv.record(*command, under=hv.refusing("process_vm_readv")).report()
+    assert report["truncated_samples"] > 0.8 * report["samples"]
+
+
+@pytest.mark.parametrize(
+    "flags, advice",
+    [(["8"], "8K"), (["1M"], "--mode ptrace"), (["8K", "--mode", "ptrace"], "hardware and timer")],
+)
+def test_a_stack_size_that_cannot_be_had_is_refused(hv, flags, advice):
+    said = hv.run("record", "--stack-size", *flags, "--", "true", status=2).stderr
+    assert advice in " ".join(said.split())
+
+
 def test_a_rate_that_cannot_be_unwound_is_lowered_and_the_answer_holds(hv, diver):
     # libunwind takes longer over one of these stacks than the time between two samples.
     result = hv.record("--mode", "timer", "-F", 4000, "--check-unwinding", "--", diver, 3, "at-once")

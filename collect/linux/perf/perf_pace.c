@@ -94,7 +94,8 @@ static bool may_shorten_copy(const struct perf_pace *pace)
 {
     const struct options *options = pace->capture->setup->options;
     /* A region that a trigger opens is unlike what came before it. */
-    return !options->whole_system && !options->resume_at && !pace->lacks_shallow_gear;
+    return !options->stack_size && !options->whole_system && !options->resume_at &&
+           !pace->lacks_shallow_gear;
 }
 
 static bool wants_shallow_gear(struct perf_pace *pace, uint64_t time_ns)

@@ -38,10 +38,16 @@ static void ask_for_stacks(struct perf_event_attr *attr, size_t stack_size)
     attr->exclude_callchain_kernel = attr->exclude_kernel;
 }
 
+static size_t wanted_stack_size(const struct options *options)
+{
+    return options->stack_size ? MIN(options->stack_size / 8 * 8, LARGEST_STACK_COPY)
+                               : LARGEST_STACK_COPY;
+}
+
 /* Room for about a quarter of a second, in a power of two. */
 static size_t wanted_ring_size(const struct perf_plan *plan, const struct target_setup *setup)
 {
-    size_t sample_size = setup->options->no_stacks ? 64 : LARGEST_STACK_COPY;
+    size_t sample_size = setup->options->no_stacks ? 64 : wanted_stack_size(setup->options);
     size_t wanted = sample_size * plan->count * plan->rate_hz / 4;
     size_t limit = MIN(LARGEST_SAMPLE_RING, ALL_SAMPLE_RINGS / os_cpu_count());
     size_t size = 256 * KB;
@@ -138,8 +144,8 @@ bool perf_sources_add(struct perf_set *set, const struct perf_plan *plan,
     if (!ring_size)
         return explain_no_ring(error);
 
-    size_t stack_size = MIN(LARGEST_STACK_COPY, ring_size / FEWEST_SAMPLES_IN_RING);
-    if (stack_size < LARGEST_STACK_COPY && !options->no_stacks)
+    size_t stack_size = MIN(wanted_stack_size(options), ring_size / FEWEST_SAMPLES_IN_RING);
+    if (stack_size < wanted_stack_size(options) && !options->no_stacks)
         outlet_inform(setup->outlet, "ring", memory_remedy,
                       "only %s of each stack is copied, because of the limit on locked memory "
                       "(ulimit -l)",
