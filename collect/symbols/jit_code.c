@@ -97,9 +97,9 @@ static void add_function(struct jit_code *code, struct jit_function function)
 static const char *keep_text(struct jit_code *code, const char *text, size_t size)
 {
     char *copy = memory_copy(text, MIN(size, NAME_LIMIT));
-    uint32_t id = interner_add(&code->texts, copy, NULL);
+    const char *kept = interner_keep(&code->texts, copy);
     free(copy);
-    return interner_text(&code->texts, id);
+    return kept;
 }
 
 static bool take_hexadecimal(const char **at, uint64_t *number)

@@ -50,7 +50,7 @@ static pthread_mutex_t dbghelp = PTHREAD_MUTEX_INITIALIZER;
 static const char *keep(struct interner *texts, const wchar_t *wide)
 {
     char *text = windows_narrow(wide, -1);
-    const char *kept = interner_text(texts, interner_add(texts, text, NULL));
+    const char *kept = interner_keep(texts, text);
     free(text);
     return kept;
 }

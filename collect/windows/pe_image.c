@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#define SECTION_SIZE 40
-#define SYMBOL_SIZE 18
 #define DEBUG_ENTRY_SIZE 28
 #define DEBUG_CODEVIEW 2
 #define SECTION_EXECUTES 0x20000000
@@ -48,7 +46,7 @@ bool pe_image_open(struct pe_image *image, struct bytes file)
     bool is_64_bit = pe_number(optional, 0, 2) == 0x20b;
     *image = (struct pe_image){
         .file = file,
-        .sections = pe_slice(header, 24 + optional_size, pe_number(header, 6, 2) * SECTION_SIZE),
+        .sections = pe_slice(header, 24 + optional_size, pe_number(header, 6, 2) * PE_SECTION_SIZE),
         .directories = pe_slice(optional, is_64_bit ? 112 : 96, SIZE_MAX),
         .architecture = architecture_of(pe_number(header, 4, 2)),
         .linked_base = is_64_bit ? pe_number(optional, 24, 8) : pe_number(optional, 28, 4),
@@ -69,8 +67,8 @@ static struct range section_range(struct bytes section)
 
 static struct bytes section_at(const struct pe_image *image, uint64_t rva)
 {
-    for (size_t at = 0; at < image->sections.size; at += SECTION_SIZE) {
-        struct bytes section = pe_slice(image->sections, at, SECTION_SIZE);
+    for (size_t at = 0; at < image->sections.size; at += PE_SECTION_SIZE) {
+        struct bytes section = pe_slice(image->sections, at, PE_SECTION_SIZE);
         if (rva >= section_range(section).start && rva < section_range(section).end)
             return section;
     }
@@ -100,13 +98,13 @@ struct range pe_image_code_section(const struct pe_image *image, uint64_t rva)
 
 const char *pe_image_long_name(const struct pe_image *image, uint64_t position)
 {
-    uint64_t table = image->symbols_position + (uint64_t)image->symbol_count * SYMBOL_SIZE;
+    uint64_t table = image->symbols_position + (uint64_t)image->symbol_count * PE_SYMBOL_SIZE;
     return image->symbols_position ? pe_string(image->file, table + position) : NULL;
 }
 
 bool pe_image_has_section(const struct pe_image *image, const char *name)
 {
-    for (size_t at = 0; at + SECTION_SIZE <= image->sections.size; at += SECTION_SIZE) {
+    for (size_t at = 0; at + PE_SECTION_SIZE <= image->sections.size; at += PE_SECTION_SIZE) {
         char inner[9] = "";
         memcpy(inner, image->sections.data + at, 8);
         const char *whole =

@@ -8,6 +8,9 @@
 #include "base/buffer.h"
 #include "stream/kinds.h"
 
+#define PE_SECTION_SIZE 40
+#define PE_SYMBOL_SIZE 18
+
 enum pe_directory {
     PE_EXPORTS = 0,
     PE_IMPORTS = 1,

@@ -1,7 +1,5 @@
 #include "windows/pe_symbols.h"
 
-#define SECTION_SIZE 40
-#define SYMBOL_SIZE 18
 #define IMPORT_SIZE 20
 #define TYPE_FUNCTION 0x20
 
@@ -23,7 +21,7 @@ void pe_symbols_add(const struct pe_image *image, struct symbol_table *table, ui
 
 static const char *keep(struct interner *names, const char *name)
 {
-    return name ? interner_text(names, interner_add(names, name, NULL)) : "";
+    return name ? interner_keep(names, name) : "";
 }
 
 static const char *coff_name(const struct pe_image *image, struct bytes entry,
@@ -41,20 +39,20 @@ bool pe_symbols_add_coff(const struct pe_image *image, struct symbol_table *tabl
                          struct interner *names)
 {
     size_t before = table->symbols.count;
-    struct bytes entries =
-        pe_slice(image->file, image->symbols_position, (uint64_t)image->symbol_count * SYMBOL_SIZE);
+    struct bytes entries = pe_slice(image->file, image->symbols_position,
+                                    (uint64_t)image->symbol_count * PE_SYMBOL_SIZE);
     uint32_t unit = 1;
-    for (size_t at = 0; at + SYMBOL_SIZE <= entries.size;
-         at += SYMBOL_SIZE * (1 + (size_t)entries.data[at + 17])) {
-        struct bytes entry = pe_slice(entries, at, SYMBOL_SIZE);
+    for (size_t at = 0; at + PE_SYMBOL_SIZE <= entries.size;
+         at += PE_SYMBOL_SIZE * (1 + (size_t)entries.data[at + 17])) {
+        struct bytes entry = pe_slice(entries, at, PE_SYMBOL_SIZE);
         uint64_t section = pe_number(entry, 12, 2), class = pe_number(entry, 16, 1);
         bool is_function = pe_number(entry, 14, 2) == TYPE_FUNCTION;
         unit += class == CLASS_FILE;
         /* Assembly and import stubs have no type; nor have the labels of sections. */
-        if (!section || section * SECTION_SIZE > image->sections.size ||
+        if (!section || section * PE_SECTION_SIZE > image->sections.size ||
             !(class == CLASS_EXTERNAL || (class == CLASS_STATIC && is_function)))
             continue;
-        uint64_t start = pe_number(image->sections, (section - 1) * SECTION_SIZE + 12, 4);
+        uint64_t start = pe_number(image->sections, (section - 1) * PE_SECTION_SIZE + 12, 4);
         pe_symbols_add(image, table, start + pe_number(entry, 8, 4),
                        (struct symbol){coff_name(image, entry, names),
                                        .unit = class == CLASS_STATIC ? unit : 0,

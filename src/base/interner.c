@@ -36,6 +36,11 @@ const char *interner_text(const struct interner *interner, uint32_t id)
     return id ? interner->by_id.items[id - 1]->text : "";
 }
 
+const char *interner_keep(struct interner *interner, const char *text)
+{
+    return interner_text(interner, interner_add(interner, text, NULL));
+}
+
 void interner_free(struct interner *interner)
 {
     HASH_CLEAR(hh, interner->by_text);

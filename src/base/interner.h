@@ -14,6 +14,8 @@ struct interner {
 
 /* `is_new` may be NULL. */
 uint32_t interner_add(struct interner *interner, const char *text, bool *is_new);
+/* Adds it, and returns the interner's copy. */
+const char *interner_keep(struct interner *interner, const char *text);
 /* 0 when absent. */
 uint32_t interner_find(const struct interner *interner, const char *text);
 /* The empty string for id 0. */

@@ -7,7 +7,7 @@
 
 const char *store_text(struct profile *profile, const char *text)
 {
-    return interner_text(&profile->texts, interner_add(&profile->texts, text ? text : "", NULL));
+    return interner_keep(&profile->texts, text ? text : "");
 }
 
 bool store_within(struct profile *profile, uint64_t count, uint64_t limit, const char *unit)
