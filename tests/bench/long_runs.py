@@ -3,8 +3,9 @@
 from measuring import TOOLS, each, interleave, row, run, thread_cpu_s, usage
 from support.screen import Screen
 
-# Each tab, then callers, a zoom to a function and its undoing, and inlines off and on.
-KEYS = "2 Down Right 3 Down 4 Down 5 1 Down End Home Enter Down Esc f Esc I I".split()
+# Each tab, with a search and a range; then callers, a zoom and its undoing, and inlines off and on.
+KEYS = """2 Down Right / n _ 1 2 3 Enter Esc 3 Down 4 Down Space Right Enter Esc 5 6 1
+    Down End Home Enter Down Esc f Esc I I""".split()
 
 
 def scale(hv):

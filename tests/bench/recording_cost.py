@@ -4,67 +4,88 @@ import functools
 import os
 import re
 import time
+from statistics import median
 
 from measuring import COMPILE, PERF_RECORD, TOOLS, Absent, each, family_cpu_s, interleave
-from measuring import on_terminal, peer, row, run, running
+from measuring import on_terminal, peer, row, run, running, thread_cpu_s
 from support.hotview import Result, as_nobody
 
 PERF_DEEPEST = ["--call-graph", "dwarf,65528"]
 PTRACE_HZ = 199
+# Tenths of a second, before and after hotview has fitted the copy to a shallow stack.
+FULL_COPY, SHORT_COPY = slice(1, 19), slice(25, None)
 
 
 def record(hv, *flags):
     return [hv.program, "record", "-o", hv.next_result().path, *flags]
 
 
-def taken(hv, *profilers, under=()):
-    """For each, the percentage of the target's time that goes beyond what an unprofiled run loses.
-    The target has a CPU to itself, as it would on a server with one to spare."""
+def taken(hv, seconds, *profilers, under=()):
+    """For each profiler and round, the percentage of each tenth of a second that the target loses
+    beyond what an unprofiled run does. It has a CPU to itself, as on a server with one to spare."""
     *others, last = map(str, sorted(os.sched_getaffinity(0)))
-    target = ["taskset", "-c", last, *under, hv.workloads.build("gaps.c"), 0.7, 10]
+    target = ["taskset", "-c", last, *under, hv.workloads.build("gaps.c"), seconds, 10]
 
     def measure(profiler):
         text = run(hv, "taskset", "-c", ",".join(others) or last, *profiler, *target)
-        return float(re.search(r"taken (\S+)", text)[1])
+        return [float(percent) for percent in re.findall(r"taken (\S+)", text)]
+
+    def beyond(profiled, usual):
+        return [percent - median(usual) for percent in profiled]
 
     contenders = [peer(words[0], functools.partial(measure, words)) for words in profilers]
     alone, *series = interleave(7, lambda: measure([]), *contenders)
-    return [each(lambda profiled, usual: profiled - usual, figures, alone) for figures in series]
+    return [each(beyond, figures, alone) for figures in series]
+
+
+def taken_row(title, part, own, beside, other):
+    own, other = (each(lambda slices: median(slices[part]), rounds) for rounds in (own, other))
+    row(title, "%", own, beside, other)
 
 
 def overhead(hv):
     perf = [*PERF_RECORD, "-F", 997]
-    own, floor, deepest = taken(hv, record(hv, "--"), perf, [*perf, *PERF_DEEPEST])
-    row("Time taken from the target at 997 Hz", "%", own, "perf, no stacks", floor)
-    row("The same", "%", own, "perf, 64 KB stacks", deepest)
+    own, floor, deepest = taken(hv, 3.8, record(hv, "--"), perf, [*perf, *PERF_DEEPEST])
+    taken_row("Time taken from the target at 997 Hz", SHORT_COPY, own, "perf, no stacks", floor)
+    taken_row("The same", SHORT_COPY, own, "perf, 64 KB stacks", deepest)
+    taken_row("Before the copy is shortened", FULL_COPY, own, "perf, no stacks", floor)
+    taken_row("The same", FULL_COPY, own, "perf, 64 KB stacks", deepest)
     # The kernel copies until the stack's memory ends, and the environment lies above the stack.
     padded = ["env", "PADDING=" + "x" * 65536]
-    own, deepest = taken(hv, record(hv, "--"), [*perf, *PERF_DEEPEST], under=padded)
-    row("The same, with all 64 KB there to copy", "%", own, "perf, 64 KB stacks", deepest)
+    own, deepest = taken(hv, 1.9, record(hv, "--"), [*perf, *PERF_DEEPEST], under=padded)
+    taken_row("With all 64 KB there to copy", FULL_COPY, own, "perf, 64 KB stacks", deepest)
 
 
 def ptrace(hv):
     traced = record(hv, "--mode", "ptrace", "-F", PTRACE_HZ, "--")
-    own, bare = taken(hv, traced, [TOOLS / "bare_ptrace", PTRACE_HZ])
-    row(f"Time taken in ptrace mode at {PTRACE_HZ} Hz", "%", own, "A bare loop", bare)
+    own, bare = taken(hv, 1.9, traced, [TOOLS / "bare_ptrace", PTRACE_HZ])
+    taken_row(f"Time taken in ptrace mode at {PTRACE_HZ} Hz", FULL_COPY, own, "A bare loop", bare)
 
 
 def own_cpu(hv):
     busy = [hv.workloads.build("gaps.c"), 60, 25]
 
-    def share(target, *profiler):
+    def share_of(used, clock):
         """Of one CPU while the target has one, after the start."""
+        time.sleep(2.6)
+        used_s, start_s = used(), clock()
+        time.sleep(1.5)
+        return 100 * (used() - used_s) / (clock() - start_s)
+
+    def share(target, *profiler):
         with running(hv, *target) as work, on_terminal(hv, *profiler, "-p", work.pid) as (tool, _):
-            time.sleep(1)
             clock = functools.partial(family_cpu_s, work.pid) if target is busy else time.monotonic
-            used_s, start_s = family_cpu_s(tool.pid), clock()
-            time.sleep(1.5)
-            return 100 * (family_cpu_s(tool.pid) - used_s) / (clock() - start_s)
+            return share_of(lambda: family_cpu_s(tool.pid), clock)
+
+    def bare_loop():
+        with running(hv, TOOLS / "bare_ptrace", PTRACE_HZ, *busy) as tool:
+            used = functools.partial(thread_cpu_s, f"/proc/{tool.pid}")
+            return share_of(used, lambda: family_cpu_s(tool.pid) - used())
 
     cases = {
         "`record`": lambda: share(busy, *record(hv)),
+        "with `--stack-size 64K`": lambda: share(busy, *record(hv, "--stack-size", "64K")),
         "the live UI": lambda: share(busy, hv.program, "-o", hv.next_result().path),
-        "ptrace mode": lambda: share(busy, *record(hv, "--mode", "ptrace")),
         "paused": lambda: share(busy, *record(hv, "--paused")),
         "an idle target": lambda: share(["sleep", 60], *record(hv)),
     }
@@ -72,6 +93,8 @@ def own_cpu(hv):
     *series, perf = interleave(3, *cases.values(), perf)
     for title, own in zip(cases, series):
         row(f"Own CPU, {title}", "%", own, "perf, 64 KB stacks, busy target", perf)
+    own, bare = interleave(3, lambda: share(busy, *record(hv, "--mode", "ptrace")), bare_loop)
+    row("Own CPU, ptrace mode", "%", own, "A bare loop", bare)
 
 
 def sample_counts(hv, path):

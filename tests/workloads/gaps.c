@@ -1,10 +1,12 @@
-/* gaps SECONDS DEPTH: reads the clock in a tight loop, DEPTH calls down, and prints the percentage
- * of its time that was taken from it. */
+/* gaps SECONDS DEPTH: reads the clock in a tight loop, DEPTH calls down, and prints for each tenth
+ * of a second the percentage that was taken from it. */
 #include "workload.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
+#define SLICE_S 0.1
+#define SLICE_LIMIT 1000
 #define SHORTEST_GAP_NS 500
 /* A longer one is another program's turn on the CPU, and counts as no time at all. */
 #define LONGEST_GAP_NS 500000
@@ -44,6 +46,11 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         return 2;
-    printf("taken %f\n", descend(atoi(argv[2]), strtod(argv[1], NULL)));
+    static double taken[SLICE_LIMIT];
+    int count = 0;
+    while (count < SLICE_LIMIT && (count + 0.5) * SLICE_S < strtod(argv[1], NULL))
+        taken[count++] = descend(atoi(argv[2]), SLICE_S);
+    for (int i = 0; i < count; i++)
+        printf("taken %f\n", taken[i]);
     return 0;
 }
