@@ -4,9 +4,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 JOBS := $(shell nproc)
-# Debian's redis-server package is a link to a program of redis-tools, and a service that it starts.
-# The tests need only the link.
-export PATH := $(PATH):$(CURDIR)/.make/bin
+export PATH := $(PATH):$(CURDIR)/build/bin
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wundef -Wwrite-strings -Wno-format-nonliteral \
@@ -66,7 +64,11 @@ test-programs: all $(UNIT_TESTS)
 PYTEST = $(PYTHON) -m pytest -c tests/pytest.ini -n $(JOBS)
 T ?= tests/unit tests/e2e tests/screens
 
-test:
+# Debian's redis-server package is this link, and a service that it starts. The tests need no service.
+build/bin/redis-server:
+	@mkdir -p $(@D) && ln -sf /usr/bin/redis-check-rdb $@
+
+test: build/bin/redis-server
 	@.make/packages.sh install build test
 	@$(SUBMAKE) -s test-programs static-if-possible
 	HOTVIEW_BUILD=$(BUILD) $(PYTEST) $(T)

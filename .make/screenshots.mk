@@ -1,7 +1,7 @@
 # `make screenshots` regenerates them all; S='redis regions' names some scenes.
 
 .PHONY: screenshots
-screenshots:
+screenshots: build/bin/redis-server
 	@.make/packages.sh install build test windows wine python3-pil fonts-dejavu-core
 	+@$(SUBMAKE) -s all $(WINDOWS)/hotview.exe
 	@mkdir -p screenshots
