@@ -161,6 +161,16 @@ def test_perfs_control_protocol_answers_known_commands_only(hv):
     assert collection.finish().report()["complete"]
 
 
+def test_perfs_control_protocol_loses_none_of_many_commands_at_once(hv):
+    for name in ("ctl", "ack"):
+        os.mkfifo(hv.folder / name)
+    collection = Collection(hv, "--control", "fifo:ctl,ack", "--", "sleep", "60")
+    with open(hv.folder / "ack", "rb") as answers:
+        (hv.folder / "ctl").write_bytes(b"ping\n" * 2000 + b"stop\n")
+        assert len(answers.read()) == len(b"ack\n\0") * 2001
+    collection.finish()
+
+
 @both_modes
 def test_the_header_fences_and_names_ranges_in_a_launched_program(hv, phases, mode):
     hv.require_mode(mode)

@@ -7,7 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define COMMAND_LIMIT 4096
+/* All that a pipe holds, so that no command is cut in two. */
+#define READ_SIZE (64 * 1024)
 
 /* Read and write, so that clients can come and go. */
 static bool open_end(int *fd, const char *name, bool is_number, struct error *error)
@@ -77,7 +78,7 @@ bool control_fifo_next(struct control_fifo *fifo, enum control_verb *verb)
     if (fifo->command_fd < 0)
         return false;
     if (!unread->size) {
-        ssize_t size = read(fifo->command_fd, buffer_reserve(unread, COMMAND_LIMIT), COMMAND_LIMIT);
+        ssize_t size = read(fifo->command_fd, buffer_reserve(unread, READ_SIZE), READ_SIZE);
         unread->size = (size_t)MAX(size, 0);
     }
     /* A command ends with a line break, a NUL, or what was written. */
