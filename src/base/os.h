@@ -58,5 +58,6 @@ bool os_list_folder(const char *path, struct strings *names);
 char *os_host_name(void);
 char *os_program_path(void);
 char *os_current_folder(void);
+char *os_temporary_folder(void);
 /* Where the file `name` belongs, of those that we keep between runs. Its folder is created. */
 char *os_settings_path(const char *name);

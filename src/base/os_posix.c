@@ -225,6 +225,12 @@ char *os_current_folder(void)
     return getcwd(NULL, 0);
 }
 
+char *os_temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return memory_copy_string(folder && *folder ? folder : "/tmp");
+}
+
 char *os_settings_path(const char *name)
 {
     const char *state = getenv("XDG_STATE_HOME");

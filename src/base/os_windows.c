@@ -292,6 +292,14 @@ char *os_current_folder(void)
     return GetCurrentDirectoryW(COUNT_OF(path), path) ? windows_narrow(path, -1) : NULL;
 }
 
+char *os_temporary_folder(void)
+{
+    wchar_t path[LONGEST_PATH];
+    /* Less the backslash that it ends with. */
+    int length = (int)GetTempPathW(COUNT_OF(path), path) - 1;
+    return length > 0 ? windows_narrow(path, length) : NULL;
+}
+
 char *os_settings_path(const char *name)
 {
     const wchar_t *wide = _wgetenv(L"LOCALAPPDATA");

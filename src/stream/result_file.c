@@ -7,10 +7,10 @@
 #include <errno.h>
 
 /* One past the highest, so that the newest result always has the highest number. */
-static unsigned next_number(void)
+static unsigned next_number(const char *folder)
 {
     struct strings names = {0};
-    os_list_folder(".", &names);
+    os_list_folder(folder, &names);
     unsigned highest = 0;
     array_each (name, &names) {
         unsigned number = 0;
@@ -22,15 +22,30 @@ static unsigned next_number(void)
     return highest + 1;
 }
 
-/* Tries numbers until one is free. With a `path`, the name is a temporary one beside it. */
-static void create_numbered(struct result_file *file, const char *path, unsigned number)
+/* Tries numbers until one is free. With `is_temporary`, `start` is the path that it is to get. */
+static void create_numbered(struct result_file *file, const char *start, bool is_temporary,
+                            unsigned number)
 {
     do {
         free(file->created_path);
-        file->created_path = path ? memory_format("%s.new%u", path, number++)
-                                  : memory_format("hotview-%03u.hv", number++);
+        file->created_path =
+            memory_format(is_temporary ? "%s.new%u" : "%shotview-%03u.hv", start, number++);
         file->stream = os_create_private_file(file->created_path);
     } while (!file->stream && errno == EEXIST);
+}
+
+/* A service's account often stands in a folder that it may not write to. */
+static void create_by_default(struct result_file *file)
+{
+    create_numbered(file, "", false, next_number("."));
+    bool is_closed = !file->stream && (errno == EACCES || errno == EPERM || errno == EROFS);
+    char *folder = is_closed ? os_temporary_folder() : NULL;
+    if (!folder)
+        return;
+    char *start = memory_format("%s%c", folder, os_path_separator);
+    create_numbered(file, start, false, next_number(folder));
+    free(start);
+    free(folder);
 }
 
 static bool cannot_write(const struct result_file *file, struct error *error)
@@ -47,8 +62,10 @@ bool result_file_create(struct result_file *file, const char *path, struct error
     struct os_file_status status;
     if (path && os_file_status(path, &status) && !status.is_regular)
         file->stream = os_open_file(path, "wb");
+    else if (path)
+        create_numbered(file, path, true, 1);
     else
-        create_numbered(file, path, path ? 1 : next_number());
+        create_by_default(file);
     int reason = errno;
     file->path = memory_copy_string(path ? path : file->created_path);
     struct buffer header = {0};

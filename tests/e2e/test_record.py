@@ -127,6 +127,15 @@ def test_a_failed_write_stops_collection_and_keeps_what_was_written(hv, workload
     assert not result.report()["complete"] and "heavy" in result.functions()
 
 
+def test_the_result_goes_to_the_temporary_folder_where_this_one_is_closed(hv):
+    closed = hv.folder / "closed"
+    closed.mkdir(0o555)
+    environment = {**hv.environment, "TMPDIR": str(hv.folder)}
+    said = hv.run("record", "--", "true", under=as_nobody(), cwd=closed, env=environment).stderr
+    assert f"hotview view {hv.folder}/hotview-001.hv" in said
+    assert "true" in hv.run("report").stdout
+
+
 def test_the_data_limit_stops_collection_cleanly(hv, workloads):
     result = hv.record("--data-limit", "8 KB", "--", workloads.build("split.c"), "600")
     report = result.report()

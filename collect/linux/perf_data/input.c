@@ -1,5 +1,6 @@
 #include "linux/perf_data/input.h"
 
+#include "base/os.h"
 #include "base/units.h"
 
 #include <errno.h>
@@ -53,8 +54,7 @@ bool input_open(struct input *input, FILE *file, struct bytes start, struct erro
     struct stat status;
     if (fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode))
         return map(input, fileno(file), error);
-    const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : "/tmp";
+    char *folder = os_temporary_folder();
     char *path = memory_format("%s/hotview-XXXXXX", folder);
     int fd = mkostemp(path, O_CLOEXEC);
     FILE *copy = fd >= 0 && unlink(path) == 0 ? fdopen(fd, "wb") : NULL;
@@ -63,6 +63,7 @@ bool input_open(struct input *input, FILE *file, struct bytes start, struct erro
         error_fill(error, ERROR_GENERAL, "copying it to %s failed: %s", folder, strerror(errno));
         error_fill_remedy(error, "Set TMPDIR to a folder with room, or save it to a file first.");
     }
+    free(folder);
     bool is_mapped = is_copied && map(input, fd, error);
     if (copy)
         fclose(copy);
