@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.hotview import as_nobody, needs_root, wait_for
+from support.steering import Collection, tell
 from support.workloads import require
 
 UNNAMED = "[unnamed JIT code]"
@@ -108,12 +109,18 @@ def test_the_last_line_of_a_map_needs_no_end(record, generator):
     assert shares(result, "unended")[0] > 80
 
 
-def test_a_map_that_is_written_anew_is_read_anew(record, generator):
-    rewrite = 'printf "$ENTRY again\\n1 1 padding\\n" >$MAP'
-    result = record(
-        generator, "map", "once", "run", "0.2", "shell", rewrite, "nap", "0.2", "run", "0.2"
-    )
-    assert shares(result, "once", "again") == pytest.approx([50, 50], abs=10)
+def test_a_map_that_is_written_anew_is_read_anew(hv, generator):
+    rewrite = 'read go; printf "$ENTRY again\\n1 1 padding\\n" >$MAP'
+    steps = ["map", "once", "run", "0.2", "shell", rewrite, "run", "60"]
+    collection = Collection(hv, "--", generator, *steps, stdin=subprocess.PIPE)
+    map_path = Path(f"/tmp/perf-{collection.process.stdout.readline().strip()}.map")
+    result = collection.result
+    wait_for(lambda: shares(result, "once")[0] > 80, "the first name")
+    tell(collection.process)
+    wait_for(lambda: shares(result, "again")[0] > 30, "the second name")
+    collection.stop()
+    map_path.unlink()
+    assert result.functions()["once"]["self_s"] > 0.15
 
 
 def test_a_jitdump_gives_lines(record, generator):
