@@ -184,6 +184,8 @@ void tasks_exec(struct tasks *tasks, struct process *process, const char *name, 
     remove_threads(tasks, process, time_ns);
     address_space_free(&process->space);
     process->space = (struct address_space){0};
+    /* That is how the store knows that the former program has ended. */
+    process->parent_id = process->id ? process->id : process->parent_id;
     process->id = 0;
     process->anonymous_module = 0;
     process->born_ns = time_ns;
