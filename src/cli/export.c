@@ -12,12 +12,15 @@ struct export_options {
     char *output;
 };
 
+#define AS_ITEM(name) #name,
+#define AS_WORD(name) " " #name
+
 /* For the shell to complete. */
-static const char *const format_names[] = {"folded", "pprof", "speedscope", "svg", NULL};
+static const char *const format_names[] = {EXPORTERS(AS_ITEM) NULL};
 
 static const struct option_spec export_options_table[] = {
     {"format", 0, OPTION_TEXT, offsetof(struct export_options, format), "FORMAT",
-     "folded, pprof, speedscope or svg", format_names},
+     "one of:" EXPORTERS(AS_WORD), format_names},
     {"output", 'o', OPTION_TEXT, offsetof(struct export_options, output), "OUT",
      "write this file, not the standard output"},
     {0},

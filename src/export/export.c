@@ -4,9 +4,6 @@
 
 #include <errno.h>
 
-/* In the order in which they are offered. */
-#define EXPORTERS(X) X(svg) X(folded) X(pprof) X(speedscope)
-
 #define DECLARE(name) extern const struct exporter exporter_##name;
 #define POINT_AT(name) &exporter_##name,
 EXPORTERS(DECLARE)

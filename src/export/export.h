@@ -1,8 +1,11 @@
 /* Writes a selection in the formats of other tools. An exporter is one file and one entry in
- * export.c. Main thread. */
+ * EXPORTERS. Main thread. */
 #pragma once
 
 #include "profile/selection.h"
+
+/* In the order in which they are offered. */
+#define EXPORTERS(X) X(svg) X(folded) X(pprof) X(speedscope)
 
 struct exporter {
     const char *name;

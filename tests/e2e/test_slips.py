@@ -111,4 +111,4 @@ def test_the_manual_lists_the_filters_once_and_the_shell_completes_export_format
     (hv.folder / "completion").write_text(hv.run("--generate", "bash").stdout)
     script = ". ./completion; COMP_WORDS=(hotview export --format s); COMP_CWORD=3; "
     script += '_hotview hotview s --format; echo "${COMPREPLY[@]}"'
-    assert hv.finish(hv.spawn("bash", "-c", script)).stdout == "speedscope svg\n"
+    assert hv.finish(hv.spawn("bash", "-c", script)).stdout == "svg speedscope\n"
