@@ -3,15 +3,8 @@
 /* The index of the first mapping that ends above the address. */
 static size_t first_ending_above(const struct address_space *space, uint64_t runtime_address)
 {
-    size_t low = 0, high = space->mappings.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (space->mappings.items[middle].end > runtime_address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return count_leading(mapping, space->mappings.items, space->mappings.count,
+                         mapping->end <= runtime_address);
 }
 
 void address_space_map(struct address_space *space, const struct mapping *mapping)

@@ -79,7 +79,7 @@ static bool is_supported(const struct options *options, struct error *refusal)
         const char *remedy;
     } linux_only[] = {
         {options->whole_system, "-a", "Name the processes: hotview -p NAME"},
-        {options->mode == MODE_PTRACE, "ptrace mode", "Its like here is: --mode suspend"},
+        {options->mode == MODE_PTRACE, "ptrace mode", "On Windows, use --mode suspend"},
         {options->analysis == ANALYSIS_THREADING, "the threading analysis",
          "Use the hotspots analysis."},
         {options->resume_at || options->pause_at, "resuming or pausing at a function",

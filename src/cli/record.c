@@ -25,7 +25,7 @@ static void follow(struct run *run, const struct options *options)
     progress_end(&progress);
 }
 
-int record_collect(const struct options *options)
+static int record_collect(const struct options *options)
 {
     os_catch_stop_requests();
     struct link *link = NULL;

@@ -7,7 +7,7 @@ const char *const report_format_names[] = {"text", "csv", "json", NULL};
 
 static const char *keep(struct report_table *table, const char *text)
 {
-    return text ? interner_text(&table->texts, interner_add(&table->texts, text, NULL)) : NULL;
+    return text ? interner_keep(&table->texts, text) : NULL;
 }
 
 void report_table_column(struct report_table *table, const char *key, const char *title,

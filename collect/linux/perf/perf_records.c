@@ -99,7 +99,7 @@ static void take_origin(struct words *words, uint64_t fields, struct perf_record
     if (fields & PERF_SAMPLE_ADDR)
         take(words);
     if (fields & PERF_SAMPLE_ID)
-        record->event_id = take(words);
+        take(words);
     if (fields & PERF_SAMPLE_STREAM_ID)
         take(words);
     if (fields & PERF_SAMPLE_CPU)
@@ -160,7 +160,7 @@ static void take_sample(struct words *words, const struct perf_event_attr *attr,
 {
     uint64_t fields = attr->sample_type;
     if (fields & PERF_SAMPLE_IDENTIFIER)
-        record->event_id = take(words);
+        take(words);
     if (fields & PERF_SAMPLE_IP)
         record->address = take(words);
     take_origin(words, fields, record);
@@ -270,8 +270,6 @@ bool perf_records_parse(const struct perf_event_header *header, const struct per
     words.left -= trailer_length;
     struct words trailer = {words.next + words.left, trailer_length};
     take_origin(&trailer, fields, record);
-    if (fields & PERF_SAMPLE_IDENTIFIER)
-        record->event_id = take(&trailer);
     take_body(&words, header, record);
     return !words.ran_out;
 }

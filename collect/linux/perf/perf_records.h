@@ -20,7 +20,6 @@ struct perf_readings {
 };
 
 struct perf_record {
-    uint64_t event_id; /* Of the event that was opened, not of a copy that a thread inherited. */
     uint64_t time_ns;
     uint32_t pid; /* In FORK, EXIT, COMM and MMAP2, the task that the record is about. */
     uint32_t tid;
@@ -49,6 +48,7 @@ struct perf_record {
 
 /* These two are for events with the common fields, and no others before the period. */
 size_t perf_records_time_offset(const struct perf_event_header *header);
+/* Of the event that was opened, not of a copy that a thread inherited. */
 uint64_t perf_records_event_id(const struct perf_event_header *header);
 
 /* For any event: where its records of this type and size have PERF_SAMPLE_TIME or PERF_SAMPLE_ID.

@@ -43,7 +43,7 @@ static bool is_supported(const struct options *options, struct error *error)
         return true;
     error_fill(error, ERROR_USAGE, "%s is only for Windows",
                options->symbol_server ? "--symbol-server" : "suspend mode");
-    return error_remedy(error, "Its like on Linux is: %s",
+    return error_remedy(error, "On Linux, use %s",
                         options->symbol_server ? "--debuginfod" : "--mode ptrace");
 }
 
