@@ -115,6 +115,15 @@ void cells_call(const struct session *session, struct area line, struct area pla
                      session->profile->functions.items[call->place.function].module);
 }
 
+void cells_stack_row(const struct session *session, struct area line, const struct call *call,
+                     bool is_marked)
+{
+    struct area place = area_take_right(&line, MIN(STACK_PLACE_WIDTH, line.width / 3));
+    area_take_right(&line, 1);
+    draw_text(&line, INK_ACCENT | STYLE_BOLD, is_marked ? "› " : "  ");
+    cells_call(session, line, place, call);
+}
+
 void cells_stack(const struct session *session, struct area *page, uint32_t stack,
                  uint32_t function)
 {
@@ -127,10 +136,7 @@ void cells_stack(const struct session *session, struct area *page, uint32_t stac
             draw_format(&line, INK_DIM, "  … and %d more", (int)(calls.list.count - i));
             break;
         }
-        struct area place = area_take_right(&line, MIN(STACK_PLACE_WIDTH, line.width / 3));
-        area_take_right(&line, 1);
-        draw_text(&line, INK_ACCENT | STYLE_BOLD, call->place.function == function ? "› " : "  ");
-        cells_call(session, line, place, call);
+        cells_stack_row(session, line, call, call->place.function == function);
     }
     array_free(&calls.list);
 }

@@ -25,6 +25,9 @@ void cells_bar(struct area cell, const struct measure *measure, uint64_t weight,
 /* The function in `line`, and in `place` its line or else its module. */
 void cells_call(const struct session *session, struct area line, struct area place,
                 const struct call *call);
+/* Both, as a row of a stack. */
+void cells_stack_row(const struct session *session, struct area line, const struct call *call,
+                     bool is_marked);
 /* The calls of a stack, one a row with the innermost first, and `function` marked. */
 void cells_stack(const struct session *session, struct area *page, uint32_t stack,
                  uint32_t function);

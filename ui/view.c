@@ -22,12 +22,13 @@ const struct view_type *view_type_for(const struct session *session, enum action
 static struct view *open_view(struct session *session, const struct view_type *type,
                               struct subject subject)
 {
+    static const struct key_hint no_keys[] = {{0}};
     struct view *view = memory_allocate(1, type->size);
     *view = (struct view){
         .type = type,
         .session = session,
         .subject = subject,
-        .keys = type->keys,
+        .keys = type->keys ? type->keys : no_keys,
         .is_stale = true,
         .zoom_depth = session->filter.conditions.count,
     };

@@ -42,6 +42,11 @@ NEVER_NULL void *array_splice_items(void *items, size_t *count, size_t *capacity
     ((void)((wanted) > (array)->count &&                                                           \
             array_splice(array, (array)->count, 0, (wanted) - (array)->count)))
 
+/* Gives a copy of an array's struct items of its own. */
+#define array_detach(array)                                                                        \
+    ((array)->items = memory_copy((array)->items, (array)->count * sizeof *(array)->items),        \
+     (void)((array)->capacity = (array)->count))
+
 #define array_last(array) (&(array)->items[(array)->count - 1])
 
 /* `item` points at each item in turn. The array must not grow meanwhile. */

@@ -56,6 +56,12 @@ uint32_t *id_map_slot(struct id_map *map, uint64_t key)
     return &slot->id;
 }
 
+struct id_map id_map_copy(const struct id_map *map)
+{
+    return (struct id_map){memory_copy(map->slots, map->capacity * sizeof *map->slots), map->count,
+                           map->capacity};
+}
+
 void id_map_free(struct id_map *map)
 {
     free(map->slots);

@@ -21,4 +21,5 @@ uint32_t id_map_get(const struct id_map *map, uint64_t key);
 /* The key's id, 0 if new, for the caller to read or set. Valid until the next call. Setting it to
  * 0 forgets the key. */
 uint32_t *id_map_slot(struct id_map *map, uint64_t key);
+struct id_map id_map_copy(const struct id_map *map);
 void id_map_free(struct id_map *map);

@@ -38,8 +38,8 @@ static const struct list_option {
     {AT(processes), CONDITION_ONLY, GROUP_PROCESS, "process"},
     {AT(excluded_processes), CONDITION_WITHOUT, GROUP_PROCESS, "without"},
     {AT(threads), CONDITION_ONLY, GROUP_THREAD, "thread"},
-    {AT(included_modules), CONDITION_OTHER_MODULES_HIDDEN, GROUP_MODULE, "showing only"},
-    {AT(excluded_modules), CONDITION_WITHOUT, GROUP_MODULE, "hiding"},
+    {AT(included_modules), CONDITION_OTHER_MODULES_HIDDEN, GROUP_MODULE, "only"},
+    {AT(excluded_modules), CONDITION_WITHOUT, GROUP_MODULE, "all but"},
     {AT(modules), CONDITION_ONLY, GROUP_MODULE, "module"},
     {AT(within), CONDITION_ONLY, GROUP_FUNCTION, "within"},
 };

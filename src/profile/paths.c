@@ -87,6 +87,18 @@ void paths_update(struct paths *paths, const struct profile *profile, const stru
     }
 }
 
+struct paths paths_copy(const struct paths *paths)
+{
+    struct paths copy = *paths;
+    array_detach(&copy.parents);
+    array_detach(&copy.functions);
+    array_detach(&copy.of_stack);
+    array_detach(&copy.first_children);
+    array_detach(&copy.hidden_modules.of);
+    copy.by_parent_and_function = id_map_copy(&paths->by_parent_and_function);
+    return copy;
+}
+
 void paths_free(struct paths *paths)
 {
     array_free(&paths->parents);

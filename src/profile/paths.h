@@ -23,6 +23,7 @@ struct paths {
 
 /* Costs the stacks that are new or renamed. Paths that renaming has left unused may stay. */
 void paths_update(struct paths *paths, const struct profile *profile, const struct filter *filter);
+struct paths paths_copy(const struct paths *paths);
 void paths_free(struct paths *paths);
 /* What shows of the frame with this id. It may be nothing. */
 struct chain paths_chain(const struct paths *paths, const struct profile *profile, uint32_t id);

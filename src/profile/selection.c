@@ -4,12 +4,25 @@
 
 static const struct span all_time = {0, SPAN_OPEN};
 
-struct selection *selection_create(const struct profile *profile)
+static struct selection *allocate(const struct profile *profile)
 {
     struct selection *selection = memory_allocate(1, sizeof *selection);
     selection->profile = profile;
     selection->epoch = os_monotonic_ns();
+    return selection;
+}
+
+struct selection *selection_create(const struct profile *profile)
+{
+    struct selection *selection = allocate(profile);
     selection_update(selection, &(struct filter){0});
+    return selection;
+}
+
+struct selection *selection_create_like(const struct selection *model)
+{
+    struct selection *selection = allocate(model->profile);
+    selection->paths = paths_copy(&model->paths);
     return selection;
 }
 

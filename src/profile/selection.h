@@ -15,6 +15,8 @@
 struct selection;
 
 struct selection *selection_create(const struct profile *profile);
+/* Another of the same profile, much more quickly. It needs an update before its first query. */
+struct selection *selection_create_like(const struct selection *model);
 void selection_destroy(struct selection *selection);
 /* Copies the filter. False if neither it nor the profile has changed. */
 bool selection_update(struct selection *selection, const struct filter *filter);

@@ -69,6 +69,12 @@ static inline size_t ruler_step_of(struct ruler *ruler, uint64_t time_ns)
     return ruler->step;
 }
 
+/* A pass over millions of samples mostly waits for memory, at the start of each page. */
+static inline void sample_prefetch_ahead(const struct sample *sample)
+{
+    __builtin_prefetch((const void *)((uintptr_t)sample + 2048));
+}
+
 /* False at the end. */
 bool scan_next_batch(struct scan *scan, const struct samples *samples, struct batch *batch);
 /* The next wait whose thread and stack pass. The caller cuts it to the time that passes. */

@@ -1,24 +1,10 @@
 #include "profile/status.h"
 
-/* How many of the records, which are in order of time and start with it, are not after the time. */
-static size_t count_until(const void *records, size_t count, size_t size, uint64_t time_ns)
-{
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (*(const uint64_t *)((const char *)records + middle * size) <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 uint64_t status_paused_ns(const struct profile *profile, struct span span)
 {
     const struct record_state *states = profile->states.items;
     size_t count = profile->states.count;
-    size_t begun = count_until(states, count, sizeof *states, span.from_ns);
+    size_t begun = count_leading(state, states, count, state->time_ns <= span.from_ns);
     uint64_t paused_ns = 0;
     for (size_t i = begun ? begun - 1 : 0; i < count && states[i].time_ns < span.to_ns; i++) {
         uint64_t until_ns = i + 1 < count ? states[i + 1].time_ns : profile_elapsed_ns(profile);
@@ -37,7 +23,7 @@ bool status_is_paused(const struct profile *profile, struct span span)
 static double cpu_ns_until(const struct profile *profile, uint64_t time_ns)
 {
     const struct record_usage *usages = profile->usages.items;
-    size_t passed = count_until(usages, profile->usages.count, sizeof *usages, time_ns);
+    size_t passed = count_leading(usage, usages, profile->usages.count, usage->time_ns <= time_ns);
     struct record_usage before = passed ? usages[passed - 1] : (struct record_usage){0};
     if (passed == profile->usages.count)
         return (double)before.cpu_ns;

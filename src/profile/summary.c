@@ -81,8 +81,10 @@ static void update_slices(struct slices *slices, const struct selection *selecti
     struct ruler ruler = {span.from_ns, slice_ns};
     uint64_t *weights = slices->weights.items;
     for (struct batch batch; scan_next_batch(&scan, samples, &batch);)
-        array_each (sample, &batch)
+        array_each (sample, &batch) {
+            sample_prefetch_ahead(sample);
             weights[ruler_step_of(&ruler, sample_time_ns(sample))] += sample_weight(sample);
+        }
     slices->samples_seen = samples->all.count;
 }
 

@@ -98,6 +98,7 @@ static void read_samples(struct timeline *timeline, const struct selection *sele
     struct column_sums current = {.weights = memory_allocate(sums->strips.count, sizeof(uint64_t))};
     for (struct batch batch; scan_next_batch(&scan, samples, &batch);) {
         array_each (sample, &batch) {
+            sample_prefetch_ahead(sample);
             size_t column = ruler_step_of(&ruler, sample_time_ns(sample));
             if (column != current.column) {
                 move_to_strips(&current, sums);

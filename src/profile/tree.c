@@ -39,6 +39,7 @@ static void start_tree(struct tree *tree, const struct selection *selection,
     tree->selection = selection;
     tree->direction = direction;
     tree->nodes.count = tree->members.count = tree->child_starts.count = 0;
+    tree->leading_paths.of.count = 0;
     array_extend(&tree->child_by_function, selection->profile->functions.count);
     array_push(&tree->nodes,
                (struct tree_node){.tag = mix_tag(direction, function), .function = function});
@@ -57,6 +58,7 @@ static uint64_t weight_that_ends(const struct tree *tree, struct tree_member mem
 static void count_member(const struct tree *tree, struct tree_node *node, struct tree_member member)
 {
     node->member_count++;
+    node->path = member.path;
     node->total += member.weight;
     node->self += weight_that_ends(tree, member);
     node->has_children = node->self != node->total;
@@ -192,6 +194,30 @@ uint32_t tree_find_child(struct tree *tree, uint32_t node, uint32_t function)
     return TREE_ROOT;
 }
 
+void tree_search(struct tree *tree, const struct ids *functions)
+{
+    const struct selection *selection = tree->selection;
+    const struct paths *paths = &selection->paths;
+    struct flags wanted = {0};
+    flags_from_ids(&wanted, selection->profile->functions.count, functions);
+    flags_reset(&tree->leading_paths, paths->parents.count, false);
+    bool *leads = tree->leading_paths.of.items;
+    for (size_t path = paths->parents.count - 1; path > 0; path--) {
+        bool is_wanted = wanted.of.items[paths->functions.items[path]];
+        /* A match's own callees are left closed. */
+        leads[path] &= !is_wanted;
+        leads[paths->parents.items[path]] |=
+            leads[path] || (is_wanted && selection->totals.items[path]);
+    }
+    array_free(&wanted.of);
+}
+
+bool tree_leads_on(const struct tree *tree, uint32_t node)
+{
+    return tree->leading_paths.of.count &&
+           tree->leading_paths.of.items[tree->nodes.items[node].path];
+}
+
 uint32_t tree_hot_path(struct tree *tree, uint32_t node)
 {
     for (;;) {
@@ -223,4 +249,5 @@ void tree_free(struct tree *tree)
     array_free(&tree->child_by_function);
     array_free(&tree->child_starts);
     array_free(&tree->child_paths);
+    array_free(&tree->leading_paths.of);
 }

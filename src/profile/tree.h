@@ -11,6 +11,7 @@
 #pragma once
 
 #include "profile/selection.h"
+#include "profile/sieve.h"
 
 #define TREE_ROOT 0
 
@@ -30,6 +31,7 @@ struct tree_node {
 
     /* For the builder alone. */
     bool is_open;
+    uint32_t path; /* One of its members'. */
     uint32_t first_child;
     uint32_t child_count;
     size_t first_member;
@@ -47,6 +49,7 @@ struct tree {
     ARRAY(uint32_t) child_by_function;
     ARRAY(uint32_t) child_starts;
     ARRAY(uint32_t) child_paths;
+    struct flags leading_paths;
 };
 
 /* Nodes first, first + 1, ..., the heaviest first. */
@@ -63,6 +66,10 @@ void tree_build_from(struct tree *tree, const struct selection *selection,
 struct tree_children tree_open(struct tree *tree, uint32_t node);
 /* TREE_ROOT if the node has no such child. */
 uint32_t tree_find_child(struct tree *tree, uint32_t node, uint32_t function);
+/* For a whole top-down tree. Finds the other nodes that have one of the functions below them,
+ * without opening any; tree_leads_on() then tells, until the next build. */
+void tree_search(struct tree *tree, const struct ids *functions);
+bool tree_leads_on(const struct tree *tree, uint32_t node);
 /* Where the hot path from `node` ends: it follows the heaviest child for as long as that outweighs
  * its parent's self. */
 uint32_t tree_hot_path(struct tree *tree, uint32_t node);

@@ -87,7 +87,6 @@ static void add_cut(struct trust *trust, struct id_map *rows, const struct profi
         *row = (uint32_t)trust->cuts.count;
     }
     trust->cuts.items[*row - 1].weight += weight;
-    trust->truncated += weight;
 }
 
 /* There are far fewer frames than stacks, so names are looked up by frame. */
@@ -117,7 +116,7 @@ void trust_build(struct trust *trust, const struct profile *profile)
 {
     trust_free(trust);
     trust->measure = measure_of_event(profile, 0);
-    trust->unnamed = trust->truncated = 0;
+    trust->unnamed = 0;
     struct trust_module *modules = memory_allocate(profile->modules.count, sizeof *modules);
     if (profile->events.count)
         weigh(trust, modules, profile, &profile_sums(profile, 0)->sums);

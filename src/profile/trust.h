@@ -24,7 +24,6 @@ struct trust {
     ARRAY(struct trust_module) modules; /* Heaviest first. */
     ARRAY(struct trust_cut) cuts;       /* Heaviest first. */
     uint64_t unnamed;
-    uint64_t truncated;
 };
 
 void trust_build(struct trust *trust, const struct profile *profile);

@@ -22,6 +22,12 @@ bool function_search_has(const struct function_search *search, uint32_t function
     return id_map_get(&search->is_found, function) != 0;
 }
 
+void function_search_prompt(const struct view *view)
+{
+    session_say(view->session, INK_DIM, "Find something with %s first",
+                keymap_name(ACTION_FILTER).text);
+}
+
 void function_search_free(struct function_search *search)
 {
     array_free(&search->found.list);

@@ -23,8 +23,7 @@ struct top_down_view {
     struct table table;
     struct function_pane pane;
     struct function_search search;
-    struct id_map leads_to_match; /* By node. */
-    bool was_touched;             /* Until then the open rows follow the trunk. */
+    bool was_touched; /* Until then the open rows follow the trunk. */
 };
 
 static const struct tree_node *node_at(const struct top_down_view *view, size_t node)
@@ -37,24 +36,10 @@ static bool is_match(const struct top_down_view *view, uint32_t node)
     return function_search_has(&view->search, node_at(view, node)->function);
 }
 
-static void trace_matches(struct top_down_view *view)
-{
-    id_map_free(&view->leads_to_match);
-    if (!view->search.found.list.count)
-        return;
-    for (uint32_t node = tree_next(&view->tree, TREE_ROOT, true); node != TREE_ROOT;
-         node = tree_next(&view->tree, node, !is_match(view, node))) {
-        for (uint32_t above = is_match(view, node) ? node_at(view, node)->parent : TREE_ROOT;
-             above != TREE_ROOT && !id_map_get(&view->leads_to_match, above);
-             above = node_at(view, above)->parent)
-            *id_map_slot(&view->leads_to_match, above) = 1;
-    }
-}
-
 /* What is opened or closed under a filter is forgotten with it. */
 static uint64_t tag_of(const struct top_down_view *view, uint32_t node)
 {
-    return node_at(view, node)->tag + (id_map_get(&view->leads_to_match, node) != 0);
+    return node_at(view, node)->tag + tree_leads_on(&view->tree, node);
 }
 
 static void add_children(struct top_down_view *view, uint32_t parent, int indent, bool is_pruned)
@@ -63,7 +48,7 @@ static void add_children(struct top_down_view *view, uint32_t parent, int indent
     int depth = (int)node_at(view, parent)->depth;
     indent += depth && children.count > 1;
     for (uint32_t i = children.first; i < children.first + children.count; i++) {
-        bool leads_on = id_map_get(&view->leads_to_match, i);
+        bool leads_on = tree_leads_on(&view->tree, i);
         if (is_pruned && !leads_on && !is_match(view, i))
             continue;
         bool can_open = node_at(view, i)->has_children && depth < DEPTH_LIMIT;
@@ -196,7 +181,8 @@ static void refresh(struct view *base)
     struct top_down_view *view = (struct top_down_view *)base;
     tree_build(&view->tree, base->session->selection, TREE_CALLEES, 0);
     function_search_run(&view->search, base);
-    trace_matches(view);
+    if (view->search.found.list.count)
+        tree_search(&view->tree, &view->search.found);
     function_pane_forget(&view->pane);
     view->was_touched |= view->search.is_on;
     if (view->was_touched)
@@ -213,8 +199,10 @@ static bool handle(struct view *base, const struct input *input)
     enum table_result result = table_handle(&view->table, input);
     if (input->action == ACTION_HOTTEST)
         follow_hot_path(view);
-    else if (input->action == ACTION_NEXT_MATCH)
+    else if (input->action == ACTION_NEXT_MATCH && view->search.is_on)
         select_next_match(view, view->table.cursor + 1);
+    else if (input->action == ACTION_NEXT_MATCH)
+        function_search_prompt(base);
     else if (result == TABLE_ACTIVATED && input->key == INPUT_CLICK)
         table_toggle(&view->table);
     else if (result != TABLE_HANDLED)
@@ -236,7 +224,6 @@ static void close_view(struct view *base)
     table_free(&view->table);
     function_pane_forget(&view->pane);
     function_search_free(&view->search);
-    id_map_free(&view->leads_to_match);
 }
 
 static const struct key_hint keys[] = {

@@ -3,12 +3,12 @@
 #include "cells.h"
 
 #include "actions.h"
+#include "profile/trust.h"
 #include "profile/waits.h"
 #include "views/source/source.h"
 #include "views/wait_look.h"
 
 #define WIDTH_FOR_SIDE_STACK 150
-#define PLACE_WIDTH 26
 #define IDLE_GROUP SIZE_MAX
 
 enum column {
@@ -123,13 +123,8 @@ static void draw_calls(const struct session *session, const struct wait_row *wai
 
     size_t excess = calls.list.count - MIN(calls.list.count, (size_t)area.height);
     size_t first = own && own < calls.list.count ? MIN(own - 1, excess) : 0;
-    for (size_t i = first; i < calls.list.count && area.height; i++) {
-        struct area line = area_take_top(&area, 1);
-        struct area place = area_take_right(&line, MIN(PLACE_WIDTH, line.width / 3));
-        draw_text(&line, INK_ACCENT | STYLE_BOLD, i == own ? "› " : "  ");
-        area_take_right(&line, 1);
-        cells_call(session, line, place, &calls.list.items[i]);
-    }
+    for (size_t i = first; i < calls.list.count && area.height; i++)
+        cells_stack_row(session, area_take_top(&area, 1), &calls.list.items[i], i == own);
     array_free(&calls.list);
 }
 
@@ -160,7 +155,9 @@ static bool lacks_waits(const struct session *session)
 static void explain_emptiness(const struct view *base, struct area area)
 {
     const struct session *session = base->session;
-    if (lacks_waits(session))
+    if (trust_is_windows(session->profile, 0))
+        draw_placeholder(area, "Waits are not recorded on Windows", "");
+    else if (lacks_waits(session))
         draw_placeholder(area, "This run did not record waits",
                          session->is_saved
                              ? "Record with --analysis threading to see where threads wait."
@@ -237,7 +234,8 @@ static bool handle(struct view *base, const struct input *input)
     struct session *session = base->session;
     enum table_result result = table_handle(&view->table, input);
     const struct wait_row *wait = selected_wait(view);
-    if (input->action == ACTION_OPEN && lacks_waits(session) && !session->is_saved) {
+    if (input->action == ACTION_OPEN && lacks_waits(session) && !session->is_saved &&
+        !trust_is_windows(session->profile, 0)) {
         session->options->analysis = ANALYSIS_THREADING;
         actions_handle(session, (struct input){keymap_binding(ACTION_RUN_AGAIN)->keys[0]});
     } else if (result == TABLE_ACTIVATED && !wait) {
@@ -271,7 +269,7 @@ static const struct key_hint keys[] = {
     {ACTION_OPEN, "Callers", "callers, weighed by waits"},
     {ACTION_SOURCE, "Source", "the line that waits"},
     {ACTION_ZOOM_THREAD, "Thread"},
-    {ACTION_FILTER, "Filter", "filter by function or reason"},
+    {ACTION_FILTER, "Filter", "by function or reason"},
     {0},
 };
 

@@ -192,8 +192,7 @@ static bool handle(struct view *base, const struct input *input)
     else if (input->action == ACTION_NEXT_MATCH && view->search.is_on)
         select_next_match(view);
     else if (input->action == ACTION_NEXT_MATCH)
-        session_say(base->session, INK_DIM, "Find something with %s first",
-                    keymap_name(ACTION_FILTER).text);
+        function_search_prompt(base);
     else if (input->action == ACTION_INVERT)
         invert(view);
     else

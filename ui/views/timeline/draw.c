@@ -246,6 +246,8 @@ static void take_glimpse(struct timeline_view *view)
         filter_zoom_time(&filter, timeline_view_range(view));
     if (row.id)
         filter_zoom(&filter, session->profile, row.grouping, row.id);
+    if (!view->glimpse)
+        view->glimpse = selection_create_like(session->selection);
     if (selection_update(view->glimpse, &filter) || !view->glimpsed.rows.count)
         hotspots_build(&view->glimpsed, view->glimpse, GROUP_FUNCTION);
     filter_free(&filter);

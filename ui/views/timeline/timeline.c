@@ -264,7 +264,6 @@ static void open_view(struct view *base)
 {
     struct timeline_view *view = (struct timeline_view *)base;
     view->table = (struct table){view, add_rows, timeline_view_draw_cell, .hides_titles = true};
-    view->glimpse = selection_create(base->session->profile);
 }
 
 static void close_view(struct view *base)

@@ -20,7 +20,7 @@ struct timeline_view {
     struct span exact; /* A mark or a stretch that was picked whole; else it ends at 0. */
 
     /* What ran in the selected row under the cursor. */
-    struct selection *glimpse;
+    struct selection *glimpse; /* NULL until it is first drawn. */
     struct hotspots glimpsed;
 };
 
