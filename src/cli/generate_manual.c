@@ -47,7 +47,8 @@ static const struct entry variables[] = {
 
 static const struct entry files[] = {
     {"hotview-001.hv, hotview-002.hv, ...",
-     "Results, in the current folder. One that -o replaces is kept as FILE.old."},
+     "Results, in the current folder, or in $TMPDIR where that may not be written to. One that -o "
+     "replaces is kept as FILE.old."},
     {"~/.local/state/hotview/", "What the configure pane remembers."},
     {"~/.cache/hotview/", "Downloads and, on a server, the copy of hotview that --host sent."},
     {0},
