@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.hotview import as_nobody, needs_root, wait_for
-from support.steering import Collection, tell
+from support.steering import Collection
 from support.workloads import require
 
 UNNAMED = "[unnamed JIT code]"
@@ -37,16 +37,33 @@ def shares(result, *names):
     return [functions[name]["self_pct"] if name in functions else 0 for name in names]
 
 
+def record_in_two_parts(hv, generator, mode, first, then):
+    """Takes the later steps once naming has caught up with the first, which begin with a name."""
+    steps = [*first, "shell", "echo; read go", *then]
+    collection = Collection(hv, "--mode", mode, "--", generator, *steps, stdin=subprocess.PIPE)
+    map_path = Path(f"/tmp/perf-{collection.process.stdout.readline().strip()}.map")
+    collection.process.stdout.readline()
+
+    def has_caught_up():
+        functions = collection.result.functions()
+        return first[1] in functions and "[kernel]" not in functions
+
+    wait_for(has_caught_up, "the first names")
+    result = collection.finish(input="\n")
+    map_path.unlink(missing_ok=True)
+    return result
+
+
 @pytest.mark.sanitized
 @pytest.mark.parametrize(
     "way, mode", [("map", "timer"), ("map", "ptrace"), ("dump", "timer"), ("dump", "ptrace")]
 )
 def test_functions_that_take_turns_at_one_address_get_their_own_shares(
-    hv, record, generator, way, mode
+    hv, generator, way, mode
 ):
     hv.require_mode(mode)
-    steps = [way, "first tenant", "run", "0.45", way, "second", "nap", "0.2", "run", "0.15"]
-    result = record(generator, *steps, mode=mode)
+    then = [way, "second", "nap", "0.2", "run", "0.15"]
+    result = record_in_two_parts(hv, generator, mode, [way, "first tenant", "run", "0.45"], then)
     # The rest is the workload reading its clock, which is where a busy machine preempts it.
     first, second = shares(result, "first tenant", "second")
     assert first + second > 75 and 100 * first / (first + second) == pytest.approx(75, abs=8)
@@ -110,17 +127,9 @@ def test_the_last_line_of_a_map_needs_no_end(record, generator):
 
 
 def test_a_map_that_is_written_anew_is_read_anew(hv, generator):
-    rewrite = 'read go; printf "$ENTRY again\\n1 1 padding\\n" >$MAP'
-    steps = ["map", "once", "run", "0.2", "shell", rewrite, "run", "60"]
-    collection = Collection(hv, "--", generator, *steps, stdin=subprocess.PIPE)
-    map_path = Path(f"/tmp/perf-{collection.process.stdout.readline().strip()}.map")
-    result = collection.result
-    wait_for(lambda: shares(result, "once")[0] > 80, "the first name")
-    tell(collection.process)
-    wait_for(lambda: shares(result, "again")[0] > 30, "the second name")
-    collection.stop()
-    map_path.unlink()
-    assert result.functions()["once"]["self_s"] > 0.15
+    then = ["shell", 'printf "$ENTRY again\\n1 1 padding\\n" >$MAP', "nap", "0.2", "run", "0.2"]
+    result = record_in_two_parts(hv, generator, "auto", ["map", "once", "run", "0.2"], then)
+    assert shares(result, "once", "again") == pytest.approx([50, 50], abs=10)
 
 
 def test_a_jitdump_gives_lines(record, generator):
