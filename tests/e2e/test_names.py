@@ -49,8 +49,9 @@ def test_a_twice_inlined_line_and_its_function_get_their_share(hv, workloads, co
     )
     assert hot["self_pct"] == pytest.approx(75, abs=4)
     calls = result.report("--view", "lines", "--function", "outer")["rows"]
-    call = max(calls, key=lambda row: row["total_pct"])
-    assert call["line"] == marked_line("inlined.c", "CALLS_MIDDLE")
+    totals = {(row["function"], row["line"]): row["total_pct"] for row in calls}
+    for caller, mark in ("outer", "CALLS_MIDDLE"), ("middle", "CALLS_INNERMOST"):
+        assert totals[caller, marked_line("inlined.c", mark)] == pytest.approx(75, abs=4)
 
 
 @pytest.mark.parametrize("build", ["g++", "clang++", "g++ -g0"])
