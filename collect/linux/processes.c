@@ -1,6 +1,5 @@
 #include "processes.h"
 
-#include "base/os.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "linux/launch.h"

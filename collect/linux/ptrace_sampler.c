@@ -2,7 +2,6 @@
  * the ptrace calls are made by a process of their own, in tracer/. */
 #include "linux/sampler.h"
 
-#include "base/os.h"
 #include "base/units.h"
 #include "linux/tracer/protocol.h"
 #include "linux/waits.h"

@@ -1,6 +1,5 @@
 #include "target.h"
 
-#include "base/os.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "linux/attach.h"

@@ -1,6 +1,5 @@
 #include "linux/perf/perf_events.h"
 
-#include "base/units.h"
 #include "linux/perf/perf_events_names.h"
 #include "linux/perf/perf_events_trial.h"
 #include "linux/procfs.h"
