@@ -4,11 +4,12 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 JOBS := $(shell nproc)
+MAKEFLAGS += --no-builtin-rules
 export PATH := $(PATH):$(CURDIR)/build/bin
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wundef -Wwrite-strings -Wno-format-nonliteral \
-	-Wno-missing-field-initializers -Wno-format-truncation
+	-Wno-missing-field-initializers -Wno-format-truncation -Wno-unknown-warning-option
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -iquote src -iquote collect -iquote ui
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 LIBRARIES := -lncursesw -ltinfo -ldw -lelf -lunwind-$(MACHINE) -lunwind -liberty -lcapstone \

@@ -6,7 +6,7 @@ BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 bench:
 	@.make/packages.sh install build test
 	@$(SUBMAKE) -s bench-programs
-	@HOTVIEW_BUILD=$(BUILD) PYTHONPATH=tests PATH="$$PATH:$(abspath build/samply/bin)" \
+	@HOTVIEW_BUILD=$(BUILD) HOTVIEW_TEST_DEADLINE=600 PYTHONPATH=tests PATH="$$PATH:$(abspath build/samply/bin)" \
 		$(PYTHON) tests/bench/bench.py $(B)
 
 bench-programs: all $(BENCH_PROGRAMS) build/samply

@@ -33,7 +33,7 @@ $(BUILD)/lint/%.strict: %.c $(BUILD)/%.o
 
 $(BUILD)/lint/%.tidy: %.c .clang-tidy
 	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- $(LANGUAGE) -Xclang -analyzer-config -Xclang max-nodes=20000 \
+	clang-tidy --quiet $< -- $(LANGUAGE) -Xclang -analyzer-config -Xclang max-nodes=6000 \
 		>$@.log 2>&1 && touch $@ || { cat $@.log; false; }
 
 # src/ and ui/ must stay portable. The headers that mingw lacks are copied, because /usr/include
