@@ -20,21 +20,44 @@ def record(hv, *flags):
     return [hv.program, "record", "-o", hv.next_result().path, *flags]
 
 
-def taken(hv, seconds, *profilers, under=()):
-    """For each profiler and round, the percentage of each tenth of a second that the target loses
-    beyond what an unprofiled run does. It has a CPU to itself, as on a server with one to spare."""
+def start_gaps(hv, profiler, seconds, under=()):
+    """The target has a CPU that no profiler uses, as on a server with one to spare."""
     *others, last = map(str, sorted(os.sched_getaffinity(0)))
     target = ["taskset", "-c", last, *under, hv.workloads.build("gaps.c"), seconds, 10]
+    return hv.spawn("taskset", "-c", ",".join(others) or last, *profiler, *target)
+
+
+def taken_by_tenth(hv, process):
+    lines = re.findall(r"taken (\d+) (\S+)", hv.finish(process).stdout)
+    return {int(tenth): float(percent) for tenth, percent in lines}
+
+
+def taken_together(hv, seconds, *profilers, under=()):
+    """For each profiler and round, the percentage of each tenth of a second that its target loses
+    beyond what an unprofiled one does. They share the CPU, so that a noisy host hits all alike."""
+    series = [peer(words[0], []) for words in profilers]
+    present = [pair for pair in zip(profilers, series) if not isinstance(pair[1], Absent)]
+    for _ in range(7):
+        alone = start_gaps(hv, [], seconds + 1.5, under)
+        started = [start_gaps(hv, words, seconds, under) for words, _ in present]
+        usual = taken_by_tenth(hv, alone)
+        for process, (_, rounds) in zip(started, present):
+            taken = taken_by_tenth(hv, process)
+            rounds.append([taken[tenth] - usual[tenth] for tenth in taken if tenth in usual])
+    return series
+
+
+def taken_in_turns(hv, seconds, *profilers):
+    """The same for profilers that stop their target, which would hand the CPU to the next one."""
 
     def measure(profiler):
-        text = run(hv, "taskset", "-c", ",".join(others) or last, *profiler, *target)
-        return [float(percent) for percent in re.findall(r"taken (\S+)", text)]
+        return list(taken_by_tenth(hv, start_gaps(hv, profiler, seconds)).values())
 
     def beyond(profiled, usual):
         return [percent - median(usual) for percent in profiled]
 
-    contenders = [peer(words[0], functools.partial(measure, words)) for words in profilers]
-    alone, *series = interleave(7, lambda: measure([]), *contenders)
+    contenders = [functools.partial(measure, words) for words in ([], *profilers)]
+    alone, *series = interleave(7, *contenders)
     return [each(beyond, figures, alone) for figures in series]
 
 
@@ -44,21 +67,22 @@ def taken_row(title, part, own, beside, other):
 
 
 def overhead(hv):
-    perf = [*PERF_RECORD, "-F", 997]
-    own, floor, deepest = taken(hv, 3.8, record(hv, "--"), perf, [*perf, *PERF_DEEPEST])
+    bare = [*PERF_RECORD, "-F", 997, "-o", "bare.data"]
+    perf = [*PERF_RECORD, "-F", 997, *PERF_DEEPEST]
+    own, floor, deepest = taken_together(hv, 6, record(hv, "--"), bare, perf)
     taken_row("Time taken from the target at 997 Hz", SHORT_COPY, own, "perf, no stacks", floor)
     taken_row("The same", SHORT_COPY, own, "perf, 64 KB stacks", deepest)
     taken_row("Before the copy is shortened", FULL_COPY, own, "perf, no stacks", floor)
     taken_row("The same", FULL_COPY, own, "perf, 64 KB stacks", deepest)
     # The kernel copies until the stack's memory ends, and the environment lies above the stack.
     padded = ["env", "PADDING=" + "x" * 65536]
-    own, deepest = taken(hv, 1.9, record(hv, "--"), [*perf, *PERF_DEEPEST], under=padded)
+    own, deepest = taken_together(hv, 1.9, record(hv, "--"), perf, under=padded)
     taken_row("With all 64 KB there to copy", FULL_COPY, own, "perf, 64 KB stacks", deepest)
 
 
 def ptrace(hv):
     traced = record(hv, "--mode", "ptrace", "-F", PTRACE_HZ, "--")
-    own, bare = taken(hv, 1.9, traced, [TOOLS / "bare_ptrace", PTRACE_HZ])
+    own, bare = taken_in_turns(hv, 1.9, traced, [TOOLS / "bare_ptrace", PTRACE_HZ])
     taken_row(f"Time taken in ptrace mode at {PTRACE_HZ} Hz", FULL_COPY, own, "A bare loop", bare)
 
 
