@@ -32,7 +32,7 @@ def record_system(hv, *commands):
 @both_machines
 def test_sees_processes_that_were_there_and_those_that_come_and_go(hv, mode):
     hv.spawn(*as_user(1001), hv.workloads.build("split.c"), 60)
-    brief = ["sh", "-c", f"for i in 1 2 3 4; do {hv.workloads.build('events.c')} 1500; done"]
+    brief = ["sh", "-c", f"for i in 1 2 3 4; do {hv.workloads.build('events.c')} 5000; done"]
     result = record_system(hv, brief)
     report = result.report()
     assert report["mode"] == mode and report["complete"]
