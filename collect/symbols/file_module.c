@@ -54,12 +54,19 @@ void file_facts_emit_status(const struct file_facts *facts, struct module *modul
                  &(struct record){RECORD_MODULE_STATUS, .module_status = status});
 }
 
+/* For the caller to free. */
+static char *name_by_address(const struct module *module, const struct code_range *range)
+{
+    return memory_format("%s+0x%" PRIx64, module->given.name,
+                         range->entry ? range->entry : range->start);
+}
+
 static uint32_t name_range(struct file_module *file, const struct code_range *range)
 {
     struct module *module = &file->module;
     if (range->symbol)
         return file_facts_function(&file->facts, module, range->symbol);
-    char *name = memory_format("%s+0x%" PRIx64, module->given.name, range->start);
+    char *name = name_by_address(module, range);
     uint32_t function = catalog_named(&module->naming->catalog, module->given.id, name, true);
     free(name);
     return function;
@@ -145,7 +152,7 @@ static char *name_target(struct file_module *file, const struct disassembly *cod
     struct code_range range =
         imported.name ? (struct code_range){.symbol = &imported} : file_facts_find(facts, target);
     if (!range.symbol)
-        return memory_format("%s+0x%" PRIx64, file->module.given.name, range.start);
+        return name_by_address(&file->module, &range);
     struct readable_name readable = symbol_readable_name(range.symbol);
     free(readable.parameters);
     return readable.name;

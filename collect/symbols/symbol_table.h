@@ -29,6 +29,7 @@ struct code_range {
     uint64_t start;
     uint64_t end;
     const struct symbol *symbol; /* NULL when it has no name. */
+    uint64_t entry;              /* Of the function, where only unwind data makes this its piece. */
 };
 
 /* The best name for the indirect function with this resolver, or NULL. Needs no sorting. */

@@ -9,8 +9,6 @@
 
 #include <io.h>
 
-#define PAGE_BYTES 4096
-
 struct binary {
     struct pe_image image;
     struct symbol_table table;
@@ -155,24 +153,9 @@ uint64_t file_facts_position(const struct file_facts *facts, uint64_t offset)
     return code.size ? (uint64_t)(code.data - image->file.data) : image->file.size;
 }
 
-/* Code that no file describes is told apart by the page. */
-static struct range unwind_range_at(void *context, uint64_t address)
-{
-    const struct pe_image *image = context;
-    uint64_t base = image->linked_base, page = address - address % PAGE_BYTES;
-    struct range section = pe_image_code_section(image, address - base);
-    struct pe_function function;
-    if (!section.end)
-        return (struct range){page, page + PAGE_BYTES};
-    pe_image_function(image, (uint32_t)(address - base), &function);
-    return (struct range){base + MAX(function.start, section.start),
-                          base + MIN(function.end, section.end)};
-}
-
 struct code_range file_facts_find(struct file_facts *facts, uint64_t address)
 {
-    return symbol_table_find_code(&facts->binary->table, address, unwind_range_at,
-                                  &facts->binary->image);
+    return pe_symbols_find(&facts->binary->image, &facts->binary->table, address);
 }
 
 uint32_t file_facts_function(struct file_facts *facts, struct module *module,

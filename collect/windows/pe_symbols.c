@@ -1,6 +1,9 @@
 #include "windows/pe_symbols.h"
 
+#include "windows/pe_unwind.h"
+
 #define IMPORT_SIZE 20
+#define PAGE_BYTES 4096
 #define TYPE_FUNCTION 0x20
 
 enum storage_class {
@@ -96,4 +99,30 @@ const char *pe_symbols_import(const struct pe_image *image, uint32_t slot)
         if (first + at == slot && pe_number(lookups, at, width) <= INT32_MAX)
             return pe_string(follow(image, lookups, at), 2);
     return NULL;
+}
+
+/* Code that no file describes is told apart by the page. */
+static struct range unwind_range_at(void *context, uint64_t address)
+{
+    const struct pe_image *image = context;
+    uint64_t base = image->linked_base, page = address - address % PAGE_BYTES;
+    struct range section = pe_image_code_section(image, address - base);
+    struct pe_function function;
+    if (!section.end)
+        return (struct range){page, page + PAGE_BYTES};
+    pe_image_function(image, (uint32_t)(address - base), &function);
+    return (struct range){base + MAX(function.start, section.start),
+                          base + MIN(function.end, section.end)};
+}
+
+struct code_range pe_symbols_find(struct pe_image *image, const struct symbol_table *table,
+                                  uint64_t address)
+{
+    struct code_range range = symbol_table_find_code(table, address, unwind_range_at, image);
+    uint32_t entry = pe_unwind_entry_of_piece(image, (uint32_t)(address - image->linked_base));
+    if (!range.symbol && entry) {
+        range.entry = image->linked_base + entry;
+        range.symbol = symbol_table_find_code(table, range.entry, unwind_range_at, image).symbol;
+    }
+    return range;
 }

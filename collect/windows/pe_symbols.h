@@ -13,5 +13,8 @@ bool pe_symbols_add_exports(const struct pe_image *image, struct symbol_table *t
 /* Adds one, unless the RVA is not in code. */
 void pe_symbols_add(const struct pe_image *image, struct symbol_table *table, uint64_t rva,
                     struct symbol symbol);
+/* The code around a link-time address. */
+struct code_range pe_symbols_find(struct pe_image *image, const struct symbol_table *table,
+                                  uint64_t address);
 /* The function whose address the loader writes at the RVA, or NULL. It points into the image. */
 const char *pe_symbols_import(const struct pe_image *image, uint32_t slot);

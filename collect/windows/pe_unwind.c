@@ -26,6 +26,7 @@ struct unwind_info {
     uint32_t frame_register; /* 0 for none. */
     uint32_t frame_offset;
     struct bytes codes;
+    uint32_t parent_start;
     uint32_t parent_info;
 };
 
@@ -57,6 +58,7 @@ static struct unwind_info read_info(const struct pe_image *image, uint32_t rva)
 {
     struct bytes bytes = pe_image_at(image, rva);
     uint32_t header = (uint32_t)pe_number(bytes, 0, 4), count = header >> 16 & 0xff;
+    uint32_t parent = 4 + 2 * (count + count % 2);
     return (struct unwind_info){
         .is_sound = (header & 7) == 1 || (header & 7) == 2,
         .is_chained = header >> 3 & FLAG_CHAINED,
@@ -64,8 +66,25 @@ static struct unwind_info read_info(const struct pe_image *image, uint32_t rva)
         .frame_register = header >> 24 & 0xf,
         .frame_offset = (header >> 28) * 16,
         .codes = pe_slice(bytes, 4, 2 * count),
-        .parent_info = (uint32_t)pe_number(bytes, 4 + 2 * (count + count % 2) + 8, 4),
+        .parent_start = (uint32_t)pe_number(bytes, parent, 4),
+        .parent_info = (uint32_t)pe_number(bytes, parent + 8, 4),
     };
+}
+
+uint32_t pe_unwind_entry_of_piece(const struct pe_image *image, uint32_t rva)
+{
+    struct pe_function function;
+    if (!pe_image_function(image, rva, &function))
+        return 0;
+    uint32_t entry = 0;
+    struct unwind_info info = read_info(image, function.unwind_info);
+    for (int links = 0; info.is_sound && links < CHAIN_LIMIT; links++) {
+        if (!info.is_chained)
+            return entry;
+        entry = info.parent_start;
+        info = read_info(image, info.parent_info);
+    }
+    return 0;
 }
 
 /* Epilogues. The tables say nothing of them; instead they keep to a few forms of instruction. */

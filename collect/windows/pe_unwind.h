@@ -23,6 +23,9 @@ struct pe_stack {
     bool is_whole; /* The copy reaches the stack's base. */
 };
 
+/* MSVC gives a function several unwind entries, chained to the first. For an RVA in a later one,
+ * this is where the first starts; otherwise 0. */
+uint32_t pe_unwind_entry_of_piece(const struct pe_image *image, uint32_t rva);
 /* Each makes `frame` its caller's and returns STACK_WHOLE, or says why it cannot. The outermost
  * frame returns to address 0. */
 enum stack_end pe_unwind_step(const struct pe_image *image, uint64_t image_base,

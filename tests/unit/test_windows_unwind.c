@@ -73,6 +73,25 @@ TEST(a_frame_outside_the_copy_says_why)
     assert_int_equal(step(CODE + 10, 0, 0x100, 112, &frame), STACK_BAD_FRAME);
 }
 
+TEST(a_chained_piece_belongs_to_its_function_with_or_without_a_name)
+{
+    uint8_t file[FILE_SIZE];
+    struct pe_image image;
+    struct symbol_table table = {0};
+    write_image(file);
+    assert_true(pe_image_open(&image, (struct bytes){file, sizeof file}));
+    struct code_range piece = pe_symbols_find(&image, &table, BASE + COLD + 1);
+    assert_int_equal(piece.start, BASE + COLD);
+    assert_int_equal(piece.entry, BASE + CODE);
+    assert_null(piece.symbol);
+
+    pe_symbols_add(&image, &table, CODE, (struct symbol){"exported"});
+    symbol_table_sort(&table);
+    assert_string_equal(pe_symbols_find(&image, &table, BASE + COLD + 1).symbol->name, "exported");
+    assert_null(pe_symbols_find(&image, &table, BASE + CODE + 32).symbol);
+    symbol_table_free(&table);
+}
+
 TEST(a_chain_of_32_bit_frames_is_followed_until_it_breaks)
 {
     static const uint32_t words[] = {0, STACK + 12, 0x401000, 7, 0x402000};
@@ -102,6 +121,8 @@ TEST(a_damaged_image_is_read_within_its_bytes_and_never_unwinds_downwards)
         pe_symbols_add_coff(&image, &table, &names);
         pe_symbols_add_exports(&image, &table, &names);
         pe_symbols_import(&image, INFO);
+        symbol_table_sort(&table);
+        pe_symbols_find(&image, &table, BASE + COLD);
         struct pe_frame frame = {{[PE_RSP] = STACK, [PE_RBP] = STACK + 32},
                                  BASE + CODE + unit_random(&seed) % 72};
         const struct pe_stack stack = {STACK, {(const uint8_t *)words, sizeof words}};
@@ -117,6 +138,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_instruction_leads_to_the_caller),
         cmocka_unit_test(a_frame_outside_the_copy_says_why),
+        cmocka_unit_test(a_chained_piece_belongs_to_its_function_with_or_without_a_name),
         cmocka_unit_test(a_chain_of_32_bit_frames_is_followed_until_it_breaks),
         cmocka_unit_test(a_damaged_image_is_read_within_its_bytes_and_never_unwinds_downwards),
     };
