@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/os.h"
+#include "base/text.h"
 
 #include <ctype.h>
 
@@ -77,6 +78,11 @@ void strings_quote(struct buffer *out, const char *word)
                                 "0123456789_-+=./:,@%";
     if (*word && !word[strspn(word, plain)]) {
         buffer_append_string(out, word);
+        return;
+    }
+    /* cmd.exe knows only double quotes. PowerShell would expand these characters in them. */
+    if (os_path_separator == '\\' && !strpbrk(word, "\"$`") && !text_ends_with(word, "\\")) {
+        buffer_format(out, "\"%s\"", word);
         return;
     }
     buffer_append_string(out, "'");

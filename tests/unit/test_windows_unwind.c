@@ -21,6 +21,7 @@ static void write_image(uint8_t file[FILE_SIZE])
     memset(file, 0, FILE_SIZE);
     PUT(0, char, 'M', 'Z');
     PUT(0x3c, uint32_t, 0x40, 0x4550, 0x18664, 0, 0, 0, 240, 0x20b);
+    PUT(0x58 + 24, uint64_t, BASE);
     PUT(0x58 + 112 + 8 * PE_FUNCTIONS, uint32_t, TABLE, 24);
     PUT(0x58 + 240 + 8, uint32_t, 0x100, CODE, 0x100, CODE, 0, 0, 0, 0x20000000);
     /* push rbp; sub rsp, 32; lea rbp, [rsp+16]; jmp COLD; lea rsp, [rbp+16]; pop rbp; ret */

@@ -103,6 +103,7 @@ def test_arguments_paths_and_the_status_pass_through(win):
     for _ in range(2):
         done = win.run("record", "-o", output, "--cwd", folder, "--", "work", "echo", *words, status=5)
     assert done.stdout.splitlines() == [f"[{word}]" for word in words]
+    assert f'hotview view "{output}"' in done.stderr
     assert {path.name for path in (win.folder / folder).glob("r*")} == {"résultat.hv", "résultat.hv.old"}
     assert json.loads(win.run("report", output, "--format", "json").stdout)["complete"]
 
