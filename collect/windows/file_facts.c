@@ -40,6 +40,8 @@ static void read_pdb(struct file_facts *facts, struct module *module, const stru
         }
     } else if (found.path) {
         error_fill(&facts->lines_problem, ERROR_GENERAL, "dbghelp cannot read %s", found.path);
+        error_fill_remedy(&facts->lines_problem,
+                          "If it is not damaged, it is too new for this system's dbghelp.dll.");
     } else {
         facts->missing = pdb_search_key(wanted);
         if (found.refused_path)
@@ -109,16 +111,16 @@ enum symbol_level file_facts_level(const struct file_facts *facts)
 struct error file_facts_explain(const struct file_facts *facts, const struct module *module)
 {
     static const char *const lacks[] = {
-        [SYMBOLS_NONE] = "it has no PDB, so its functions have no names",
-        [SYMBOLS_EXPORTED] = "it has no PDB, so only the functions that it exports have names",
-        [SYMBOLS_FULL] = "it has no PDB with lines or inlined functions",
+        [SYMBOLS_NONE] = ", so its functions have no names",
+        [SYMBOLS_EXPORTED] = ", so only the functions that it exports have names",
+        [SYMBOLS_FULL] = " with lines or inlined functions",
     };
     const struct error *lines = &facts->lines_problem;
     if (*facts->file_problem.cause || facts->info)
         return facts->info ? *lines : facts->file_problem;
     struct error problem;
-    error_fill(&problem, ERROR_GENERAL, "%s%s%s", lacks[facts->binary->level],
-               *lines->cause ? "; " : "", lines->cause);
+    error_fill(&problem, ERROR_GENERAL, "it has no %sPDB%s%s%s", *lines->cause ? "usable " : "",
+               lacks[facts->binary->level], *lines->cause ? "; " : "", lines->cause);
     error_fill_remedy(&problem, "%s", *lines->remedy ? lines->remedy : remedy_for(facts, module));
     return problem;
 }

@@ -3,11 +3,13 @@
 import http.server
 import shutil
 import signal
+import struct
 import threading
 
 import pytest
 
 from support.hotview import wait_for
+from support.wine import PROGRAMS, with_pdb
 
 
 def module(result, name):
@@ -67,6 +69,18 @@ def test_a_late_dll_without_its_pdb_has_only_its_exports_named(win):
     assert "spin" not in result.functions()
     assert any(name.startswith("plugin.dll+0x") for name in result.functions())
     assert "plugin.pdb was refused" in result.finished.stderr
+
+
+def test_a_pdb_that_dbghelp_cannot_read_is_not_called_missing(win):
+    # Linked here, since dbghelp prefers the PDB at the path that the linker recorded.
+    win.finish(win.spawn(*with_pdb(), "-municode", PROGRAMS / "work.c", "-o", "work.exe"))
+    pdb = bytearray((win.folder / "work.pdb").read_bytes())
+    # The size of the last part of the DBI stream, as a newer linker than Wine knows of writes it.
+    struct.pack_into("<I", pdb, pdb.index(struct.pack("<iI", -1, 19990903)) + 48, 24)
+    (win.folder / "work.pdb").write_bytes(pdb)
+    row = module(win.record("--", "work", "split", 1), "work.exe")
+    assert "no usable PDB" in row["problem"] and "dbghelp cannot read" in row["problem"]
+    assert "too new" in row["remedy"]
 
 
 def test_a_pdb_is_found_through_symbol_dir(win):
