@@ -46,7 +46,7 @@ bool trust_is_windows(const struct profile *profile, uint32_t module)
 const char *trust_symbols_name(const struct module *module)
 {
     if (!module->has_status)
-        return "pending";
+        return module->kind == MODULE_UNKNOWN ? "none" : "pending";
     enum symbol_level level = module->status.symbols;
     return level == SYMBOLS_FULL ? "full" : level == SYMBOLS_EXPORTED ? "exported" : "none";
 }

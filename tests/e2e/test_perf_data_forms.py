@@ -91,6 +91,7 @@ def test_children_inherit_mappings_until_they_exec_and_proc_is_not_asked(hv):
     result = saved(hv, made)
     assert samples_by(result, "processes") == {"server": 2, "helper": 3, "[unknown]": 4}
     assert samples_by(result, "modules") == {"server": 2, "[unknown]": 7}
+    assert {row["symbols"] for row in result.report("--view", "trust")["rows"]} == {"none"}
 
 
 def test_thousands_of_short_processes_keep_their_last_samples(hv):
