@@ -13,17 +13,19 @@ static const struct {
     [RUNTIME_UNKNOWN] = {"jit-names", NULL, NULL,
                          "some code that was generated at run time has no names",
                          "Have its generator write /tmp/perf-PID.map or a jitdump file."},
-    [RUNTIME_NODE] = {"node-names", "node", "/node\n", "JavaScript functions have no names",
+    [RUNTIME_NODE] = {"node-names", "node", "/node\n",
+                      "there are JavaScript functions with no names",
                       "Start node with --perf-basic-prof --interpreted-frames-native-stack."},
-    [RUNTIME_JVM] = {"jvm-names", "java", "/libjvm.so", "Java methods have no names",
+    [RUNTIME_JVM] = {"jvm-names", "java", "/libjvm.so", "there are Java methods with no names",
                      "Start java with -XX:+PreserveFramePointer, and run 'jcmd PID "
                      "Compiler.perfmap' before collection ends, or add "
                      "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit."},
     [RUNTIME_PYTHON] = {"python-names", NULL, NULL,
                         "Python functions are not shown, only the interpreter's",
                         "Start Python 3.12 or later with -X perf, or with PYTHONPERFSUPPORT=1."},
-    [RUNTIME_DOTNET] = {"dotnet-names", "dotnet", "/libcoreclr.so", ".NET methods have no names",
-                        "Start it with DOTNET_PerfMapEnabled=1 DOTNET_EnableWriteXorExecute=0."},
+    [RUNTIME_DOTNET] = {"dotnet-names", "dotnet", "/libcoreclr.so",
+                        "there are .NET methods with no names",
+                        "Start it with DOTNET_PerfMapEnabled=1 DOTNET_ReadyToRun=0."},
 };
 
 enum runtime runtimes_identify(uint32_t pid, const char *process_name)
