@@ -300,6 +300,14 @@ def test_a_cut_file_opens_as_far_as_it_goes_and_is_never_called_whole(hv):
         assert "cut short" in report["warnings"][0]
 
 
+@pytest.mark.parametrize("section", [layout.COMMAND, layout.EVENTS])
+def test_a_count_in_a_section_is_not_followed_past_its_end(hv, section):
+    made = busy_server()
+    made.sections[section] = pair(2**32 - 1, 0)
+    finished = hv.run("report", saved(hv, made).path, "--format", "json", under=["prlimit", "--cpu=3"])
+    assert json.loads(finished.stdout)["samples"] == 20
+
+
 @pytest.mark.parametrize("form", [MadePerfData.file_form, MadePerfData.pipe_form])
 def test_damaged_bytes_give_a_report_or_a_refusal(hv, form):
     chance, whole = random.Random(7), form(busy_server())

@@ -56,7 +56,8 @@ static uint64_t started_unix_ns(const struct recording *recording)
 static void read_command(const struct recording *recording, struct strings *words)
 {
     struct cursor section = {recording->sections[SECTION_COMMAND]};
-    for (uint64_t left = cursor_number(&section, 4); left && words->count < WORD_LIMIT; left--) {
+    uint64_t count = cursor_number(&section, 4);
+    for (uint64_t i = 0; i < MIN(count, WORD_LIMIT); i++) {
         char *word = cursor_string(&section);
         if (!section.ran_out)
             strings_add(words, word);
