@@ -105,7 +105,7 @@ static void add_stubs(const struct plt *plt, struct symbol_table *table, struct 
 {
     size_t first = table->symbols.count;
     for (size_t at = 0; at < code.size; at++) {
-        struct jump jump;
+        struct jump jump = {0};
         if (!(plt->architecture == ARCHITECTURE_AARCH64
                   ? read_aarch64_jump(code, address, at, &jump)
                   : read_x86_jump(plt, code, address, at, &jump)))

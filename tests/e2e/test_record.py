@@ -155,7 +155,10 @@ def test_without_stacks_there_are_functions_and_no_callers(hv, workloads):
 
 @pytest.mark.sanitized
 def test_without_a_terminal_the_demo_prints_its_summary(hv):
-    assert "hash_word" in hv.run("demo", "-d", "0.5").stderr
+    result = hv.next_result()
+    assert "Top hotspots" in hv.run("demo", "-d", "0.5", "-o", result.path).stderr
+    # A sanitizer's own functions can fill the summary.
+    assert result.share("add_document") > 0
 
 
 @pytest.mark.sanitized
