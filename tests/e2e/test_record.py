@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from support.hotview import as_nobody, needs_root, process_state, wait_for
+from support.hotview import BUILD, as_nobody, needs_root, process_state, wait_for
 from support.steering import Collection, both_modes
 
 
@@ -156,9 +156,10 @@ def test_without_stacks_there_are_functions_and_no_callers(hv, workloads):
 @pytest.mark.sanitized
 def test_without_a_terminal_the_demo_prints_its_summary(hv):
     result = hv.next_result()
-    assert "Top hotspots" in hv.run("demo", "-d", "0.5", "-o", result.path).stderr
-    # A sanitizer's own functions can fill the summary.
-    assert result.share("add_document") > 0
+    summary = hv.run("demo", "-d", "0.5", "-o", result.path).stderr
+    assert "Top hotspots" in summary and result.share("add_document") > 0
+    # ThreadSanitizer's own functions can fill the summary.
+    assert "hash_word" in summary or BUILD.name == "threads"
 
 
 @pytest.mark.sanitized
