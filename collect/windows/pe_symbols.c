@@ -119,8 +119,10 @@ struct code_range pe_symbols_find(struct pe_image *image, const struct symbol_ta
                                   uint64_t address)
 {
     struct code_range range = symbol_table_find_code(table, address, unwind_range_at, image);
+    if (range.symbol)
+        return range;
     uint32_t entry = pe_unwind_entry_of_piece(image, (uint32_t)(address - image->linked_base));
-    if (!range.symbol && entry) {
+    if (entry) {
         range.entry = image->linked_base + entry;
         range.symbol = symbol_table_find_code(table, range.entry, unwind_range_at, image).symbol;
     }
