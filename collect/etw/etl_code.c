@@ -16,8 +16,14 @@ static uint32_t require_image(struct etl_code *code, const struct etw_event *eve
     etw_take_text(&(struct bytes){event->rest.data, event->rest.size}, &text);
     const char *path = interner_keep(&code->paths, buffer_string(&text));
     buffer_format(&text, "|%" PRIu64, event->size);
+    /* Windows' own files are named now with their volume and now without. */
+    const char *identity = buffer_string(&text);
+    int volume_size = 0;
+    sscanf(identity, "\\Device\\HarddiskVolume%*[0-9]%n", &volume_size);
+    if (text_starts_with(identity + volume_size, "\\Windows\\"))
+        identity += volume_size;
     bool is_new;
-    uint32_t number = interner_add(&code->identities, buffer_string(&text), &is_new);
+    uint32_t number = interner_add(&code->identities, identity, &is_new);
     if (is_new)
         array_push(&code->images, (struct etl_image){path, etw_is_kernel_address(event->address)});
     buffer_free(&text);

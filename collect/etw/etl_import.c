@@ -40,12 +40,11 @@ struct taking {
     struct etl_thread *thread;
 };
 
-/* Windows' KWAIT_REASON. A wait for a handle, UserRequest, may be for anything. */
+/* Windows' KWAIT_REASON. A wait for a handle or an address may be for anything. */
 static const enum wait_reason reasons[] = {
-    [2] = WAIT_IO,     [4] = WAIT_SLEEP,      [5] = WAIT_STOPPED, [9] = WAIT_IO,
-    [11] = WAIT_SLEEP, [12] = WAIT_STOPPED,   [15] = WAIT_POLL,   [21] = WAIT_CONDITION,
-    [27] = WAIT_LOCK,  [28] = WAIT_LOCK,      [29] = WAIT_LOCK,   [34] = WAIT_LOCK,
-    [35] = WAIT_LOCK,  [37] = WAIT_CONDITION,
+    [2] = WAIT_IO,     [4] = WAIT_SLEEP,    [5] = WAIT_STOPPED, [9] = WAIT_IO,
+    [11] = WAIT_SLEEP, [12] = WAIT_STOPPED, [15] = WAIT_POLL,   [27] = WAIT_LOCK,
+    [28] = WAIT_LOCK,  [29] = WAIT_LOCK,    [34] = WAIT_LOCK,   [35] = WAIT_LOCK,
 };
 
 /* NULL when there are too many. */

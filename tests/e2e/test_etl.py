@@ -90,6 +90,12 @@ def test_ids_and_addresses_that_are_used_again_belong_to_their_new_owners(hv):
     assert [stack[0::2] for stack in stacks(result, "--thread", "wörker")] == [("[truncated]", "Shop.Pay")]
 
 
+def test_a_file_of_windows_is_one_module_with_or_without_its_volume(hv):
+    made = busy_trace()
+    made.image(20.5, NTDLL, r"\Device\HarddiskVolume2\Windows\System32\ntdll.dll", opcode=10)
+    assert opened(hv, made).functions()["ntdll.dll+0x3000"]["total_pct"] == 100
+
+
 def test_a_counter_is_an_event_weighed_by_its_interval(hv):
     made = busy_trace()
     made.interval(0, 10, 65536, "CacheMisses")
