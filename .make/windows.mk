@@ -12,7 +12,7 @@ WINDOWS_FETCHED := $(addsuffix /built,$(filter $(WINDOWS)/%,$(PDCURSES) $(WINDOW
 WINDOWS_OWN := $(shell find src collect ui -name '*.c' -path '*windows*' | sort)
 # Windows shares the files that lie directly in these folders, but for those named *_posix.c.
 PORTABLE_FOLDERS := collect $(addprefix collect/,control diagnose etw recording symbols \
-	symbols/names symbols/pe)
+	symbols/jit symbols/names symbols/pe)
 WINDOWS_SHARED := $(filter-out %_posix.c,\
 	$(filter src/% ui/% $(wildcard $(PORTABLE_FOLDERS:=/*.c)),$(SOURCES)))
 WINDOWS_SOURCES := $(WINDOWS_OWN) $(WINDOWS_SHARED)

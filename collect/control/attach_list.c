@@ -95,3 +95,13 @@ uint32_t process_lister_measure(const struct process_lister *before, struct proc
     uint64_t elapsed_ms = (now->listed_ns - MIN(now->listed_ns, since_ns)) / NS_PER_MS;
     return (uint32_t)((uint64_t)(cpu_ms - MAX(earlier_ms, 1)) * 1000 / MAX(elapsed_ms, 20));
 }
+
+void attach_list_hand_over(const struct attach_list *list, uint32_t launched_pid, struct sink *sink)
+{
+    struct buffer pids = {0};
+    array_each (pid, &list->pids)
+        buffer_format(&pids, "%s%" PRIu32, pids.size ? "," : "", *pid);
+    sink_tell(sink, RECORD(HANDED_OVER, request, .text = buffer_string(&pids),
+                           .launched_pid = launched_pid));
+    buffer_free(&pids);
+}

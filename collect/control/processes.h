@@ -28,6 +28,9 @@ void attach_list_add(struct attach_list *found, uint32_t pid);
  */
 char *attach_list_announce(const struct attach_list *list, const char *first_name,
                            struct sink *sink);
+/* Tells the front end what the next part of a flight recording is to attach to. */
+void attach_list_hand_over(const struct attach_list *list, uint32_t launched_pid,
+                           struct sink *sink);
 /* Thousandths of a CPU since the list before, or for a new process since it started. Times are by
  * the clock of `listed_ns`. */
 uint32_t process_lister_measure(const struct process_lister *before, struct process_lister *now,

@@ -66,22 +66,6 @@ enum architecture elf_file_architecture(Elf *elf)
     return elf_machine_architecture(gelf_getehdr(elf, &header) ? header.e_machine : EM_NONE);
 }
 
-enum architecture elf_machine_architecture(uint32_t machine)
-{
-    return machine == EM_X86_64    ? ARCHITECTURE_X86_64
-           : machine == EM_386     ? ARCHITECTURE_X86
-           : machine == EM_AARCH64 ? ARCHITECTURE_AARCH64
-                                   : ARCHITECTURE_UNKNOWN;
-}
-
-struct build_id build_id_from_bytes(struct bytes id)
-{
-    struct build_id result = {0};
-    for (size_t i = 0; i < MIN(id.size, BUILD_ID_LIMIT); i++)
-        snprintf(result.text + 2 * i, 3, "%02x", id.data[i]);
-    return result;
-}
-
 struct build_id elf_file_build_id(Elf *elf)
 {
     GElf_Shdr header;

@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "files/build_id.h"
-#include "stream/kinds.h"
+#include "files/elf_machine.h"
 
 #include <gelf.h>
 #include <stdbool.h>
@@ -23,6 +23,4 @@ bool elf_file_has_dwarf(Elf *elf);
 /* Whether it was split off a program, and has everything but the code and the data. */
 bool elf_file_is_debug_file(Elf *elf);
 enum architecture elf_file_architecture(Elf *elf);
-enum architecture elf_machine_architecture(uint32_t machine);
 struct build_id elf_file_build_id(Elf *elf);
-struct build_id build_id_from_bytes(struct bytes id);

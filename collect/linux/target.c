@@ -317,17 +317,6 @@ static void stop_sampling(struct target *target)
     setrlimit(RLIMIT_MEMLOCK, &target->memory_limit);
 }
 
-static void hand_over(struct target *target, const struct attach_list *processes)
-{
-    struct buffer pids = {0};
-    array_each (pid, &processes->pids)
-        if (!target->plan->options->whole_system)
-            buffer_format(&pids, "%s%" PRIu32, pids.size ? "," : "", *pid);
-    sink_tell(target->output.sink, RECORD(HANDED_OVER, request, .text = buffer_string(&pids),
-                                          .launched_pid = launch_let_go(&target->launch)));
-    buffer_free(&pids);
-}
-
 uint32_t target_finish(struct target *target)
 {
     struct tasks *tasks = &target->capture.tasks;
@@ -339,7 +328,9 @@ uint32_t target_finish(struct target *target)
     hash_each (process, tasks->processes)
         array_push(&strays.pids, process->pid);
     if (target->plan->hands_over)
-        hand_over(target, &strays);
+        attach_list_hand_over(target->plan->options->whole_system ? &(struct attach_list){0}
+                                                                  : &strays,
+                              launch_let_go(&target->launch), target->output.sink);
     uint32_t status = launch_end(&target->launch, &strays);
     /* Afterwards, so that a held program that is ended never gets to run. */
     job_control_leave(&target->jobs);

@@ -6,6 +6,7 @@
 
 enum runtime {
     RUNTIME_UNKNOWN,
+    RUNTIME_ON_WINDOWS, /* Whichever it is, since their options are for Linux. */
     RUNTIME_NODE,
     RUNTIME_JVM,
     RUNTIME_PYTHON,
@@ -19,8 +20,8 @@ struct runtime_notices {
     bool is_python_settled;
 };
 
-/* From the process's name, and the libraries that it has mapped if it still runs. */
-enum runtime runtimes_identify(uint32_t pid, const char *process_name);
+/* From the process's name, and the text of its maps file. */
+enum runtime runtimes_identify(const char *process_name, const char *maps);
 const char *runtimes_remedy(enum runtime runtime);
 /* Called when a process starts or ceases to have unnamed code. */
 void runtimes_count_unnamed(struct runtime_notices *notices, struct catalog *catalog,

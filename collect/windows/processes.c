@@ -2,10 +2,12 @@
 
 #include "base/os.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "windows/process/system.h"
 
 #include <inttypes.h>
 
+#define SURVEY_NS (500 * NS_PER_MS)
 #define NEAR_MATCH_LIMIT 5
 #define PICK_FROM_LIST "To pick one from a list, run hotview with no arguments."
 
@@ -23,11 +25,34 @@ bool processes_find_by_number(const char *text, struct attach_list *found, struc
     return true;
 }
 
+static bool find_suspect(struct attach_list *found, struct error *error)
+{
+    struct system_processes before = system_list_processes();
+    os_sleep_ns(SURVEY_NS);
+    struct system_processes after = system_list_processes();
+    uint64_t most_ns = 0;
+    array_each (process, &after.all) {
+        struct system_process since = system_process_since(process, &before);
+        if (since.user_ns + since.kernel_ns <= most_ns || !processes_is_open_to_us(process->pid))
+            continue;
+        most_ns = since.user_ns + since.kernel_ns;
+        found->pids.count = 0;
+        attach_list_add(found, process->pid);
+        snprintf(found->why, sizeof found->why,
+                 "chosen because %.40s (%" PRIu32 ") was the busiest that is open to us: %.1f CPUs",
+                 process->name, process->pid, (double)most_ns / (double)SURVEY_NS);
+    }
+    system_free_processes(&before);
+    system_free_processes(&after);
+    error_fill(error, ERROR_GENERAL, "no process that is open to us is using a CPU");
+    return most_ns || error_remedy(error, "To look at one that hangs, name it: -p PID");
+}
+
 bool processes_find_group(const struct options *options, struct attach_list *found,
                           struct error *error)
 {
-    (void)options;
-    (void)found;
+    if (options->suspect)
+        return find_suspect(found, error);
     error_fill(error, ERROR_GENERAL, "on Windows, processes are chosen only by number or name");
     return error_remedy(error, "hotview -p NAME");
 }

@@ -1,6 +1,7 @@
 #include "target.h"
 
 #include "base/units.h"
+#include "windows/process/health.h"
 #include "windows/process/launch.h"
 #include "windows/process/rescue.h"
 #include "windows/process/sampler.h"
@@ -23,6 +24,9 @@ struct target {
     struct tasks tasks;
     struct sampler *sampler; /* NULL once sampling is over. */
     struct launch launch;
+    struct health health;
+    struct cpu_reading machine_at_start;
+    size_t told_closed_count;
     char *description;
     uint64_t scan_due_ns;
     uint64_t worked_ns; /* When the launched program last lived, or what it left behind worked. */
@@ -65,6 +69,8 @@ static bool set_process_stopped(struct process *process, bool stopped, struct er
 
 bool target_set_stopped(struct target *target, bool stopped, struct error *error)
 {
+    if (target->plan->options->whole_system)
+        return error_set(error, "the whole system cannot be stopped or continued");
     bool ok = true;
     array_each (process, &target->tasks.processes)
         if ((*process)->is_stopped != stopped && !(*process)->ended_ns)
@@ -75,9 +81,10 @@ bool target_set_stopped(struct target *target, bool stopped, struct error *error
 
 /* Starting */
 
-static bool launch(struct target *target, bool has_terminal, struct loop *loop, struct error *error)
+static bool launch(struct target *target, struct launch_extras extras, struct loop *loop,
+                   struct error *error)
 {
-    if (!launch_prepare(&target->launch, target->plan->options, has_terminal, loop, error))
+    if (!launch_prepare(&target->launch, target->plan->options, extras, loop, error))
         return false;
     struct buffer command = {0};
     strings_join_command(&command, &target->plan->options->command);
@@ -125,7 +132,8 @@ static bool attach(struct target *target, struct error *error)
         array_each (thread, &process->threads)
             process->is_stopped &= system_thread_is_suspended((*thread)->handle);
     }
-    if (!target->plan->options->no_children)
+    if (!target->plan->options->no_children && target->plan->options->attach &&
+        !target->plan->launched_pid)
         tell_of_children(target);
     target->description = attach_list_announce(
         target->plan->attach, target->tasks.processes.items[0]->name, target->output.sink);
@@ -139,7 +147,13 @@ struct target *target_open(const struct run_plan *plan, struct run_output output
     target->plan = plan;
     target->output = output;
     tasks_init(&target->tasks, plan, output);
-    if (plan->options->attach ? attach(target, error) : launch(target, extras.columns, loop, error))
+    enum target_kind kind = options_target_kind(plan->options);
+    if (kind == TARGET_SYSTEM)
+        target->description = memory_copy_string("whole system");
+    if (kind == TARGET_SYSTEM && plan->mode != MODE_SUSPEND)
+        tasks_adopt(&target->tasks, SYSTEM_KERNEL_PID, true, "System");
+    if (kind == TARGET_SYSTEM ||
+        (kind == TARGET_ATTACH ? attach(target, error) : launch(target, extras, loop, error)))
         target->sampler = target->plan->mode == MODE_SUSPEND
                               ? suspend_sampler_open(&target->tasks)
                               : etw_sampler_open(&target->tasks, error);
@@ -166,9 +180,13 @@ bool target_start(struct target *target, struct error *error)
 {
     const struct options *options = target->plan->options;
     target_read_cpu(target);
+    if (target->plan->launched_pid)
+        launch_take_over(&target->launch);
+    target->machine_at_start = system_read_cpu();
     target->tasks.thread_cpu_ns = 0;
     target->tasks.counted = (struct cpu_reading){0};
-    bool continues = options->attach ? options->continue_target : !options->hold;
+    bool continues = options->command.count ? !options->hold
+                                            : options->continue_target && !options->whole_system;
     regions_begin(target->output.regions, target->plan->starts_paused,
                   is_stopped(target) && !continues);
     target_set_sampling(target, !target->plan->starts_paused);
@@ -240,8 +258,21 @@ uint64_t target_drain(struct target *target)
     return MIN(due_ns, target->scan_due_ns);
 }
 
+static void tell_of_closed(struct target *target)
+{
+    if (target->told_closed_count != target->tasks.closed_count)
+        sink_warn(target->output.sink, "left-out",
+                  system_is_elevated() ? NULL : RUN_AS_ADMINISTRATOR,
+                  "processes that are protected, critical or another user's are not sampled: %zu",
+                  target->tasks.closed_count);
+    target->told_closed_count = target->tasks.closed_count;
+}
+
 void target_tick(struct target *target)
 {
+    tell_of_closed(target);
+    triggers_tell(&target->tasks.triggers, false);
+    health_read(&target->health, &target->tasks, false);
     if (target->answered_looks != target->plan->thread_looks)
         looks_at_all(&target->tasks);
     target->answered_looks = target->plan->thread_looks;
@@ -254,6 +285,11 @@ struct cpu_reading target_read_cpu(struct target *target)
     tasks_read_clocks(&target->tasks);
     compare_with_system(target);
     struct cpu_reading reading = target->tasks.counted;
+    if (target->plan->options->whole_system) {
+        reading = system_read_cpu();
+        reading.user_ns -= MIN(reading.user_ns, target->machine_at_start.user_ns);
+        reading.kernel_ns -= MIN(reading.kernel_ns, target->machine_at_start.kernel_ns);
+    }
     reading.cpu_ns = MAX(target->tasks.thread_cpu_ns, reading.user_ns + reading.kernel_ns);
     return reading;
 }
@@ -269,7 +305,8 @@ void target_set_sampling(struct target *target, bool sampling)
 
 bool target_has_ended(const struct target *target)
 {
-    return target->launch.spares_children || tasks_have_ended(&target->tasks);
+    return !target->plan->options->whole_system &&
+           (target->launch.spares_children || tasks_have_ended(&target->tasks));
 }
 
 bool target_has_failed(const struct target *target, struct error *error)
@@ -294,12 +331,26 @@ static void stop_sampling(struct target *target)
     target->sampler = NULL;
 }
 
+static void hand_over(struct target *target)
+{
+    struct attach_list living = {0};
+    array_each (process, &target->tasks.processes)
+        if (!(*process)->ended_ns && !target->plan->options->whole_system)
+            array_push(&living.pids, (*process)->pid);
+    attach_list_hand_over(&living, launch_let_go(&target->launch), target->output.sink);
+    array_free(&living.pids);
+}
+
 uint32_t target_finish(struct target *target)
 {
     stop_sampling(target);
+    health_read(&target->health, &target->tasks, true);
+    bool was_possible = triggers_tell(&target->tasks.triggers, true);
+    if (target->plan->hands_over)
+        hand_over(target);
     uint32_t status = launch_end(&target->launch);
     let_go(target);
-    return status;
+    return status || was_possible ? status : END_STATUS_USAGE;
 }
 
 void target_close(struct target *target)
@@ -309,6 +360,7 @@ void target_close(struct target *target)
     stop_sampling(target);
     launch_close(&target->launch);
     let_go(target);
+    system_free_processes(&target->health.first);
     free(target->description);
     free(target);
 }

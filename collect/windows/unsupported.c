@@ -32,7 +32,7 @@ static bool refuse_perf_data(struct import *import, FILE *file, struct bytes sta
 const struct import_format perf_data_format = {sizeof(struct import), is_perf_data,
                                                refuse_perf_data};
 
-/* The names are for --resume-at and --pause-at, which the probe refuses. */
+/* Names must be typed in full. */
 void processes_complete_function(const struct options *options, const char *text,
                                  struct strings *names)
 {

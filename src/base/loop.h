@@ -12,6 +12,8 @@ void loop_destroy(struct loop *loop);
 void loop_wake(void *loop);
 /* Until woken, or until os_monotonic_ns() reaches the deadline. UINT64_MAX for none. */
 void loop_wait(struct loop *loop, uint64_t deadline_ns);
-/* Also wakes whenever the descriptor can be read, until it is closed. */
+/* On Linux: also wakes whenever the descriptor can be read, until it is closed. */
 void loop_watch(struct loop *loop, int fd);
 void loop_unwatch(struct loop *loop, int fd);
+/* On Windows: an event for overlapped I/O, which wakes too. Starting any such I/O resets it. */
+void *loop_io_event(struct loop *loop);

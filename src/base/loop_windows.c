@@ -12,12 +12,14 @@
 struct loop {
     HANDLE woken;
     HANDLE timer;
+    HANDLE io_done;
 };
 
 struct loop *loop_create(void)
 {
     struct loop *loop = memory_allocate(1, sizeof *loop);
     loop->woken = CreateEventW(NULL, FALSE, FALSE, NULL);
+    loop->io_done = CreateEventW(NULL, FALSE, FALSE, NULL);
     loop->timer = CreateWaitableTimerExW(NULL, NULL, HIGH_RESOLUTION, TIMER_ALL_ACCESS);
     if (!loop->timer)
         loop->timer = CreateWaitableTimerExW(NULL, NULL, 0, TIMER_ALL_ACCESS);
@@ -28,6 +30,7 @@ void loop_destroy(struct loop *loop)
 {
     CloseHandle(loop->woken);
     CloseHandle(loop->timer);
+    CloseHandle(loop->io_done);
     free(loop);
 }
 
@@ -42,5 +45,11 @@ void loop_wait(struct loop *loop, uint64_t deadline_ns)
     uint64_t left_ns = MIN(deadline_ns - MIN(now_ns, deadline_ns), 3600 * NS_PER_S);
     LARGE_INTEGER from_now = {.QuadPart = -(LONGLONG)((left_ns + 99) / 100)};
     if (left_ns && SetWaitableTimer(loop->timer, &from_now, 0, NULL, NULL, FALSE))
-        WaitForMultipleObjects(2, (HANDLE[]){loop->woken, loop->timer}, FALSE, INFINITE);
+        WaitForMultipleObjects(3, (HANDLE[]){loop->woken, loop->timer, loop->io_done}, FALSE,
+                               INFINITE);
+}
+
+void *loop_io_event(struct loop *loop)
+{
+    return loop->io_done;
 }

@@ -171,8 +171,12 @@ unsigned os_snapshot_request_count(void)
 
 int os_reap(uint32_t pid)
 {
-    (void)pid;
-    return 0;
+    DWORD status = 0;
+    HANDLE process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION | SYNCHRONIZE, FALSE, pid);
+    if (process && WaitForSingleObject(process, 1000) == WAIT_OBJECT_0)
+        GetExitCodeProcess(process, &status);
+    windows_close(&process);
+    return (int)status;
 }
 
 /* Windows runs the handler on a thread of its own. */

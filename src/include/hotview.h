@@ -9,13 +9,16 @@
  * It needs no library, and serves C and C++. Start the program with
  * `hotview --paused -- PROGRAM`, or attach with `hotview --paused -p PID`.
  *
- * Any thread may call these, and they leave errno alone. With no profiler there, or outside Linux,
- * they do nothing, and can be left in: a call reads a coarse clock, which takes a few nanoseconds,
- * and at most one call in 10 ms looks for a profiler. With one there, each call takes tens of
- * microseconds. Pause and resume return once they have taken effect. A profiler that does not
- * answer in a second is not waited for again until it does. */
+ * Any thread may call these, and they leave errno alone. With no profiler there, or outside Linux
+ * and Windows, they do nothing, and can be left in: a call reads a coarse clock, which takes a few
+ * nanoseconds, and at most one call in 10 ms looks for a profiler. With one there, each call takes
+ * tens of microseconds. Pause and resume return once they have taken effect. A profiler that does
+ * not answer in a second is not waited for again until it does. */
 #ifndef HOTVIEW_H
 #define HOTVIEW_H
+
+/* A profiler that attaches listens for this long before its run begins, and so misses no call. */
+#define HOTVIEW_LOOK_INTERVAL_MS_ 10
 
 #ifdef __linux__
 
@@ -37,9 +40,6 @@
     !defined(_BSD_SOURCE)
 extern long syscall(long number, ...);
 #endif
-
-/* A profiler that attaches listens for this long before its run begins, and so misses no call. */
-#define HOTVIEW_LOOK_INTERVAL_MS_ 10
 
 /* When a look last found no profiler, or 0. The files of one program or library share it. */
 extern unsigned long hotview_missed_ms_;
@@ -147,33 +147,125 @@ static __inline__ void hotview_send_(const char *verb, const char *name, int awa
     errno = saved_errno;
 }
 
+#elif defined(_WIN32)
+
+#include <errno.h>
+#include <stdio.h>
+
+/* As windows.h declares them. That header is left to the program, which may want it in its own way.
+ */
+#ifdef __cplusplus
+extern "C" {
+#endif
+struct _OVERLAPPED;
+struct _SECURITY_ATTRIBUTES;
+union _LARGE_INTEGER;
+__declspec(dllimport) int __stdcall CloseHandle(void *);
+__declspec(dllimport) void *__stdcall CreateFileA(const char *, unsigned long, unsigned long,
+                                                  struct _SECURITY_ATTRIBUTES *, unsigned long,
+                                                  unsigned long, void *);
+__declspec(dllimport) unsigned long __stdcall GetCurrentProcessId(void);
+__declspec(dllimport) unsigned long __stdcall GetCurrentThreadId(void);
+__declspec(dllimport) unsigned long __stdcall GetEnvironmentVariableA(const char *, char *,
+                                                                      unsigned long);
+__declspec(dllimport) unsigned long __stdcall GetLastError(void);
+__declspec(dllimport) unsigned long __stdcall GetTickCount(void);
+__declspec(dllimport) int __stdcall PeekNamedPipe(void *, void *, unsigned long, unsigned long *,
+                                                  unsigned long *, unsigned long *);
+__declspec(dllimport) int __stdcall QueryPerformanceCounter(union _LARGE_INTEGER *);
+__declspec(dllimport) int __stdcall QueryPerformanceFrequency(union _LARGE_INTEGER *);
+__declspec(dllimport) void __stdcall SetLastError(unsigned long);
+__declspec(dllimport) void __stdcall Sleep(unsigned long);
+__declspec(dllimport) int __stdcall WaitNamedPipeA(const char *, unsigned long);
+__declspec(dllimport) int __stdcall WriteFile(void *, const void *, unsigned long, unsigned long *,
+                                              struct _OVERLAPPED *);
+#ifdef __cplusplus
+}
+#endif
+
+/* Whoever has the pipe is not let act as this program. NULL if there is none, or it stays busy. */
+static __inline void *hotview_connect_(const char *name, volatile int *is_stalled)
+{
+    char path[128];
+    snprintf(path, sizeof path, "\\\\.\\pipe\\%s", name);
+    for (;;) {
+        void *pipe = CreateFileA(path, 0xc0000000 /* to read and write */, 0, NULL,
+                                 3 /* OPEN_EXISTING */, 0x100000 /* anonymously */, NULL);
+        if ((size_t)pipe != (size_t)-1)
+            return pipe;
+        if (GetLastError() != 231 /* ERROR_PIPE_BUSY */ || *is_stalled)
+            return NULL;
+        *is_stalled = !WaitNamedPipeA(path, 1000);
+    }
+}
+
+/* False when there is no profiler. One that has acted on the call closes the pipe. */
+static __inline int hotview_call_(const char *verb, const char *name, int awaits_answer)
+{
+    static volatile int is_stalled;
+    char text[320] = "";
+    long long now, hz;
+    unsigned long size, start_ms, tries = 0;
+    void *pipe = NULL;
+    QueryPerformanceCounter((union _LARGE_INTEGER *)(void *)&now);
+    QueryPerformanceFrequency((union _LARGE_INTEGER *)(void *)&hz);
+    if (GetEnvironmentVariableA("HOTVIEW_CONTROL", text, 100) && *text)
+        pipe = hotview_connect_(text, &is_stalled);
+    snprintf(text, sizeof text, "hotview-process-%lu", GetCurrentProcessId());
+    if (!pipe && !(pipe = hotview_connect_(text, &is_stalled)))
+        return 0;
+    size = (unsigned long)snprintf(
+        text, sizeof text, "%s %lu%09lu %lu %.200s", verb, (unsigned long)(now / hz),
+        (unsigned long)(now % hz * 1000000000 / hz), GetCurrentThreadId(), name ? name : "");
+    awaits_answer &= WriteFile(pipe, text, size, &size, NULL) != 0;
+    for (start_ms = GetTickCount(); awaits_answer && PeekNamedPipe(pipe, NULL, 0, NULL, NULL, NULL);
+         Sleep(++tries > 200))
+        if (GetTickCount() - start_ms >= (is_stalled ? 1u : 1000u))
+            break;
+    is_stalled = awaits_answer && PeekNamedPipe(pipe, NULL, 0, NULL, NULL, NULL);
+    CloseHandle(pipe);
+    return 1;
+}
+
+static __inline void hotview_send_(const char *verb, const char *name, int awaits_answer)
+{
+    static volatile unsigned long missed_ms;
+    int saved_errno = errno;
+    unsigned long saved_error = GetLastError(), now_ms = GetTickCount();
+    if ((!missed_ms || now_ms - missed_ms >= HOTVIEW_LOOK_INTERVAL_MS_) &&
+        !hotview_call_(verb, name, awaits_answer))
+        missed_ms = now_ms;
+    errno = saved_errno;
+    SetLastError(saved_error);
+}
+
 #else
 
 #define hotview_send_(verb, name, awaits_answer) ((void)(name))
 
 #endif
 
-static __inline__ void hotview_resume(void)
+static __inline void hotview_resume(void)
 {
     hotview_send_("resume", "", 1);
 }
 
-static __inline__ void hotview_pause(void)
+static __inline void hotview_pause(void)
 {
     hotview_send_("pause", "", 1);
 }
 
-static __inline__ void hotview_mark(const char *name)
+static __inline void hotview_mark(const char *name)
 {
     hotview_send_("mark", name, 0);
 }
 
-static __inline__ void hotview_begin(const char *name)
+static __inline void hotview_begin(const char *name)
 {
     hotview_send_("begin", name, 0);
 }
 
-static __inline__ void hotview_end(void)
+static __inline void hotview_end(void)
 {
     hotview_send_("end", "", 0);
 }

@@ -296,7 +296,7 @@ static void warn_of_absence(struct latency *latency, struct timed_function *time
 {
     struct error error;
     if (named_function_is_unambiguous(&timed->function, &error))
-        named_function_explain_absence(&timed->function, &latency->capture->modules,
+        function_watch_explain_absence(&latency->watch, &timed->function,
                                        &(struct source_frames){0}, when, &error);
     if (latency->capture->languages.found.count > 1)
         error_fill_remedy(&error,

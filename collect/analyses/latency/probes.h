@@ -3,7 +3,7 @@
  * the places that it returns to, which its entries reveal. Collector thread. */
 #pragma once
 
-#include "analyses/triggers/named_function.h"
+#include "control/named_function.h"
 #include "linux/perf/breakpoints.h"
 
 #define BREAKPOINTS_OF_A_THREAD 4

@@ -1,6 +1,7 @@
 #include "analyses/triggers/function_watch.h"
 
 #include "base/text.h"
+#include "symbols/elf/function_index.h"
 
 /* Of one module in one process. A CPU has no more breakpoints, so earlier ones are passed over. */
 #define UNARMED_COPY_LIMIT 4
@@ -17,14 +18,46 @@ bool function_watch_begins_at(const struct named_function *function, const struc
     return mapping && named_function_begins_at(function, frame_key_in(mapping, runtime_address));
 }
 
+void function_watch_explain_absence(const struct function_watch *watch,
+                                    const struct named_function *function,
+                                    const struct source_frames *sources, const char *when,
+                                    struct error *error)
+{
+    struct strings near = {0};
+    language_function_suggest(sources, function->name, NEAR_MATCH_LIMIT, &near);
+    array_each (module, &watch->host.capture->modules.by_id)
+        if (module->table && near.count < NEAR_MATCH_LIMIT)
+            function_index_suggest(module->description.fd, function->name, NEAR_MATCH_LIMIT, &near);
+    named_function_explain_absence(function, &near, sources->by_function.count, when, error);
+    strings_free(&near);
+}
+
 /* New mappings */
+
+/* Whether the module has it. */
+static bool search(struct named_function *function, const struct mapped_module *module)
+{
+    struct function_entries entries = {0};
+    function_index_find(module->description.fd, function->name, &entries);
+    size_t count = entries.file_offsets.count;
+    for (size_t i = 0; i < count; i++)
+        named_function_add(function,
+                           (struct function_site){module->description.id,
+                                                  entries.file_offsets.items[i],
+                                                  entries.sizes.items[i]},
+                           entries.names.items[i]);
+    array_free(&entries.file_offsets);
+    array_free(&entries.sizes);
+    strings_free(&entries.names);
+    return count;
+}
 
 static void search_once(struct function_watch *watch, uint32_t module)
 {
     if ((*id_map_slot(&watch->searched, module))++)
         return;
     for (size_t i = 0; i < watch->functions.count; i++)
-        if (named_function_search(watch->functions.items[i], module_of(watch, module)))
+        if (search(watch->functions.items[i], module_of(watch, module)))
             watch->on_found(watch->owner, i);
 }
 
@@ -113,7 +146,7 @@ static void open_gate(struct function_watch *watch, const struct new_mapping *ne
     struct named_function hook = {.name = LIBRARY_GATE_FUNCTION};
     uint64_t address;
     library_gate_close(&watch->gate, watch->host.launch);
-    if (named_function_search(&hook, module_of(watch, new->mapping.module)) &&
+    if (search(&hook, module_of(watch, new->mapping.module)) &&
         find_address(&new->mapping, hook.sites.items[0].offset, &address))
         library_gate_open(&watch->gate, new->pid, address, watch->host.loop);
     named_function_free(&hook);

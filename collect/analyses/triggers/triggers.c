@@ -232,8 +232,8 @@ static void search_languages(struct triggers *triggers)
 {
     array_each (trigger, &triggers->all) {
         struct named_function *function = &trigger->function;
-        if (!source_function_search(&function->source, &triggers->capture->languages.source_frames,
-                                    function->name) ||
+        if (!language_function_search(
+                &function->source, &triggers->capture->languages.source_frames, function->name) ||
             !named_function_is_of_language(function))
             continue;
         if (trigger->has_warned)
@@ -251,21 +251,15 @@ static void check_stack(struct triggers *triggers, const struct thread *thread,
                         struct call_stack stack, uint64_t time_ns)
 {
     search_languages(triggers);
-    uint32_t *was_inside = id_map_slot(&triggers->inside, thread_key(thread));
-    uint32_t inside = 0;
-    /* From the root, so that the function that was entered last has the last word. */
-    for (size_t depth = stack.count; depth--;) {
-        for (size_t i = 0; i < triggers->all.count; i++) {
-            struct trigger *trigger = &triggers->all.items[i];
-            if (!goes_by_stacks(trigger) ||
-                !named_function_holds(&trigger->function, stack.frames[depth].key))
-                continue;
-            if (!((*was_inside | inside) >> i & 1))
-                fire(triggers, trigger, time_ns);
-            inside |= 1u << i;
-        }
-    }
-    *was_inside = inside | (stack.end == STACK_WHOLE ? 0 : *was_inside);
+    const struct named_function *functions[TRIGGER_COUNT] = {0};
+    for (size_t i = 0; i < triggers->all.count; i++)
+        if (goes_by_stacks(&triggers->all.items[i]))
+            functions[i] = &triggers->all.items[i].function;
+    size_t entered[TRIGGER_COUNT];
+    size_t count = named_function_find_entered(
+        functions, stack, id_map_slot(&triggers->inside, thread_key(thread)), entered);
+    for (size_t i = 0; i < count; i++)
+        fire(triggers, &triggers->all.items[entered[i]], time_ns);
 }
 
 /* A trap comes before the function's first instruction, so that is where its time is seen. Such a
@@ -295,7 +289,7 @@ static void warn(struct triggers *triggers, struct trigger *trigger, const char 
 {
     struct error error;
     if (named_function_is_unambiguous(&trigger->function, &error))
-        named_function_explain_absence(&trigger->function, &triggers->capture->modules,
+        function_watch_explain_absence(&triggers->watch, &trigger->function,
                                        &triggers->capture->languages.source_frames, when, &error);
     trigger->has_warned = true;
     sink_warn(sink_of(triggers), trigger->function.option, error.remedy, "%s", error.cause);

@@ -11,10 +11,6 @@ struct function_entries {
     struct strings names;         /* Each match's full name, parameters included. */
 };
 
-/* Adds the functions of the ELF file `fd` that `name` means: a symbol, a qualified name with or
- * without parameters, or the last components of one. Aliases are added once; `.cold` and `.part`
- * pieces, which are not where a function is entered, never. */
+/* These are those of function_search.h, for the ELF file `fd`. */
 void function_index_find(int fd, const char *name, struct function_entries *entries);
-/* Adds names, best first, that start with, contain or are a typo away from `text`, until `names`
- * holds `limit`. */
 void function_index_suggest(int fd, const char *text, size_t limit, struct strings *names);

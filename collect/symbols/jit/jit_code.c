@@ -1,7 +1,7 @@
 #include "symbols/jit/jit_code.h"
 
 #include "base/byte_reader.h"
-#include "files/elf_file.h"
+#include "files/elf_machine.h"
 
 #include <ctype.h>
 
@@ -13,6 +13,7 @@
 /* V8 leaves this in the header's padding. It adds the size of an ELF header to its lines'
  * addresses, to suit perf inject. */
 #define V8_PADDING 0xdeadbeef
+#define ELF_HEADER_SIZE 64
 
 enum dump_record_type {
     DUMP_LOAD,
@@ -216,7 +217,7 @@ static size_t read_header(struct jit_dump *dump, struct bytes input)
     dump->is_broken = header.magic != DUMP_MAGIC || header.size < sizeof header ||
                       header.size > JIT_ENTRY_SIZE_LIMIT;
     dump->architecture = elf_machine_architecture(header.machine);
-    dump->line_bias = header.padding == V8_PADDING ? sizeof(Elf64_Ehdr) : 0;
+    dump->line_bias = header.padding == V8_PADDING ? ELF_HEADER_SIZE : 0;
     return dump->is_broken || header.size - sizeof header > input.size ? 0 : header.size;
 }
 

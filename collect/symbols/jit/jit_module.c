@@ -2,16 +2,11 @@
  * written while we sample: a frame may be named late, and its address may go to other code. */
 #include "base/os.h"
 #include "base/units.h"
-#include "files/elf_file.h"
 #include "symbols/jit/dotnet_names.h"
+#include "symbols/jit/jit_process.h"
 #include "symbols/jit/perf_map.h"
 #include "symbols/module.h"
 #include "symbols/names/disassembly.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <unistd.h>
 
 /* Until a change is noticed, samples go to the function that had the address before. So the files
  * are looked at often while they change, and less as they stay quiet. */
@@ -31,14 +26,12 @@ struct jit_module {
     struct named_module module;
     bool is_started;
     bool has_ended; /* Its process has, so its map is looked at again only at the very end. */
-    enum runtime runtime;
+    struct jit_process process;
     struct jit_code code;
     struct perf_map map;
     bool has_dump;
     int dump_fd;
     struct jit_dump dump;
-    int memory_fd; /* Stays with the process, even if its pid goes to another. */
-    enum architecture architecture;
 
     ARRAY(struct jit_frame) frames; /* Beside the module's. */
     struct jit_granules frames_by_granule;
@@ -125,12 +118,11 @@ static void read_dump(struct jit_module *jit)
     uint64_t size = file_version_of(jit->dump_fd).size;
     for (size_t wanted = DUMP_READ_SIZE; !jit->dump.is_broken && jit->dump.offset < size;) {
         size_t asked = MIN(wanted, size - jit->dump.offset);
-        ssize_t got =
-            pread(jit->dump_fd, buffer_reserve(&input, asked), asked, (off_t)jit->dump.offset);
-        if (got > 0 &&
-            jit_code_read_dump(&jit->code, &jit->dump, (struct bytes){input.data, (size_t)got}))
+        if (!file_read_at(jit->dump_fd, buffer_reserve(&input, asked), asked, jit->dump.offset))
+            break;
+        if (jit_code_read_dump(&jit->code, &jit->dump, (struct bytes){input.data, asked}))
             continue;
-        if (got < (ssize_t)wanted)
+        if (asked < wanted)
             break;
         wanted *= 2;
     }
@@ -186,7 +178,7 @@ static struct error explain(const struct jit_module *jit, bool lacks_names)
                                              : "%s writes no names for the code that it generates",
                    jit->module.given.process_name);
     if (lacks_names && !*problem.remedy)
-        error_fill_remedy(&problem, "%s", runtimes_remedy(jit->runtime));
+        error_fill_remedy(&problem, "%s", runtimes_remedy(jit->process.runtime));
     return problem;
 }
 
@@ -198,12 +190,13 @@ static void update_status(struct jit_module *jit)
     /* A refusal with a remedy of its own is no fault of the runtime's. */
     bool is_counted = lacks_names && !*jit->map.refusal.remedy;
     if (is_counted != jit->is_counted_unnamed)
-        runtimes_count_unnamed(&naming->runtimes, &naming->catalog, jit->runtime, is_counted);
+        runtimes_count_unnamed(&naming->runtimes, &naming->catalog, jit->process.runtime,
+                               is_counted);
     jit->is_counted_unnamed = is_counted;
     struct error problem = explain(jit, lacks_names);
     struct record_module_status status = {
         .module = jit->module.given.id,
-        .architecture = jit->architecture,
+        .architecture = jit->process.architecture,
         .symbols = jit->code.functions.count ? SYMBOLS_FULL : SYMBOLS_NONE,
         .has_lines = jit->code.lines.count > 0,
         .problem = problem.cause,
@@ -217,27 +210,15 @@ static void update_status(struct jit_module *jit)
     jit->shown_status = summary;
 }
 
-static int open_of_process(const struct named_module *module, const char *name)
-{
-    char path[48];
-    snprintf(path, sizeof path, "/proc/%u/%s", module->given.pid, name);
-    return open(path, O_RDONLY | O_CLOEXEC);
-}
-
 static void start(struct jit_module *jit)
 {
     const struct named_module *module = &jit->module;
     jit->is_started = true;
-    jit->runtime = runtimes_identify(module->given.pid, module->given.process_name);
-    perf_map_init(&jit->map, &module->given, module->naming->started_unix_ns);
-    jit->memory_fd = open_of_process(module, "mem");
-    if (file_descriptors_left(jit->memory_fd) < FILES_SPARED_BY_LINES)
-        file_close(&jit->memory_fd);
-    int program_fd = open_of_process(module, "exe");
-    Elf *program = elf_file_open(program_fd);
-    jit->architecture = elf_file_architecture(program);
-    elf_end(program);
-    file_close(&program_fd);
+    jit->process = jit_process_open(&module->given);
+    jit->map = (struct perf_map){.fd = -1};
+    if (!module->given.is_replayed)
+        jit->map.oldest_unix_ns = jit->process.started_unix_ns ? jit->process.started_unix_ns
+                                                               : module->naming->started_unix_ns;
 }
 
 static void name_frames(struct named_module *module, size_t first)
@@ -271,8 +252,8 @@ static bool read_code(const struct jit_module *jit, const struct jit_function *f
     if (function->dump_offset)
         return disassembly_read(code, jit->dump_fd, function->dump_offset, function->size,
                                 function->start, jit->dump.architecture);
-    return disassembly_read(code, jit->memory_fd, function->start, function->size, function->start,
-                            jit->architecture);
+    return disassembly_read(code, jit->process.memory_fd, function->start, function->size,
+                            function->start, jit->process.architecture);
 }
 
 static void fetch_code(struct named_module *module, uint64_t offset)
@@ -302,11 +283,6 @@ static void fetch_code(struct named_module *module, uint64_t offset)
     disassembly_free(&code);
 }
 
-static bool is_running(const struct named_module *module)
-{
-    return module->given.pid && (kill((pid_t)module->given.pid, 0) == 0 || errno != ESRCH);
-}
-
 static uint32_t poll_files(struct named_module *module, bool is_last)
 {
     struct jit_module *jit = (struct jit_module *)module;
@@ -319,9 +295,9 @@ static uint32_t poll_files(struct named_module *module, bool is_last)
     uint64_t since_ms = (now_ns - jit->read_ns) / NS_PER_MS;
     if (!is_last && since_ms < period_ms)
         return (uint32_t)(period_ms - since_ms);
-    jit->has_ended = jit->has_ended || !is_running(module);
+    jit->has_ended = jit->has_ended || !jit_process_is_running(&module->given);
     if (jit->has_ended)
-        file_close(&jit->memory_fd);
+        file_close(&jit->process.memory_fd);
     read_news(jit, is_last || jit->has_ended);
     update_status(jit);
     return (uint32_t)period_ms;
@@ -343,10 +319,10 @@ static void release(struct named_module *module)
     struct jit_module *jit = (struct jit_module *)module;
     if (jit->is_started) {
         perf_map_free(&jit->map);
-        file_close(&jit->memory_fd);
+        file_close(&jit->process.memory_fd);
     }
     if (jit->has_dump)
-        close(jit->dump_fd);
+        file_close(&jit->dump_fd);
     jit_code_free(&jit->code);
     jit_granules_free(&jit->frames_by_granule);
     array_free(&jit->frames);

@@ -1,10 +1,11 @@
-/* Follows the file /tmp/perf-PID.map of one process as it appears, grows or is written anew.
+/* Follows the file perf-PID.map of one process as it appears, grows or is written anew.
  * Symbolizer thread. */
 #pragma once
 
 #include "symbols/jit/jit_code.h"
 #include "symbols/symbolizer.h"
 
+/* Starts zeroed, but for `fd`, which is -1, and `oldest_unix_ns`. */
 struct perf_map {
     int fd;
     uint64_t offset;
@@ -13,9 +14,6 @@ struct perf_map {
     struct error refusal;    /* Why a file that is there is not used. */
 };
 
-/* `run_unix_ns` is when the run began. */
-void perf_map_init(struct perf_map *map, const struct symbolizer_module *module,
-                   uint64_t run_unix_ns);
 /* Adds what is new. With `reopen`, also looks for another file under the name. A line without
  * its end is taken only with `is_last`, as it may be half written. */
 void perf_map_read(struct perf_map *map, const struct symbolizer_module *module, bool reopen,

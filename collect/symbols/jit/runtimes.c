@@ -1,7 +1,6 @@
 #include "symbols/runtimes.h"
 
 #include "base/text.h"
-#include "files/procfs.h"
 
 static const struct {
     const char *key;
@@ -13,6 +12,9 @@ static const struct {
     [RUNTIME_UNKNOWN] = {"jit-names", NULL, NULL,
                          "some code that was generated at run time has no names",
                          "Have its generator write /tmp/perf-PID.map or a jitdump file."},
+    [RUNTIME_ON_WINDOWS] =
+        {"jit-names", NULL, NULL, "some code that was generated at run time has no names",
+         "Have its generator write %TEMP%\\perf-PID.map. For .NET, open a trace from PerfView."},
     [RUNTIME_NODE] = {"node-names", "node", "/node\n",
                       "there are JavaScript functions with no names",
                       "Start node with --perf-basic-prof --interpreted-frames-native-stack."},
@@ -28,19 +30,14 @@ static const struct {
                         "Record with --dotnet-names, which asks .NET 8 or later to write them."},
 };
 
-enum runtime runtimes_identify(uint32_t pid, const char *process_name)
+enum runtime runtimes_identify(const char *process_name, const char *maps)
 {
-    struct buffer maps = {0};
-    if (pid)
-        procfs_read(&maps, "/proc/%u/maps", pid);
-    enum runtime found = RUNTIME_UNKNOWN;
-    for (enum runtime runtime = RUNTIME_UNKNOWN + 1; runtime < RUNTIME_COUNT && !found; runtime++)
+    for (enum runtime runtime = RUNTIME_UNKNOWN + 1; runtime < RUNTIME_COUNT; runtime++)
         if (runtimes[runtime].process &&
             (text_starts_with(process_name, runtimes[runtime].process) ||
-             strstr(buffer_string(&maps), runtimes[runtime].library)))
-            found = runtime;
-    buffer_free(&maps);
-    return found;
+             strstr(maps, runtimes[runtime].library)))
+            return runtime;
+    return RUNTIME_UNKNOWN;
 }
 
 const char *runtimes_remedy(enum runtime runtime)
@@ -55,7 +52,7 @@ static void show_notice(struct catalog *catalog, enum runtime runtime, bool is_s
     error_fill_remedy(&problem, "%s", runtimes[runtime].remedy);
     /* Ordinary programs generate a few stubs too. */
     catalog_notice(catalog, runtimes[runtime].key, is_shown ? &problem : NULL,
-                   runtime != RUNTIME_UNKNOWN);
+                   runtime > RUNTIME_ON_WINDOWS);
 }
 
 void runtimes_count_unnamed(struct runtime_notices *notices, struct catalog *catalog,

@@ -91,7 +91,8 @@ static void apply(struct etw_sampler *sampler, const struct etw_event *event)
             OpenThread(THREAD_QUERY_LIMITED_INFORMATION | SYNCHRONIZE, FALSE, event->tid);
         tasks_add_thread(tasks, process, event->tid, handle);
     } else if (event->kind == ETW_KIND_PROCESS && event->opcode == ETW_START && !process &&
-               !tasks->plan->options->no_children && tasks_process(tasks, event->parent_pid)) {
+               (tasks->plan->options->whole_system ||
+                (!tasks->plan->options->no_children && tasks_process(tasks, event->parent_pid)))) {
         tasks_adopt(tasks, event->pid, false, NULL);
     }
 }

@@ -3,21 +3,26 @@
 #include "files/target_file.h"
 #include "symbols/module.h"
 
+#include <errno.h>
 #include <io.h>
 
 /* Of msvcrt; the Universal CRT has more. */
 #define DESCRIPTOR_LIMIT 2048
 
-/* Drivers are files like any other, and generated code is a file that cannot be had. */
+/* Drivers are files like any other. */
 const struct module_operations *module_operations_for(enum module_kind kind)
 {
-    (void)kind;
-    return &file_module_operations;
+    return kind == MODULE_ANONYMOUS ? &jit_module_operations : &file_module_operations;
 }
 
 /* A mapped file cannot be cut short. */
 void mapping_guard_arm(void)
 {
+}
+
+bool file_is_limit(int reason)
+{
+    return reason == EMFILE;
 }
 
 size_t file_descriptors_left(int open_fd)

@@ -86,7 +86,7 @@ static void decide_etw(const struct windows_facts *facts, const struct options *
 static bool is_candidate(const struct options *options, enum mode mode)
 {
     if ((options->events && mode != MODE_HARDWARE) ||
-        (options->analysis == ANALYSIS_THREADING && mode != MODE_SUSPEND))
+        (analysis_has_waits(options->analysis) && mode != MODE_SUSPEND))
         return false;
     return options->mode == MODE_AUTO || options->mode == mode ||
            (options->mode == MODE_USER && mode != MODE_HARDWARE);
@@ -99,19 +99,16 @@ static bool is_supported(const struct options *options, struct error *refusal)
         const char *what;
         const char *remedy;
     } linux_only[] = {
-        {options->whole_system, "-a", "Name the processes: hotview -p NAME"},
         {options->mode == MODE_PTRACE, "ptrace mode", "On Windows, use --mode suspend"},
-        {options->analysis == ANALYSIS_THREADING && !is_candidate(options, MODE_SUSPEND),
-         "the threading analysis with ETW", "Leave out --mode and -e."},
-        {options->keep_last_ns, "--keep-last", "Record for a set time, with -d."},
-        {options->analysis == ANALYSIS_TRIAGE, "triage", "Use the hotspots analysis."},
+        {analysis_has_waits(options->analysis) && !is_candidate(options, MODE_SUSPEND),
+         "following waits with ETW", "Leave out --mode and -e."},
+        {options->push, "--push", "Keep a flight recording instead, with --keep-last."},
         {options->analysis == ANALYSIS_LATENCY, "the latency analysis",
          "Use the hotspots analysis."},
         {options->analysis == ANALYSIS_MEMORY, "the memory analysis", "Use the hotspots analysis."},
         {options_counter_user(options), options_counter_user(options),
          "Use the hotspots analysis, with counters in -e if there are any."},
-        {options->resume_at || options->pause_at, "resuming or pausing at a function",
-         "Use --resume-after, or --paused with hotview ctl."},
+        {options->until_return, "--until-return", "Name a later function with --pause-at."},
         {options->control, "--control", "Use hotview ctl."},
         {options->dotnet_names, "--dotnet-names", "Leave it out."},
         {options->debuginfod, "--debuginfod", "For PDBs: --symbol-server URL"},

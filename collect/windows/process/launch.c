@@ -77,8 +77,8 @@ static bool explain_refusal(const char *program, DWORD reason, struct error *err
     return reason == NEEDS_ELEVATION && error_remedy(error, "Run hotview as administrator.");
 }
 
-bool launch_prepare(struct launch *launch, const struct options *options, bool has_terminal,
-                    struct loop *loop, struct error *error)
+bool launch_prepare(struct launch *launch, const struct options *options,
+                    struct launch_extras extras, struct loop *loop, struct error *error)
 {
     struct os_file_status folder;
     if (options->cwd && !(os_file_status(options->cwd, &folder) && folder.is_folder))
@@ -87,8 +87,11 @@ bool launch_prepare(struct launch *launch, const struct options *options, bool h
     struct windows_spawn spawn = {&options->command, program, options->cwd,
                                   .flags = CREATE_SUSPENDED};
     PROCESS_INFORMATION started;
+    /* It inherits ours. */
+    array_each (variable, extras.environment)
+        _putenv(*variable);
     bool has_started =
-        (!has_terminal || open_pipes(launch, &spawn, loop)) && windows_spawn(&spawn, &started);
+        (!extras.columns || open_pipes(launch, &spawn, loop)) && windows_spawn(&spawn, &started);
     DWORD reason = GetLastError();
     windows_close(&spawn.streams[0]);
     windows_close(&spawn.streams[1]);
@@ -131,13 +134,31 @@ struct cpu_reading launch_read_cpu(const struct launch *launch)
     if (launch->job)
         QueryInformationJobObject(launch->job, JobObjectBasicAccountingInformation, &account,
                                   sizeof account, NULL);
-    return (struct cpu_reading){0, (uint64_t)account.TotalUserTime.QuadPart * 100,
-                                (uint64_t)account.TotalKernelTime.QuadPart * 100};
+    return (struct cpu_reading){
+        0, (uint64_t)account.TotalUserTime.QuadPart * 100 - launch->earlier.user_ns,
+        (uint64_t)account.TotalKernelTime.QuadPart * 100 - launch->earlier.kernel_ns};
 }
 
 bool launch_has_exited(const struct launch *launch)
 {
     return WaitForSingleObject(launch->process, 0) != WAIT_TIMEOUT;
+}
+
+/* Between two parts. Its handle also keeps its id and its status. */
+static struct launch handed;
+
+uint32_t launch_let_go(struct launch *launch)
+{
+    handed = (struct launch){launch->pid, launch->process, launch->job};
+    launch->process = launch->job = NULL;
+    return launch->pid;
+}
+
+void launch_take_over(struct launch *launch)
+{
+    *launch = handed;
+    launch->earlier = launch_read_cpu(launch);
+    handed = (struct launch){0};
 }
 
 uint32_t launch_end(struct launch *launch)

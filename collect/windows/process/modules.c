@@ -38,14 +38,21 @@ static char *usual_path(HANDLE file, const char *native_path)
     return windows_narrow(path + prefix, -1);
 }
 
-static void introduce(struct modules *modules, struct code_module *module)
+static void introduce_generated(struct modules *modules, struct code_module *module)
 {
-    bool is_generated = module->kind == MODULE_ANONYMOUS;
-    HANDLE file = is_generated ? NULL : open_file(module->native_path);
-    char *problem = is_generated ? memory_copy_string("generated code is not named on Windows")
-                                 : memory_format("its file cannot be opened: %s", strerror(errno));
-    char *path = usual_path(file, module->native_path);
-    const char *name = is_generated ? "[jit]" : text_base_name(path);
+    module->id = recorder_add_module(modules->recorder, MODULE_ANONYMOUS, "[jit]", "");
+    symbolizer_add_module(recorder_symbolizer(modules->recorder),
+                          &(struct symbolizer_module){module->id, MODULE_ANONYMOUS, "[jit]", "", -1,
+                                                      -1, .pid = module->pid,
+                                                      .process_name = module->process_name});
+}
+
+static void introduce_file(struct modules *modules, struct code_module *module)
+{
+    HANDLE file = open_file(module->native_path);
+    char *problem = memory_format("its file cannot be opened: %s", strerror(errno));
+    const char *path = module->path = usual_path(file, module->native_path);
+    const char *name = text_base_name(path);
     if (file)
         mapped_image_open(&module->image, file);
     module->id = recorder_add_module(modules->recorder, module->kind, name, path);
@@ -54,7 +61,6 @@ static void introduce(struct modules *modules, struct code_module *module)
                           &(struct symbolizer_module){module->id, module->kind, name, path, fd, -1,
                                                       file ? NULL : problem});
     free(problem);
-    free(path);
 }
 
 static struct code_module *module_at(struct modules *modules, const char *native_path,
@@ -109,7 +115,6 @@ static const struct mapping *look_up(struct modules *modules, struct address_spa
     uint64_t start = (uintptr_t)region.BaseAddress, base = (uintptr_t)region.AllocationBase;
     struct code_module *module =
         region.Type == MEM_IMAGE ? image_at(modules, space->process, address) : NULL;
-    space->generated.kind = MODULE_ANONYMOUS;
     /* A region is described only from the page that was asked about. */
     return add_mapping(space, (struct mapping){start, start + region.RegionSize,
                                                module ? module : &space->generated,
@@ -141,7 +146,8 @@ struct frame_key modules_frame_key(struct modules *modules, const struct mapping
     if (!mapping)
         return (struct frame_key){0};
     if (!mapping->module->id)
-        introduce(modules, mapping->module);
+        (mapping->module->kind == MODULE_ANONYMOUS ? introduce_generated
+                                                   : introduce_file)(modules, mapping->module);
     return (struct frame_key){mapping->module->id, address - mapping->base};
 }
 
@@ -150,6 +156,7 @@ void modules_free(struct modules *modules)
     array_each (module, &modules->all) {
         mapped_image_close(&(*module)->image);
         free((*module)->native_path);
+        free((*module)->path);
         free(*module);
     }
     array_free(&modules->all);

@@ -9,7 +9,11 @@ struct code_module {
     uint32_t id; /* 0 until it is in a sample. */
     enum module_kind kind;
     char *native_path; /* As the kernel spells it. */
+    char *path;        /* As a user would, once it has an id. */
     struct pe_image image;
+    /* For generated code: whose it is. */
+    uint32_t pid;
+    const char *process_name;
 };
 
 struct mapping {
@@ -20,7 +24,7 @@ struct mapping {
     uint64_t checked_ns; /* UINT64_MAX for one whose end we will be told of. */
 };
 
-/* Starts zeroed, but for `process`, which is NULL for the kernel. */
+/* Starts zeroed, but for `process` and whose `generated` is. The kernel has neither. */
 struct address_space {
     HANDLE process;
     ARRAY(struct mapping) mappings;

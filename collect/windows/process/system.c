@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <x86intrin.h>
 
-#define KERNEL_PID 4
 #define LENGTH_MISMATCH ((NTSTATUS)0xc0000004)
 #define STATE_WAITING 5
 #define REASON_SUSPENDED 5
@@ -27,7 +26,7 @@ static uint64_t to_ns(LARGE_INTEGER time)
 static void add_process(struct system_processes *list, const SYSTEM_PROCESS_INFORMATION *info)
 {
     uint32_t pid = HandleToULong(info->UniqueProcessId);
-    if (pid <= KERNEL_PID || pid == GetCurrentProcessId() || !info->NumberOfThreads)
+    if (pid <= SYSTEM_KERNEL_PID || pid == GetCurrentProcessId() || !info->NumberOfThreads)
         return;
     const SYSTEM_THREAD_INFORMATION *thread = (const void *)(info + 1);
     FILETIME started = {info->CreateTime.LowPart, (DWORD)info->CreateTime.HighPart};
@@ -39,6 +38,9 @@ static void add_process(struct system_processes *list, const SYSTEM_PROCESS_INFO
                    .started_unix_ns = windows_unix_ns(started),
                    .user_ns = to_ns(info->UserTime),
                    .kernel_ns = to_ns(info->KernelTime),
+                   .own_size = info->VirtualMemoryCounters.PagefileUsage,
+                   .read_size = info->IoCounters.ReadTransferCount,
+                   .written_size = info->IoCounters.WriteTransferCount,
                    .is_stopped = thread->ThreadState == STATE_WAITING &&
                                  thread->WaitReason == REASON_SUSPENDED,
                });
@@ -69,6 +71,20 @@ const struct system_process *system_find_process(const struct system_processes *
     return NULL;
 }
 
+struct system_process system_process_since(const struct system_process *process,
+                                           const struct system_processes *earlier)
+{
+    const struct system_process *then = system_find_process(earlier, process->pid);
+    struct system_process since = *process;
+    if (then && then->started_unix_ns == process->started_unix_ns) {
+        since.user_ns -= MIN(since.user_ns, then->user_ns);
+        since.kernel_ns -= MIN(since.kernel_ns, then->kernel_ns);
+        since.read_size -= MIN(since.read_size, then->read_size);
+        since.written_size -= MIN(since.written_size, then->written_size);
+    }
+    return since;
+}
+
 void system_free_processes(struct system_processes *list)
 {
     array_each (process, &list->all)
@@ -96,6 +112,22 @@ bool system_explain_closed(uint32_t pid, struct error *error)
     error_fill(error, ERROR_GENERAL, "process %" PRIu32 " is elevated, a service or another user's",
                pid);
     return error_remedy(error, RUN_AS_ADMINISTRATOR);
+}
+
+bool system_is_critical(HANDLE process)
+{
+    ULONG is_critical = 0;
+    NtQueryInformationProcess(process, ProcessBreakOnTermination, &is_critical, sizeof is_critical,
+                              NULL);
+    return is_critical;
+}
+
+struct cpu_reading system_read_cpu(void)
+{
+    FILETIME idle = {0}, kernel = {0}, user = {0};
+    GetSystemTimes(&idle, &kernel, &user);
+    uint64_t kernel_ns = windows_ns(kernel) - MIN(windows_ns(kernel), windows_ns(idle));
+    return (struct cpu_reading){windows_ns(user) + kernel_ns, windows_ns(user), kernel_ns};
 }
 
 bool system_read_memory(HANDLE process, uint64_t address, void *data, size_t size)

@@ -19,6 +19,7 @@ static uint64_t now_ns(const struct tasks *tasks)
 void tasks_init(struct tasks *tasks, const struct run_plan *plan, struct run_output output)
 {
     *tasks = (struct tasks){plan, output, {output.recorder}};
+    triggers_init(&tasks->triggers, plan, output, &tasks->modules);
     ULONG64 cycles;
     if (QueryThreadCycleTime(GetCurrentThread(), &cycles))
         tasks->cycles_per_ns = system_cycles_per_ns();
@@ -85,7 +86,9 @@ void tasks_compare(struct tasks *tasks, const struct system_processes *list, boo
 {
     array_each (listed, &list->all) {
         struct process *process = tasks_process(tasks, listed->pid);
-        if (!process && adopts && is_new_child(tasks, listed))
+        if (!process && adopts &&
+            (tasks->plan->options->whole_system ? !id_map_get(&tasks->closed, listed->pid)
+                                                : is_new_child(tasks, listed)))
             process = tasks_adopt(tasks, listed->pid, false, NULL);
         if (!process)
             continue;
@@ -138,9 +141,24 @@ static void find_threads(struct tasks *tasks, struct process *process)
     windows_close(&spare);
 }
 
-struct process *tasks_adopt(struct tasks *tasks, uint32_t pid, bool is_root, const char *command)
+/* ETW needs next to no rights. A thread of a critical process, left suspended by a hotview that is
+ * killed, could freeze the machine. */
+static HANDLE open_any_process(struct tasks *tasks, uint32_t pid)
 {
     HANDLE handle = system_open_process(pid);
+    if (tasks->plan->mode == MODE_SUSPEND && handle && system_is_critical(handle))
+        windows_close(&handle);
+    else if (tasks->plan->mode != MODE_SUSPEND && !handle)
+        handle = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION | SYNCHRONIZE, FALSE, pid);
+    if (!handle && GetLastError() != ERROR_INVALID_PARAMETER)
+        *id_map_slot(&tasks->closed, pid) = (uint32_t)++tasks->closed_count;
+    return handle;
+}
+
+struct process *tasks_adopt(struct tasks *tasks, uint32_t pid, bool is_root, const char *command)
+{
+    HANDLE handle = tasks->plan->options->whole_system ? open_any_process(tasks, pid)
+                                                       : system_open_process(pid);
     if (!handle)
         return NULL;
     char *path = system_process_path(handle);
@@ -162,6 +180,8 @@ struct process *tasks_adopt(struct tasks *tasks, uint32_t pid, bool is_root, con
                                 is_root,
                                 is_32_bit,
                                 .space = {handle}};
+    process->space.generated =
+        (struct code_module){.kind = MODULE_ANONYMOUS, .pid = pid, .process_name = process->name};
     array_push(&tasks->processes, process);
     sink_put(tasks->output.sink,
              RECORD(PROCESS, process, process->id, now_ns(tasks), pid, parent ? parent->id : 0,
@@ -266,6 +286,8 @@ void tasks_free(struct tasks *tasks)
     array_free(&tasks->processes);
     array_free(&tasks->frames);
     id_map_free(&tasks->thread_numbers);
+    id_map_free(&tasks->closed);
+    triggers_free(&tasks->triggers);
     modules_free(&tasks->modules);
 }
 
@@ -280,6 +302,8 @@ uint32_t tasks_stack(struct tasks *tasks, enum stack_end end)
 bool tasks_sample(struct tasks *tasks, struct thread *thread, struct record_sample sample,
                   enum stack_end end)
 {
+    triggers_check(&tasks->triggers, call_stack_of(&tasks->frames, end), &thread->was_inside,
+                   sample.time_ns);
     if (!regions_admit_sample(tasks->output.regions, sample.time_ns))
         return false;
     if (!thread->ended_ns && (!thread->named_ns || sample.time_ns > thread->named_ns + RENAME_NS)) {

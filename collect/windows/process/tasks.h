@@ -2,9 +2,8 @@
  * their ids cannot go to others meanwhile. Collector thread. */
 #pragma once
 
-#include "control/run_plan.h"
-#include "windows/process/modules.h"
 #include "windows/process/system.h"
+#include "windows/process/triggers.h"
 
 struct thread {
     uint32_t id;
@@ -15,6 +14,7 @@ struct thread {
     uint64_t named_ns;
     uint64_t ended_ns; /* 0 while it lives. */
     uint64_t cpu_ns;
+    uint32_t was_inside; /* For the triggers. */
 
     /* The suspend sampler's. */
     uint64_t unsampled_ns;
@@ -45,6 +45,9 @@ struct tasks {
     const struct run_plan *plan;
     struct run_output output;
     struct modules modules;
+    struct triggers triggers;
+    struct id_map closed; /* With -a: the processes that cannot be sampled, by pid. */
+    size_t closed_count;
     ARRAY(struct process *) processes;
     struct id_map thread_numbers; /* By tid: one more than its index in its process. */
     uint32_t process_count;
@@ -73,7 +76,8 @@ bool tasks_have_ended(const struct tasks *tasks);
 /* Adds the CPU time since the last reading to `unsampled_ns`, and returns it. */
 uint64_t tasks_read_clock(struct tasks *tasks, struct thread *thread);
 void tasks_read_clocks(struct tasks *tasks);
-/* Takes the processes' CPU time from the list, and with `adopts` their new children. */
+/* Takes the processes' CPU time from the list, and with `adopts` their new children, or with -a
+ * every new process. */
 void tasks_compare(struct tasks *tasks, const struct system_processes *list, bool adopts);
 
 /* The id of the stack in `frames`. */

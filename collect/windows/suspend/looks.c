@@ -5,10 +5,16 @@
 /* A long wait is recorded in pieces, so that a live view shows it. */
 #define PIECE_NS (200 * NS_PER_MS)
 
-static uint32_t stack_of(struct tasks *tasks, struct thread *thread, struct snapshot *snapshot,
-                         uint64_t now_ns)
+/* 0 if the thread cannot be had, or runs and that is not wanted. */
+static uint32_t take_stack(struct tasks *tasks, struct snapshots *snapshots, struct thread *thread,
+                           bool wants_runner, struct snapshot *snapshot)
 {
-    return tasks_stack(tasks, snapshot_unwind(tasks, thread->process, snapshot, now_ns));
+    uint64_t now_ns = regions_now(tasks->output.regions);
+    if (!snapshot_take(snapshots, thread, true, snapshot) || !(snapshot->is_asleep || wants_runner))
+        return 0;
+    enum stack_end end = snapshot_unwind(tasks, thread->process, snapshot, now_ns);
+    snapshot_refine_reason(snapshots, tasks, thread->process, snapshot, now_ns);
+    return tasks_stack(tasks, end);
 }
 
 static void put_piece(struct tasks *tasks, struct record_wait *wait)
@@ -43,10 +49,9 @@ void looks_follow_waits(struct tasks *tasks, struct snapshots *snapshots, struct
     thread->was_suspended = !has_slept_on(tasks, thread);
     if (thread->was_suspended) {
         struct record_wait found = {0};
-        if (snapshot_take(snapshots, thread, true, &snapshot) && snapshot.is_asleep)
-            found =
-                (struct record_wait){from_ns, 0, thread->id,
-                                     stack_of(tasks, thread, &snapshot, now_ns), snapshot.reason};
+        uint32_t stack = take_stack(tasks, snapshots, thread, false, &snapshot);
+        if (stack)
+            found = (struct record_wait){from_ns, 0, thread->id, stack, snapshot.reason};
         if (!found.thread || !thread->wait.thread || found.stack != thread->wait.stack ||
             found.reason != thread->wait.reason) {
             looks_end_wait(tasks, thread);
@@ -65,9 +70,9 @@ static void look_at(struct tasks *tasks, struct snapshots *snapshots, struct thr
 {
     uint64_t now_ns = regions_now(tasks->output.regions);
     struct snapshot snapshot;
-    if (!thread->ended_ns && snapshot_take(snapshots, thread, true, &snapshot))
-        sink_put(tasks->output.sink, RECORD(THREAD_STATE, thread_state, now_ns, thread->id,
-                                            stack_of(tasks, thread, &snapshot, now_ns),
+    uint32_t stack = thread->ended_ns ? 0 : take_stack(tasks, snapshots, thread, true, &snapshot);
+    if (stack)
+        sink_put(tasks->output.sink, RECORD(THREAD_STATE, thread_state, now_ns, thread->id, stack,
                                             !snapshot.is_asleep, snapshot.reason));
 }
 

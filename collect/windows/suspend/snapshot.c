@@ -28,7 +28,21 @@ static const struct {
     {"NtDeviceIoControlFile", WAIT_IO},
 };
 
+/* The callers that tell what such a wait is for. */
+static const struct {
+    const char *name;
+    enum wait_reason reason;
+} callers[] = {
+    {"RtlEnterCriticalSection", WAIT_LOCK},
+    {"RtlAcquireSRWLockExclusive", WAIT_LOCK},
+    {"RtlAcquireSRWLockShared", WAIT_LOCK},
+    {"RtlSleepConditionVariableCS", WAIT_CONDITION},
+    {"RtlSleepConditionVariableSRW", WAIT_CONDITION},
+};
+
 struct snapshots {
+    uint64_t ntdll;
+    uint64_t entries[COUNT_OF(callers)];
     uint64_t stubs[COUNT_OF(calls)]; /* ntdll is at one address in every process. */
     bool copies_stacks;
     uint8_t copy[COPY_LIMIT];
@@ -40,6 +54,9 @@ struct snapshots *snapshots_create(bool copies_stacks)
     snapshots->copies_stacks = copies_stacks;
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         snapshots->stubs[i] = WINDOWS_FUNCTION(uintptr_t, L"ntdll", calls[i].name);
+    snapshots->ntdll = (uintptr_t)GetModuleHandleW(L"ntdll");
+    for (size_t i = 0; i < COUNT_OF(callers); i++)
+        snapshots->entries[i] = WINDOWS_FUNCTION(uintptr_t, L"ntdll", callers[i].name);
     return snapshots;
 }
 
@@ -177,4 +194,22 @@ enum stack_end snapshot_unwind(struct tasks *tasks, struct process *process,
         left_generated = is_generated;
     }
     return STACK_TOO_DEEP;
+}
+
+void snapshot_refine_reason(const struct snapshots *snapshots, struct tasks *tasks,
+                            struct process *process, struct snapshot *snapshot, uint64_t now_ns)
+{
+    const struct mapping *mapping =
+        modules_find(&tasks->modules, &process->space, snapshots->stubs[0], now_ns);
+    array_each (frame, &tasks->frames) {
+        if (!mapping || snapshot->reason != WAIT_OTHER || frame->key.module != mapping->module->id)
+            return;
+        const struct pe_image *ntdll = &mapping->module->image;
+        struct pe_function function;
+        pe_image_function(ntdll, (uint32_t)frame->key.offset, &function);
+        uint32_t entry = pe_unwind_entry_of_piece(ntdll, (uint32_t)frame->key.offset);
+        for (size_t i = 0; i < COUNT_OF(callers); i++)
+            if (snapshots->ntdll + (entry ? entry : function.start) == snapshots->entries[i])
+                snapshot->reason = callers[i].reason;
+    }
 }

@@ -22,3 +22,6 @@ bool snapshot_take(struct snapshots *snapshots, struct thread *thread, bool want
 /* Into the tasks' `frames`. */
 enum stack_end snapshot_unwind(struct tasks *tasks, struct process *process,
                                struct snapshot *snapshot, uint64_t now_ns);
+/* After that: tells a lock from a condition, by the stack. */
+void snapshot_refine_reason(const struct snapshots *snapshots, struct tasks *tasks,
+                            struct process *process, struct snapshot *snapshot, uint64_t now_ns);

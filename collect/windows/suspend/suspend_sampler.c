@@ -29,7 +29,8 @@ static void visit(struct suspend_sampler *sampler, struct thread *thread)
     uint64_t now_ns = regions_now(tasks->output.regions);
     if (tasks_read_clock(tasks, thread) > SUSPEND_NOISE_NS)
         thread->ran_ns = now_ns;
-    if (analysis_has_waits(tasks->plan->options->analysis))
+    if (analysis_has_waits(tasks->plan->options->analysis) &&
+        regions_is_collecting(tasks->output.regions))
         looks_follow_waits(tasks, sampler->snapshots, thread);
     struct snapshot snapshot;
     if (thread->unsampled_ns < sampler->period_ns / 2 ||
@@ -59,10 +60,10 @@ static uint64_t drain(struct sampler *base)
 {
     struct suspend_sampler *sampler = (struct suspend_sampler *)base;
     const struct regions *regions = base->tasks->output.regions;
-    if (!regions_is_collecting(regions)) {
+    if (!regions_is_collecting(regions))
         end_waits(base->tasks);
+    if (!regions_is_collecting(regions) && !base->tasks->plan->options->resume_at)
         return UINT64_MAX;
-    }
     if (regions_now(regions) < sampler->due_ns)
         return sampler->due_ns;
     array_each (process, &base->tasks->processes)
@@ -94,7 +95,7 @@ struct sampler *suspend_sampler_open(struct tasks *tasks)
     if (analysis_has_waits(tasks->plan->options->analysis))
         sink_inform(tasks->output.sink, "waits", NULL,
                     "on Windows waits are sampled: waits for a CPU are missing, counts are too "
-                    "low, and a lock or a condition has the reason other");
+                    "low, and a wait for a handle has the reason other");
     /* Otherwise a busy target would decide when it is sampled. */
     SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_TIME_CRITICAL);
     sink_put(tasks->output.sink, RECORD(EVENT, event, 0, "cpu-clock", EVENT_NANOSECONDS));

@@ -55,12 +55,20 @@ static double per_second(const struct triage_case *found, double amount)
     return amount * (double)NS_PER_S / found->span_ns;
 }
 
+/* Triage has no other mode there. */
+static bool is_windows(const struct triage_case *found)
+{
+    return found->profile->run.mode == MODE_SUSPEND;
+}
+
 static void check_stopped(struct triage_case *found)
 {
     bool is_stopped = false;
     array_each (state, &found->profile->states)
         is_stopped = state->phase == PHASE_FINISHING ? is_stopped : state->target_stopped;
-    if (!is_stopped)
+    if (is_stopped && is_windows(found))
+        triage_add(found, VERDICT_STOPPED, NULL, "It is suspended.");
+    if (!is_stopped || is_windows(found))
         return;
     triage_add(found, VERDICT_STOPPED, NULL, "It is stopped, as by SIGSTOP or Ctrl-Z.");
     array_each (process, &found->profile->processes) {
@@ -161,7 +169,7 @@ static void add_memory(struct triage_case *found)
     else
         triage_add(found, VERDICT_MEMORY, NULL, "Memory is nearly full: %.0f%% of %s is in use.",
                    percent_of(last->group_size, last->memory_limit), limit);
-    if (rate > 0 && found->profile->processes.count > 1) {
+    if (rate > 0 && found->profile->processes.count > 1 && !is_windows(found)) {
         buffer_format(&found->text, "To see where: hotview --analysis memory --tree -p %u",
                       (unsigned)found->profile->processes.items[1].pid);
         triage_show(found, "Next");
@@ -244,7 +252,9 @@ static void add_measures(struct triage_case *found)
     const struct record_health *last = found->last;
     struct strings *measures = &found->triage->measures;
     struct buffer *text = &found->text;
-    if (!last->cpu_limit_permille)
+    if (is_windows(found))
+        buffer_format(text, "%.1f of %u", found->cpus, (unsigned)found->profile->run.cpu_count);
+    else if (!last->cpu_limit_permille)
         buffer_format(text, "%.1f of %u, with no limit", found->cpus,
                       (unsigned)found->profile->run.cpu_count);
     else if (last->throttled_periods)
@@ -254,7 +264,8 @@ static void add_measures(struct triage_case *found)
     else
         buffer_format(text, "%.1f of its limit of %.2g; never throttled", found->cpus,
                       last->cpu_limit_permille / 1000.0);
-    buffer_format(text, "; %.1f more wanted", (double)last->queued_ns / found->span_ns);
+    if (!is_windows(found))
+        buffer_format(text, "; %.1f more wanted", (double)last->queued_ns / found->span_ns);
     add_pair(measures, "CPU", text);
     buffer_format(text, "%s, %s; %s has used %s of %s", units_size(last->own_size).text,
                   growth_per_s(found) > 0 ? "growing" : "not growing steadily",
@@ -264,7 +275,7 @@ static void add_measures(struct triage_case *found)
     buffer_format(text, "%s/s read, %s/s written",
                   units_size((uint64_t)per_second(found, (double)last->read_size)).text,
                   units_size((uint64_t)per_second(found, (double)last->written_size)).text);
-    add_pair(measures, "Disk", text);
+    add_pair(measures, is_windows(found) ? "I/O" : "Disk", text);
     uint64_t locked_ns = 0;
     array_each (row, &found->waits.rows)
         locked_ns += row->reason == WAIT_LOCK || row->reason == WAIT_GIL ? row->wait_ns : 0;

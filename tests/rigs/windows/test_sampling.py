@@ -137,7 +137,73 @@ def test_tree_takes_in_children_from_before(win):
 
 def test_a_stack_goes_on_through_generated_code(win):
     stacks = win.record("--", "work", "generated").stacks("--within", "exported")
-    assert stacks and all(stack[0] == "RtlUserThreadStart" and ";generated;[jit]" in ";".join(stack) for stack in stacks)
+    assert stacks and all(stack[0] == "RtlUserThreadStart" and ";generated;[unnamed JIT code]" in ";".join(stack) for stack in stacks)
+
+
+def test_generated_code_has_the_name_in_its_perf_map(win):
+    stacks = win.record("--", "work", "named").stacks("--within", "exported")
+    assert stacks and all(";generated;made up;exported" in ";".join(stack) for stack in stacks)
+
+
+def test_the_header_fences_and_names_a_region(win):
+    result = win.record("--paused", "--", "work", "fenced")
+    assert "error 77" in result.finished.stdout
+    assert "first_phase" not in result.functions() and result.share("split") > 80
+    assert "heavy" in result.functions("--time", "the split")
+    marks = json.dumps(result.report("--view", "marks"))
+    assert marks.count('"brief"') == 30
+
+
+@pytest.mark.parametrize("program", ["work", "gnu"])
+def test_triggers_go_by_sampled_stacks(win, program):
+    win.provide("gnu.exe")
+    result = win.record("--resume-at", "heavy", "--pause-at", "light", "--", program, "split", 3)
+    assert result.share("heavy") > 90 and "light" not in result.functions()
+
+
+def test_a_trigger_that_is_nowhere_has_near_matches(win):
+    said = " ".join(win.run("record", "--resume-at", "heavyy", "--", "work", "split", 1, status=2).stderr.split())
+    assert "no function 'heavyy' is in any module that was sampled" in said and "Near matches: heavy" in said
+
+
+def test_the_whole_system_is_this_wine_s_processes(win):
+    target, pid = win.start_work("phases", 0)
+    result = win.record("-a", "-d", 1)
+    (win.folder / "go").touch()
+    win.finish(target)
+    assert "first_phase" in result.functions("--process", pid)
+
+
+def test_triage_names_a_busy_function_and_what_it_cannot_see(win):
+    target, pid = win.start_work("phases", 0)
+    verdict = json.loads(win.run("triage", "-d", 2, "--format", "json", pid).stdout)
+    (win.folder / "go").touch()
+    win.finish(target)
+    assert "more wanted" not in str(verdict) and "cannot see waits for a CPU" in str(verdict["warnings"])
+    # Wine's CPUs may be taken by other tests, which is the one thing that triage cannot see here.
+    cpus = float(verdict["measures"][0]["text"].split()[0])
+    assert (verdict["verdict"], verdict.get("function")) == ("cpu", "spin") or cpus <= 0.5
+
+
+def test_triage_finds_the_queue_at_a_lock(win):
+    target, pid = win.start_work("queue")
+    verdict = json.loads(win.run("triage", "-d", 2, "--format", "json", pid).stdout)
+    threads = json.loads(win.run("dump", "-p", pid, "--format", "json").stdout)["threads"]
+    (win.folder / "go").touch()
+    win.finish(target)
+    assert verdict["verdict"] == "lock" and "queuer" in str(verdict["findings"][0]["evidence"])
+    assert [each["state"] for each in threads if "awaiter" in str(each["frames"])] == ["condition"]
+
+
+def test_a_flight_recording_goes_on_over_parts_and_ends_with_its_program(win):
+    result, recorder = start_recording(win, "--keep-last", "1s", "--", "work", "phases", 2)
+    wait_for(lambda: list(win.folder.glob("*.earlier")), "a second part")
+    win.run("ctl", result.path, "snapshot", "now.hv")
+    (win.folder / "go").touch()
+    win.finish(recorder)
+    snapshot = json.loads(win.run("report", "now.hv", "--format", "json").stdout)
+    assert snapshot["elapsed_s"] < 1.5 and snapshot["rows"][0]["function"] == "spin"
+    assert "split" in result.functions() and result.report()["elapsed_s"] < 1.5
 
 
 def test_the_sampler_outranks_its_target(win):
@@ -167,9 +233,8 @@ def test_arguments_paths_and_the_status_pass_through(win):
     [
         (["--", "absent"], 127, "absent: command not found"),
         (["-p", "absent"], 125, "there is no process named 'absent'"),
-        (["-a"], 125, "-a is not supported on Windows"),
         (["--analysis", "microarchitecture", "--", "work"], 125, "analysis is not supported on Windows"),
-        (["--resume-at", "split", "--", "work"], 125, "at a function is not supported on Windows"),
+        (["--resume-at", "split", "--until-return", "--", "work"], 125, "--until-return is not supported on Windows"),
         (["--mode", "hardware", "--", "work"], 125, "Wine has no ETW"),
     ],
 )

@@ -7,11 +7,17 @@
  *   work spawn            starts `work split 3`, and does not wait for it
  *   work helper           starts `work idle`, which sleeps until there is a file `go`, and ends
  *   work generated        works below code that it has generated
+ *   work named            the same, and names that code in a perf map
+ *   work fenced           first_phase(), then a split in ranges that hotview.h fences, then again
+ *   work queue            three threads share a lock, and one awaits a condition, until `go`
  *   work priority         prints the highest priority among its parent's threads
  *   work echo ARG...      prints the arguments in UTF-8, and exits with their number */
+#include "../../../../src/include/hotview.h"
+
 #include <windows.h>
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <tlhelp32.h>
 
@@ -111,14 +117,67 @@ static void threads(void)
     WaitForSingleObject(CreateThread(NULL, 0, worker, NULL, 0, NULL), INFINITE);
 }
 
-static NOINLINE void generated(void)
+static NOINLINE void generated(int is_named)
 {
     /* push rbp; mov rbp, rsp; sub rsp, 32; call rcx; leave; ret */
     static const char code[] = "\x55\x48\x89\xe5\x48\x83\xec\x20\xff\xd1\xc9\xc3";
     void *page = VirtualAlloc(NULL, sizeof code, MEM_COMMIT, PAGE_EXECUTE_READWRITE);
     memcpy(page, code, sizeof code);
+    char path[MAX_PATH];
+    snprintf(path, sizeof path, "%s\\perf-%lu.map", getenv("TEMP"), GetCurrentProcessId());
+    FILE *map = is_named ? fopen(path, "w") : NULL;
+    if (map) {
+        fprintf(map, "%p %x made up\n", page, (unsigned)sizeof code);
+        fclose(map);
+    }
     ((void (*)(void (*)(void)))page)(exported);
     sink++;
+}
+
+static void fenced(void)
+{
+    first_phase();
+    SetLastError(77);
+    hotview_resume();
+    printf("error %lu\n", GetLastError());
+    for (int i = 0; i < 30; i++) {
+        hotview_begin("brief");
+        hotview_end();
+    }
+    hotview_begin("the split");
+    split(2);
+    hotview_end();
+    hotview_pause();
+    first_phase();
+}
+
+static CRITICAL_SECTION lock;
+
+static DWORD WINAPI queuer(void *unused)
+{
+    while (!exists("go")) {
+        EnterCriticalSection(&lock);
+        light();
+        LeaveCriticalSection(&lock);
+    }
+    return unused != NULL;
+}
+
+static DWORD WINAPI awaiter(void *unused)
+{
+    SRWLOCK own = SRWLOCK_INIT;
+    AcquireSRWLockExclusive(&own);
+    SleepConditionVariableSRW(&(CONDITION_VARIABLE){0}, &own, INFINITE, 0);
+    return unused != NULL;
+}
+
+static void queue(void)
+{
+    InitializeCriticalSection(&lock);
+    CreateThread(NULL, 0, awaiter, NULL, 0, NULL);
+    for (int i = 0; i < 2; i++)
+        CreateThread(NULL, 0, queuer, NULL, 0, NULL);
+    queuer(NULL);
 }
 
 static void priority(DWORD pid)
@@ -183,9 +242,12 @@ int wmain(int argc, wchar_t **argv)
         threads();
     else if (wcscmp(what, L"plugin") == 0)
         GetProcAddress(LoadLibraryW(argv[2]), "exported")();
-    else if (wcscmp(what, L"generated") == 0)
-        generated();
-
+    else if (wcscmp(what, L"generated") == 0 || wcscmp(what, L"named") == 0)
+        generated(*what == 'n');
+    else if (wcscmp(what, L"fenced") == 0)
+        fenced();
+    else if (wcscmp(what, L"queue") == 0)
+        queue();
     else if (wcscmp(what, L"priority") == 0)
         priority(parent_pid());
     else if (wcscmp(what, L"idle") == 0)

@@ -1,4 +1,4 @@
-#include "analyses/triggers/source_function.h"
+#include "control/language_function.h"
 
 #include "base/text.h"
 
@@ -34,8 +34,8 @@ static char *without_extras(const char *name)
     return memory_copy(name, length - (length > 2 && !memcmp(name + length - 2, "()", 2) ? 2 : 0));
 }
 
-bool source_function_search(struct source_function *function, const struct source_frames *frames,
-                            const char *name)
+bool language_function_search(struct language_function *function,
+                              const struct source_frames *frames, const char *name)
 {
     size_t count = function->matches.count;
     while (function->searched_count < frames->by_function.count) {
@@ -54,12 +54,12 @@ bool source_function_search(struct source_function *function, const struct sourc
     return function->matches.count > count;
 }
 
-bool source_function_holds(const struct source_function *function, struct frame_key key)
+bool language_function_holds(const struct language_function *function, struct frame_key key)
 {
     return id_map_get(&function->keys, id_map_pair(key.module, (uint32_t)(key.offset >> 32)));
 }
 
-static size_t count_meant(const struct source_function *function, const char *name)
+static size_t count_meant(const struct language_function *function, const char *name)
 {
     size_t count = 0;
     for (size_t i = 0; i < function->matches.count && count < 2; i++)
@@ -67,8 +67,8 @@ static size_t count_meant(const struct source_function *function, const char *na
     return count;
 }
 
-void source_function_list(const struct source_function *function, bool needs_file,
-                          struct strings *names)
+void language_function_list(const struct language_function *function, bool needs_file,
+                            struct strings *names)
 {
     array_each (match, &function->matches) {
         char *full = memory_format("%s:%s", match->file, match->name);
@@ -90,8 +90,8 @@ static const char *last_part(const char *name)
     return start;
 }
 
-void source_function_suggest(const struct source_frames *frames, const char *name, size_t limit,
-                             struct strings *names)
+void language_function_suggest(const struct source_frames *frames, const char *name, size_t limit,
+                               struct strings *names)
 {
     const char *own = last_part(name);
     int edits = strlen(own) < 3 || strlen(own) > 64 ? 0 : strlen(own) < 8 ? 1 : 2;
@@ -106,7 +106,7 @@ void source_function_suggest(const struct source_frames *frames, const char *nam
     }
 }
 
-void source_function_free(struct source_function *function)
+void language_function_free(struct language_function *function)
 {
     id_map_free(&function->keys);
     array_free(&function->matches);
