@@ -46,9 +46,9 @@ $(BUILD)/lint/%.tidy: %.c .clang-tidy
 
 # src/ and ui/ must stay portable. The headers that mingw lacks are copied, because /usr/include
 # on its command line would hide its own.
-$(BUILD)/lint/include:
-	mkdir -p $@
-	cd /usr/include && cp uthash.h xxhash.h curses.h ncurses_dll.h unctrl.h $(abspath $@)
+$(BUILD)/lint/include: $(BUILD)/perf-abi/linux/perf_event.h
+	mkdir -p $@/linux && cp $< $@/linux
+	cd /usr/include && cp uthash.h xxhash.h zstd.h zstd_errors.h curses.h ncurses_dll.h unctrl.h $(abspath $@)
 
 $(BUILD)/lint/%.mingw: %.c $(BUILD)/%.o | $(BUILD)/lint/include
 	@mkdir -p $(@D)

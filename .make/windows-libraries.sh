@@ -1,6 +1,6 @@
 #!/bin/sh
-# windows-libraries.sh FOLDER COMPILER ARCHIVER: builds what Debian lacks for mingw, Capstone and
-# libiberty's demanglers, from its source packages into FOLDER/lib and FOLDER/include.
+# windows-libraries.sh FOLDER COMPILER ARCHIVER: builds what Debian lacks for mingw, Capstone,
+# libiberty's demanglers and zstd, from its source packages into FOLDER/lib and FOLDER/include.
 set -eu
 
 mkdir -p "$1"
@@ -21,12 +21,12 @@ apt() {
         -oDir::Cache="$PWD/cache" "$@"
 }
 
-echo "Building Capstone and libiberty for Windows"
+echo "Building Capstone, libiberty and zstd for Windows"
 apt update
-apt source --download-only capstone libiberty
-for name in capstone libiberty; do
+apt source --download-only capstone libiberty libzstd
+for name in capstone libiberty libzstd; do
     mkdir $name
-    tar -xf "$name"_*.orig.tar.* -C $name --strip-components=1
+    tar -xf "$name"_*.orig.tar.?z -C $name --strip-components=1
 done
 
 (
@@ -39,6 +39,12 @@ done
     $2 -O1 -w -c -I../include -DHAVE_STDLIB_H -DHAVE_STRING_H -DHAVE_LIMITS_H \
         cp-demangle.c rust-demangle.c safe-ctype.c
     $3 rcs ../../../lib/libiberty.a ./*.o
+)
+(
+    cd libzstd/lib
+    $2 -O1 -w -c -DZSTD_DISABLE_ASM common/*.c decompress/*.c
+    $3 rcs ../../../lib/libzstd.a ./*.o
+    cp zstd.h zstd_errors.h ../../../include
 )
 cp -r capstone/include/capstone ../include
 cp libiberty/include/demangle.h libiberty/include/libiberty.h libiberty/include/ansidecl.h \

@@ -11,13 +11,13 @@ WINDOWS_FETCHED := $(addsuffix /built,$(filter $(WINDOWS)/%,$(PDCURSES) $(WINDOW
 
 WINDOWS_OWN := $(shell find src collect ui -name '*.c' -path '*windows*' | sort)
 # Windows shares the files that lie directly in these folders, but for those named *_posix.c.
-PORTABLE_FOLDERS := collect $(addprefix collect/,control diagnose etw recording symbols \
-	symbols/jit symbols/names symbols/pe)
+PORTABLE_FOLDERS := collect $(addprefix collect/,abi control diagnose etw perf_data recording \
+	symbols symbols/jit symbols/names symbols/pe)
 WINDOWS_SHARED := $(filter-out %_posix.c,\
-	$(filter src/% ui/% $(wildcard $(PORTABLE_FOLDERS:=/*.c)),$(SOURCES)))
+	$(filter src/% ui/% $(wildcard $(PORTABLE_FOLDERS:=/*.c)),$(SOURCES))) collect/unwind/address_space.c
 WINDOWS_SOURCES := $(WINDOWS_OWN) $(WINDOWS_SHARED)
 WINDOWS_OBJECTS := $(WINDOWS_SOURCES:%.c=$(WINDOWS)/%.o) $(WINDOWS)/manifest.o
-WINDOWS_LANGUAGE := $(LANGUAGE) -isystem $(WINDOWS_LIBRARIES)/include \
+WINDOWS_LANGUAGE := $(LANGUAGE) -isystem $(WINDOWS_LIBRARIES)/include -isystem $(BUILD)/perf-abi \
 	$(addprefix -isystem ,$(PDCURSES)/include/pdcurses $(PDCURSES)/include $(PDCURSES))
 PDCURSES_LIBRARY = $(firstword $(wildcard \
 	$(addprefix $(PDCURSES)/,lib/libpdcurses_wincon.a lib/pdcurses.lib wincon/pdcurses.a)))
@@ -31,12 +31,21 @@ $(WINDOWS)/hotview.exe: $(WINDOWS_OBJECTS) $(WINDOWS_FETCHED)
 	@echo "  LD $@"
 	@$(WINDOWS_CC) $(WINDOWS_CFLAGS) -municode -static -Wl,--stack,8388608 -o $@ $(WINDOWS_OBJECTS) \
 		$(PDCURSES_LIBRARY) -L$(WINDOWS_LIBRARIES)/lib -L$(WINDOWS_LIBRARIES)/lib/binutils \
-		-lcapstone -liberty -lz -lpthread -ldbghelp -lntdll -lwinmm -lwinhttp -lole32 -loleaut32 -lwbemuuid
+		-lcapstone -liberty -lz -lzstd \
+		-lpthread -ldbghelp -lntdll -lwinmm -lwinhttp -lole32 -loleaut32 -lwbemuuid
 	@find $(PDCURSES) -maxdepth 2 -name pdcurses.dll -exec cp -f {} $(@D) ';'
 
 $(WINDOWS)/src/export/page/assets.o: $(PAGE_ASSETS)
 
-$(WINDOWS)/%.o: %.c | $(WINDOWS_FETCHED)
+# The layout of perf.data, without the headers that only Linux has.
+PERF_EVENT_H ?= /usr/include/linux/perf_event.h
+PERF_ABI := $(BUILD)/perf-abi/linux/perf_event.h
+$(PERF_ABI):
+	@mkdir -p $(@D)
+	@sed -E -e 's,<linux/types.h>,<stdint.h>\n#define __LITTLE_ENDIAN_BITFIELD,; /^#include <.*\//d' \
+		-e 's/\b__u([0-9]+)\b/uint\1_t/g; s/\b__s([0-9]+)\b/int\1_t/g' $(PERF_EVENT_H) >$@
+
+$(WINDOWS)/%.o: %.c | $(WINDOWS_FETCHED) $(PERF_ABI)
 	@mkdir -p $(@D)
 	@echo "  CC $< for Windows"
 	@$(WINDOWS_CC) $(WINDOWS_LANGUAGE) $(WARNINGS) $(WINDOWS_CFLAGS) -MMD -MP -c -o $@ $<
@@ -45,7 +54,7 @@ $(WINDOWS)/manifest.o: collect/windows/hotview.manifest
 	@mkdir -p $(@D)
 	@echo '1 24 "$<"' | $(WINDOWS_PREFIX)windres -o $@
 
-$(WINDOWS)/libraries/built:
+$(WINDOWS)/libraries/built: .make/windows-libraries.sh
 	@.make/windows-libraries.sh $(@D) '$(WINDOWS_CC)' $(WINDOWS_PREFIX)ar
 
 $(WINDOWS)/pdcurses/Library/built:

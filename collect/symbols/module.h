@@ -57,6 +57,10 @@ static inline const struct placement *named_module_placement(const struct named_
     return NULL;
 }
 
+/* For a table by offset. Code that it lacks is named by its page. */
+uint32_t named_module_function_at(struct named_module *module, struct symbol_table *table,
+                                  uint64_t offset);
+
 /* Operations that a kind has no use for are NULL. */
 struct module_operations {
     size_t size; /* Of the kind's struct, which starts with the module and otherwise zeroed. */
@@ -81,6 +85,7 @@ struct module_operations {
     void (*release)(struct named_module *module);
 };
 
+extern const struct module_operations elf_module_operations; /* Only on Windows. */
 extern const struct module_operations file_module_operations;
 extern const struct module_operations jit_module_operations;
 extern const struct module_operations kernel_module_operations;
@@ -88,4 +93,4 @@ extern const struct module_operations source_module_operations;
 extern const struct module_operations traced_module_operations;
 
 /* One implementation for each operating system. Collector thread. */
-const struct module_operations *module_operations_for(enum module_kind kind);
+const struct module_operations *module_operations_for(const struct symbolizer_module *given);

@@ -388,7 +388,7 @@ void symbolizer_add_module(struct symbolizer *symbolizer, const struct symbolize
     const struct module_operations *operations = given->is_traced ? &traced_module_operations
                                                  : given->kind == MODULE_SOURCE
                                                      ? &source_module_operations
-                                                     : module_operations_for(given->kind);
+                                                     : module_operations_for(given);
     struct named_module *module = memory_allocate(1, operations->size);
     *module =
         (struct named_module){operations, &symbolizer->naming, *given, file_version_of(given->fd)};

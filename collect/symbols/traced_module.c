@@ -58,10 +58,9 @@ static void read_once(struct traced_module *traced)
     free(path);
 }
 
-static uint32_t function_at(struct traced_module *traced, uint64_t offset)
+uint32_t named_module_function_at(struct named_module *module, struct symbol_table *table,
+                                  uint64_t offset)
 {
-    struct named_module *module = &traced->module;
-    struct symbol_table *table = &traced->names.table;
     const struct range *range = symbol_table_find(table, offset);
     if (range)
         return catalog_symbol(&module->naming->catalog, module->given.id, table,
@@ -79,7 +78,8 @@ static void name_frames(struct named_module *module, size_t first)
     for (size_t i = first; i < module->named_count; i++) {
         const struct record_frame *frame = &module->frames.items[i];
         const struct range *line = range_index_find(&traced->names.lines, frame->offset);
-        catalog_locate(&module->naming->catalog, frame->id, function_at(traced, frame->offset),
+        catalog_locate(&module->naming->catalog, frame->id,
+                       named_module_function_at(module, &traced->names.table, frame->offset),
                        line ? (struct source_places){&traced->names.places.items[line->value], 1}
                             : NO_PLACES);
     }

@@ -1,7 +1,5 @@
 /* What only Linux can do, and is asked for elsewhere than in a run's options. */
 #include "control/processes.h"
-#include "import.h"
-#include "recording/import_format.h"
 #include "stream/codec.h"
 #include "symbols/saved_names.h"
 
@@ -13,24 +11,6 @@ void saved_names_find(struct bytes saved, uint32_t function_count,
                              "--symbol-dir cannot name a saved result anew on Windows",
                              "Give it when recording.", true));
 }
-
-static bool is_perf_data(struct bytes start)
-{
-    return start.size >= IMPORT_START_SIZE &&
-           memcmp(start.data, "PERFILE2", IMPORT_START_SIZE) == 0;
-}
-
-static bool refuse_perf_data(struct import *import, FILE *file, struct bytes start,
-                             const char *name, struct error *error)
-{
-    (void)import, (void)file, (void)start;
-    error_fill(error, ERROR_GENERAL, "%s is a perf.data file, which cannot be read on Windows",
-               name);
-    return error_remedy(error, "Open it with hotview on Linux, where its programs are.");
-}
-
-const struct import_format perf_data_format = {sizeof(struct import), is_perf_data,
-                                               refuse_perf_data};
 
 /* Names must be typed in full. */
 void processes_complete_function(const struct options *options, const char *text,

@@ -98,6 +98,23 @@ void windows_close(HANDLE *handle)
     *handle = NULL;
 }
 
+struct bytes windows_map(HANDLE file)
+{
+    LARGE_INTEGER size;
+    HANDLE mapping = GetFileSizeEx(file, &size)
+                         ? CreateFileMappingW(file, NULL, PAGE_READONLY, 0, 0, NULL)
+                         : NULL;
+    const uint8_t *view = mapping ? MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, 0) : NULL;
+    windows_close(&mapping);
+    return (struct bytes){view, view ? (size_t)size.QuadPart : 0};
+}
+
+void windows_unmap(struct bytes view)
+{
+    if (view.data)
+        UnmapViewOfFile(view.data);
+}
+
 const char *windows_wine_version(void)
 {
     typedef const char *teller(void);

@@ -39,6 +39,10 @@ HANDLE windows_open(const char *path, DWORD access, DWORD disposition);
 /* Accepts NULL, and leaves that behind. */
 void windows_close(HANDLE *handle);
 
+/* For reading; empty if that fails. The file may be closed afterwards. */
+struct bytes windows_map(HANDLE file);
+void windows_unmap(struct bytes view);
+
 /* NULL on Windows itself. */
 const char *windows_wine_version(void);
 

@@ -1,7 +1,7 @@
 /* One record of a perf event with any settings: the settings come first, then the record. */
 #include "support/fuzz.h"
 
-#include "linux/perf/perf_records.h"
+#include "abi/perf_records.h"
 #include "unwind/registers/snapshot.h"
 
 #define WORD sizeof(uint64_t)

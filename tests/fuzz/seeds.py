@@ -137,6 +137,10 @@ def jit(hv):
     yield dump + perf.pair(1, 64) + perf.words(0, 0, 0x5000, address, 0x5000, 11, 2)
 
 
+def elf_names(hv):
+    yield hv.workloads.build("kernel_code.c", "-shared", "-fPIC", "-nostdlib", "-g0", "-Wl,--build-id,-z,noseparate-code").read_bytes()
+
+
 def kernel_module(hv):
     for flag in "-gz=none", "-gz":
         yield hv.workloads.build("kernel_code.c", "-r", "-nostdlib", flag).read_bytes()

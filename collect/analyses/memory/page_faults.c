@@ -2,11 +2,11 @@
  * resident. While faults are rare, each has its stack taken. While they are frequent, only one in
  * many has, and a bare record of every fault finds the huge pages, too few to sample and too large
  * to miss. Collector thread. */
+#include "abi/perf_records.h"
 #include "analyses/memory/method.h"
 #include "analyses/memory/touched_pages.h"
 #include "base/units.h"
 #include "linux/perf/events/perf_events.h"
-#include "linux/perf/perf_records.h"
 #include "linux/sampling/sampler.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 /* The memory-access analysis: records the address, latency and source of sampled loads and stores.
  * Each load is also a sample of the event load-latency, so that every view can be weighed by it. */
+#include "abi/perf_records.h"
 #include "analyses/memory_access/access_events.h"
 #include "analyses/memory_access/data_source.h"
-#include "linux/perf/perf_records.h"
 #include "linux/sampling/capture.h"
 
 #define NO_EVENT UINT32_MAX

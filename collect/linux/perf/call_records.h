@@ -2,15 +2,9 @@
  * calls of user code that have not returned. Collector thread. */
 #pragma once
 
-#include "linux/perf/perf_records.h"
+#include "abi/perf_records.h"
 #include "recording/call_stack.h"
 #include "unwind/address_space.h"
-
-static inline bool call_records_are_in(const struct perf_event_attr *attr)
-{
-    return attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
-           attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
-}
 
 /* `frames` are those of an unwound stack, with the first user frame at `innermost`. If the stack is
  * truncated, and the record agrees with it and goes further, this adds the further callers. Returns

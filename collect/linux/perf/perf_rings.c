@@ -1,7 +1,7 @@
 #include "linux/perf/perf_rings.h"
 
+#include "abi/perf_records.h"
 #include "linux/perf/events/perf_events.h"
-#include "linux/perf/perf_records.h"
 
 #include <errno.h>
 #include <sys/mman.h>

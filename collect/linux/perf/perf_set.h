@@ -3,9 +3,9 @@
  * chooses. Collector thread. */
 #pragma once
 
+#include "abi/perf_records.h"
 #include "base/id_map.h"
 #include "linux/perf/events/perf_events.h"
-#include "linux/perf/perf_records.h"
 #include "linux/perf/perf_rings.h"
 
 #define PERF_WHOLE_SYSTEM UINT32_MAX

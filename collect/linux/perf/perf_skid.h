@@ -1,7 +1,7 @@
 /* Tells precise samples from others, live and in a recording. Pure. */
 #pragma once
 
-#include "linux/perf/perf_records.h"
+#include "abi/perf_records.h"
 #include "unwind/skid.h"
 
 #define PERF_INSTRUCTION_FIELDS                                                                    \

@@ -12,6 +12,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#define LISTED_FILE_LIMIT 8
 #define VDSO_SIZE_LIMIT 65536
 
 static const char fetch_remedy[] =
@@ -21,10 +22,16 @@ static const char build_id_remedy[] =
     "Copy the recorded build here and name its folder with --symbol-dir, or read the recording on "
     "the machine that made it.";
 
-struct build_id files_build_id(const struct recording *recording, const struct perf_record *record)
+int files_open_cached(const struct build_id *id, const char *kind)
 {
-    return record->build_id.size ? build_id_from_bytes(record->build_id)
-                                 : recording_build_id(recording, record->mapping.path);
+    const char *named = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+    if (!*id->text || !(named || home))
+        return -1;
+    char *path = memory_format("%s%s/.build-id/%.2s/%s/%s", named ? named : home,
+                               named ? "" : "/.debug", id->text, id->text + 2, kind);
+    int fd = target_file_open(OWN_VIEW, path);
+    free(path);
+    return fd;
 }
 
 /* Closes any other file, and a debug file too. */
@@ -60,7 +67,7 @@ static int open_any_with_names(struct recorded_files *files, struct symbolizer_m
     struct debug_file found = debug_search_find(
         &files->search, &(struct debug_query){OWN_VIEW, module->path, module->build_id});
     int fd = found.fd >= 0 ? file_copy_descriptor(found.fd)
-                           : recording_open_cached(&module->build_id, "debug");
+                           : files_open_cached(&module->build_id, "debug");
     debug_file_free(&found);
     Elf *elf = fd < 0 ? NULL : elf_file_open(fd);
     struct build_id id = elf_file_build_id(elf);
@@ -86,7 +93,7 @@ static void find_by_build_id(struct recorded_files *files, struct symbolizer_mod
     module->fd = keep_if_build(local, id);
     if (module->fd < 0)
         module->fd =
-            keep_if_build(recording_open_cached(id, *module->path == '[' ? "vdso" : "elf"), id);
+            keep_if_build(files_open_cached(id, *module->path == '[' ? "vdso" : "elf"), id);
     if (module->fd < 0)
         module->fd = open_in_symbol_dirs(files, module);
 }
@@ -195,7 +202,7 @@ static uint32_t add_file(struct recorded_files *files, const struct perf_record 
 
 static uint32_t file_module(struct recorded_files *files, const struct perf_record *record)
 {
-    struct build_id id = files_build_id(files->recording, record);
+    struct build_id id = recording_mapped_build_id(files->recording, record);
     uint32_t *slot = modules_slot(
         files->modules, memory_format("%s %" PRIu64 " %s", id.text,
                                       *id.text ? 0 : record->mapping.inode, record->mapping.path));
@@ -255,4 +262,34 @@ void files_free(struct recorded_files *files)
     array_each (found, &files->found)
         free(found->named_path);
     array_free(&files->found);
+}
+
+void files_tell_of_unverified(const struct recorded_files *files, struct sink *sink)
+{
+    size_t count = 0, named_count = 0;
+    struct buffer named = {0};
+    for (size_t id = 0; id < files->found.count; id++) {
+        const struct mapped_module *module = &files->modules->by_id.items[id];
+        const struct symbolizer_module *given = &module->description;
+        const char *path = files->found.items[id].named_path;
+        if (!module->is_introduced || given->kind != MODULE_FILE || given->fd < 0)
+            continue;
+        count += !path && !*given->build_id.text;
+        if (path && named_count++ < LISTED_FILE_LIMIT)
+            buffer_format(&named, "%s%s", named.size ? ", " : "", path);
+    }
+    if (named_count > LISTED_FILE_LIMIT)
+        buffer_format(&named, " and %zu more", named_count - LISTED_FILE_LIMIT);
+    if (named_count)
+        sink_inform(sink, "perf-names",
+                    "Another build would give wrong names. To be certain, use perf record "
+                    "--buildid-mmap.",
+                    "no build id was recorded, so %s matched by name: %s",
+                    named_count == 1 ? "this file was" : "these files were", buffer_string(&named));
+    buffer_free(&named);
+    if (count)
+        sink_inform(sink, "perf-build-ids", "To be certain, use perf record --buildid-mmap.",
+                    "%zu module%s no recorded build id, and %s named from files here that seem "
+                    "unchanged since",
+                    count, count == 1 ? " has" : "s have", count == 1 ? "is" : "are");
 }

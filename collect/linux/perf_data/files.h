@@ -2,9 +2,10 @@
  * cannot be shown to be the same one is used only if the user has pointed at it. One thread. */
 #pragma once
 
-#include "linux/perf/perf_records.h"
-#include "linux/perf_data/recording.h"
+#include "abi/perf_records.h"
+#include "files/elf_file.h"
 #include "linux/process/tasks.h"
+#include "perf_data/recording.h"
 #include "symbols/search/debug_search.h"
 
 struct found_file {
@@ -23,6 +24,8 @@ struct recorded_files {
 /* Applies an MMAP or MMAP2 record to the process. */
 void files_map(struct recorded_files *files, struct process *process,
                const struct perf_record *record);
+/* Tells of the files that were used although no build id vouches for them. */
+void files_tell_of_unverified(const struct recorded_files *files, struct sink *sink);
 void files_free(struct recorded_files *files);
-/* The record's own build id, or the one listed for its path. */
-struct build_id files_build_id(const struct recording *recording, const struct perf_record *record);
+/* A copy that perf record has put in its cache, such as "elf" or "kallsyms", or -1. */
+int files_open_cached(const struct build_id *id, const char *kind);

@@ -60,9 +60,9 @@ void kernel_map(struct recorded_kernel *kernel, uint32_t type, const struct perf
         add_alias(kernel, mapped);
     } else if (mapped->start) {
         add_part(kernel,
-                 (struct kernel_part){PART_MODULE, image_search_owner(path),
-                                      memory_copy_string(path),
-                                      files_build_id(kernel->recording, record), mapped->start},
+                 (struct kernel_part){
+                     PART_MODULE, image_search_owner(path), memory_copy_string(path),
+                     recording_mapped_build_id(kernel->recording, record), mapped->start},
                  mapped->end);
     }
 }
@@ -102,7 +102,7 @@ static void search_symbols(struct recorded_kernel *kernel)
                           ? find_landmark(kernel)
                           : 0;
     kernel->is_running = listed;
-    int cached = listed ? -1 : recording_open_cached(&kernel->build_id, "kallsyms");
+    int cached = listed ? -1 : files_open_cached(&kernel->build_id, "kallsyms");
     if (cached >= 0 && procfs_read(&kernel->symbols, "/proc/self/fd/%d", cached))
         listed = find_landmark(kernel);
     file_close(&cached);

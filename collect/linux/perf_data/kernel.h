@@ -3,9 +3,9 @@
  * build, and are moved to where the code lay at the time. One thread. */
 #pragma once
 
-#include "linux/perf/perf_records.h"
-#include "linux/perf_data/recording.h"
+#include "abi/perf_records.h"
 #include "linux/process/modules.h"
+#include "perf_data/recording.h"
 
 struct kernel_part {
     enum {

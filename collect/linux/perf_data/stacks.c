@@ -1,19 +1,9 @@
-#include "linux/perf_data/replay.h"
+#include "linux/perf_data/replay_state.h"
 
 #include "linux/perf/call_records.h"
 #include "linux/perf/perf_skid.h"
 
 #define USUAL_CHAIN_LIMIT 127
-
-bool stacks_have_copies(const struct perf_event_attr *attr)
-{
-    return attr->sample_type & PERF_SAMPLE_STACK_USER && attr->sample_type & PERF_SAMPLE_REGS_USER;
-}
-
-bool stacks_have_user_chains(const struct perf_event_attr *attr)
-{
-    return attr->sample_type & PERF_SAMPLE_CALLCHAIN && !attr->exclude_callchain_user;
-}
 
 static int compare_addresses(const void *a, const void *b)
 {
@@ -122,7 +112,7 @@ static enum stack_end add_user_frames(struct replay *replay, struct thread *thre
                                     record->registers))
         captured.snapshot = &snapshot;
     if (captured.snapshot || !record->user_chain_length)
-        return capture_unwind_user(&replay->capture, thread, &captured, replay->now_ns,
+        return capture_unwind_user(&replay->capture, thread, &captured, replay->samples->now_ns,
                                    &replay->frames)
             .end;
     if (!address && !address_space_find(&thread->process->space, record->user_chain[0]))

@@ -10,9 +10,11 @@
 #define DESCRIPTOR_LIMIT 2048
 
 /* Drivers are files like any other. */
-const struct module_operations *module_operations_for(enum module_kind kind)
+const struct module_operations *module_operations_for(const struct symbolizer_module *given)
 {
-    return kind == MODULE_ANONYMOUS ? &jit_module_operations : &file_module_operations;
+    return given->is_replayed                ? &elf_module_operations
+           : given->kind == MODULE_ANONYMOUS ? &jit_module_operations
+                                             : &file_module_operations;
 }
 
 /* A mapped file cannot be cut short. */

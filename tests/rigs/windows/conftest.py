@@ -1,3 +1,4 @@
+import ctypes
 import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -7,9 +8,13 @@ import pytest
 
 from support.wine import WindowsHotview, booted, build_programs
 
+ADDR_NO_RANDOMIZE = 0x40000
+
 
 def pytest_sessionstart(session):
     """One Wine serves all the workers."""
+    # Wine needs a fixed page just above its loader, and exits silently when a random heap lies there.
+    ctypes.CDLL(None).personality(ADDR_NO_RANDOMIZE)
     if hasattr(session.config, "workerinput"):
         return
     shared = Path(os.environ["HOTVIEW_TEST_SHARED"])

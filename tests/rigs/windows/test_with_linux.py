@@ -1,12 +1,14 @@
 """Results and recordings that cross between the two platforms."""
 
 import gzip
+import shutil
 import socket
 import subprocess
 
 import pytest
 
 from support.hotview import DEADLINE_S, DENSE, Result
+from support.workloads import require
 
 
 def test_each_platform_opens_the_result_of_the_other(hv, win):
@@ -22,6 +24,26 @@ def test_each_platform_opens_the_result_of_the_other(hv, win):
     with open(win.folder / "profile", "wb") as output:
         win.run("export", ours.path, "--format", "pprof", stdout=output)
     assert b"heavy" in gzip.decompress((win.folder / "profile").read_bytes())
+
+
+@pytest.mark.parametrize("flags", [["-g"], ["-g", "-z", "--buildid-mmap"], ["--call-graph", "dwarf"]], ids=" ".join)
+def test_perf_data_has_the_samples_and_names_that_it_has_on_linux(hv, win, flags):
+    program = hv.workloads.build("split.c", "-O0", "-fno-omit-frame-pointer", "-Wl,--build-id")
+    perf = hv.spawn(require("perf"), "record", "-N", "-e", "cpu-clock:u", *flags, "-o", "perf.data", program, 0.3)
+    if hv.finish(perf, None).returncode:
+        pytest.skip("perf may not sample here")
+    on_linux, on_windows = (Result(hotview, hv.folder / "perf.data") for hotview in (hv, win))
+    assert "heavy" not in on_windows.functions() and "--symbol-dir" in str(on_windows.report()["warnings"])
+    (hv.folder / "copies").mkdir()
+    shutil.copy(hv.workloads.build("split.c"), hv.folder / "copies" / program.name)
+    assert "heavy" not in on_windows.functions("--symbol-dir", "copies")
+    shutil.copy(program, hv.folder / "copies")
+    assert on_windows.report()["samples"] == on_linux.report()["samples"]
+    ours, theirs = on_windows.functions("--symbol-dir", "copies"), on_linux.functions()
+    if "dwarf" in flags:
+        assert "main" not in ours and "lack their callers" in str(on_windows.report()["warnings"])
+    else:
+        assert all(ours[name]["total_pct"] == theirs[name]["total_pct"] for name in ("heavy", "light", "main"))
 
 
 def test_host_drives_a_linux_server(hv, win):

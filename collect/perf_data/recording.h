@@ -2,10 +2,11 @@
  * and its bytes point into the input. One thread. */
 #pragma once
 
+#include "abi/perf_records.h"
 #include "base/interner.h"
-#include "files/elf_file.h"
-#include "linux/perf_data/events.h"
-#include "linux/perf_data/input.h"
+#include "files/build_id.h"
+#include "perf_data/events.h"
+#include "perf_data/input.h"
 
 #define RECORDED_KERNEL_NAME "[kernel.kallsyms]"
 
@@ -39,6 +40,10 @@ char *recording_text(const struct recording *recording, enum section section);
 struct build_id recording_build_id(const struct recording *recording, const char *path);
 /* perf keeps 20 bytes of an id, and older versions pad a shorter one with zeros. */
 bool recording_same_build(const struct build_id *recorded, const struct build_id *found);
-/* A copy that perf record has put in its cache, such as "elf" or "kallsyms", or -1. */
-int recording_open_cached(const struct build_id *id, const char *kind);
+/* With those of this machine, as uname gives them. */
+void recording_compare_origin(struct recording *recording, const char *host, const char *release,
+                              const char *architecture);
+/* The mapping's own build id, or the one listed for its path. */
+struct build_id recording_mapped_build_id(const struct recording *recording,
+                                          const struct perf_record *record);
 void recording_free(struct recording *recording);

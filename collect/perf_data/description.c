@@ -1,19 +1,15 @@
-/* What the user is told about a recording: its run, its machine, and how far to trust it. One
- * thread. */
+#include "perf_data/description.h"
 
 #include "base/text.h"
 #include "base/units.h"
 #include "base/version.h"
 #include "diagnose/machine_facts.h"
-#include "linux/perf/call_records.h"
-#include "linux/perf_data/replay.h"
 
 #include <inttypes.h>
 
 #define SEPARATOR " \u00b7 "
 #define WORD_LIMIT 256
 #define LISTED_EVENT_LIMIT 64
-#define LISTED_FILE_LIMIT 8
 
 static const char dwarf_remedy[] = "Record with hotview, or with perf record --call-graph dwarf.";
 
@@ -203,50 +199,16 @@ static void put_sample_counts(const struct recorded_events *events, struct sink 
                   "the first event has no samples, but %s has", sampled->name);
 }
 
-static void put_unverified(const struct recorded_files *files, struct sink *sink)
+void description_finish(const struct recorded_samples *samples)
 {
-    size_t count = 0, named_count = 0;
-    struct buffer named = {0};
-    for (size_t id = 0; id < files->found.count; id++) {
-        const struct mapped_module *module = &files->modules->by_id.items[id];
-        const struct symbolizer_module *given = &module->description;
-        const char *path = files->found.items[id].named_path;
-        if (!module->is_introduced || given->kind != MODULE_FILE || given->fd < 0)
-            continue;
-        count += !path && !*given->build_id.text;
-        if (path && named_count++ < LISTED_FILE_LIMIT)
-            buffer_format(&named, "%s%s", named.size ? ", " : "", path);
-    }
-    if (named_count > LISTED_FILE_LIMIT)
-        buffer_format(&named, " and %zu more", named_count - LISTED_FILE_LIMIT);
-    if (named_count)
-        sink_inform(sink, "perf-names",
-                    "Another build would give wrong names. To be certain, use perf record "
-                    "--buildid-mmap.",
-                    "no build id was recorded, so %s matched by name: %s",
-                    named_count == 1 ? "this file was" : "these files were", buffer_string(&named));
-    buffer_free(&named);
-    if (count)
-        sink_inform(sink, "perf-build-ids", "To be certain, use perf record --buildid-mmap.",
-                    "%zu module%s no recorded build id, and %s named from files here that seem "
-                    "unchanged since",
-                    count, count == 1 ? " has" : "s have", count == 1 ? "is" : "are");
-}
-
-void description_finish(const struct replay *replay)
-{
-    struct sink *sink = replay->sink;
-    put_sample_counts(&replay->recording->events, sink);
-    put_unverified(&replay->files, sink);
-    if (replay->kernel.was_missed && !replay->kernel.landmark)
-        sink_inform(sink, "perf-kernel", NULL,
-                    "samples in the kernel are under [unknown]: its mappings were not recorded");
-    if (replay->unshown_samples)
+    struct sink *sink = samples->sink;
+    put_sample_counts(&samples->recording->events, sink);
+    if (samples->unshown_samples)
         sink_warn(sink, "perf-events", "Record fewer events at once.",
                   "%s samples are left out: only the first %d events are read",
-                  units_count(replay->unshown_samples).text, SHOWN_EVENT_LIMIT);
-    if (replay->unreadable_records)
+                  units_count(samples->unshown_samples).text, SHOWN_EVENT_LIMIT);
+    if (samples->unreadable_records)
         sink_warn(sink, "perf-records", NULL,
                   "records that are damaged or belong to no event are left out: %s",
-                  units_count(replay->unreadable_records).text);
+                  units_count(samples->unreadable_records).text);
 }

@@ -3,7 +3,7 @@
  * where they are mapped, unless compressed or misaligned. One thread. */
 #pragma once
 
-#include "linux/perf_data/recording.h"
+#include "perf_data/recording.h"
 
 struct order;
 

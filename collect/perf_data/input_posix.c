@@ -1,4 +1,4 @@
-#include "linux/perf_data/input.h"
+#include "perf_data/input.h"
 
 #include "base/os.h"
 #include "base/units.h"

@@ -1,9 +1,6 @@
-#include "linux/perf_data/recording.h"
+#include "perf_data/recording.h"
 
 #include "base/text.h"
-#include "files/target_file.h"
-
-#include <sys/utsname.h>
 
 #define MAGIC "PERFILE2"
 #define MAGIC_SIZE 8
@@ -70,23 +67,18 @@ struct build_id recording_build_id(const struct recording *recording, const char
     return number ? recording->build_ids.items[number] : (struct build_id){0};
 }
 
+struct build_id recording_mapped_build_id(const struct recording *recording,
+                                          const struct perf_record *record)
+{
+    return record->build_id.size ? build_id_from_bytes(record->build_id)
+                                 : recording_build_id(recording, record->mapping.path);
+}
+
 bool recording_same_build(const struct build_id *recorded, const struct build_id *found)
 {
     size_t length = MIN(strlen(found->text), 2 * RECORDED_ID_SIZE);
     const char *rest = recorded->text + length;
     return length && strncmp(recorded->text, found->text, length) == 0 && !rest[strspn(rest, "0")];
-}
-
-int recording_open_cached(const struct build_id *id, const char *kind)
-{
-    const char *named = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
-    if (!*id->text || !(named || home))
-        return -1;
-    char *path = memory_format("%s%s/.build-id/%.2s/%s/%s", named ? named : home,
-                               named ? "" : "/.debug", id->text, id->text + 2, kind);
-    int fd = target_file_open(OWN_VIEW, path);
-    free(path);
-    return fd;
 }
 
 /* The file form */
@@ -226,17 +218,21 @@ static enum architecture architecture_named(const char *name)
 
 static void read_origin(struct recording *recording)
 {
-    struct utsname here;
-    uname(&here);
     recording->host = recording_text(recording, SECTION_HOST);
     recording->release = recording_text(recording, SECTION_RELEASE);
     recording->architecture_name = recording_text(recording, SECTION_ARCHITECTURE);
+    recording->architecture = architecture_named(recording->architecture_name);
+}
+
+void recording_compare_origin(struct recording *recording, const char *host, const char *release,
+                              const char *architecture)
+{
     /* A file that does not say has no build ids either, so only local files will be unwound. */
-    recording->architecture = architecture_named(
-        *recording->architecture_name ? recording->architecture_name : here.machine);
-    bool is_same_host = strcmp(recording->host, here.nodename) == 0;
+    if (!*recording->architecture_name)
+        recording->architecture = architecture_named(architecture);
+    bool is_same_host = strcmp(recording->host, host) == 0;
     recording->is_from_other_host = *recording->host && !is_same_host;
-    recording->is_from_this_system = is_same_host && strcmp(recording->release, here.release) == 0;
+    recording->is_from_this_system = is_same_host && strcmp(recording->release, release) == 0;
 }
 
 static bool is_readable(const struct recording *recording, struct error *error)

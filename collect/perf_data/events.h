@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/id_map.h"
-#include "linux/perf_data/format.h"
+#include "perf_data/format.h"
 #include "stream/sink.h"
 
 #define SHOWN_EVENT_LIMIT RESULT_EVENT_LIMIT

@@ -1,6 +1,6 @@
-#include "linux/perf_data/order.h"
+#include "perf_data/order.h"
 
-#include "linux/perf/perf_records.h"
+#include "abi/perf_records.h"
 
 #include <zstd.h>
 

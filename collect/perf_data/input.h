@@ -1,5 +1,5 @@
 /* The bytes of a recording, mapped. What comes through a pipe is first copied to a temporary file,
- * because the file form describes itself at its end. One thread. */
+ * because the file form describes itself at its end; Windows refuses it. One thread. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,4 @@
-#include "linux/perf_data/cycle_time.h"
+#include "perf_data/cycle_time.h"
 
 #include <stdbool.h>
 

@@ -1,4 +1,4 @@
-#include "linux/perf/perf_records.h"
+#include "abi/perf_records.h"
 
 #include "base/byte_reader.h"
 

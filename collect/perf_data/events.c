@@ -1,8 +1,8 @@
-#include "linux/perf_data/events.h"
+#include "perf_data/events.h"
 
+#include "abi/generic_events.h"
+#include "abi/perf_records.h"
 #include "base/text.h"
-#include "linux/perf/events/perf_events_catalog.h"
-#include "linux/perf/perf_records.h"
 
 #include <inttypes.h>
 

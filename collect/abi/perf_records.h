@@ -69,6 +69,24 @@ struct perf_record {
     uint64_t lost; /* LOST and LOST_SAMPLES */
 };
 
+/* Whether an event's samples tell who called their user code: by a copy of the stack, by frame
+ * pointers, or by the CPU's record of calls. */
+static inline bool stacks_have_copies(const struct perf_event_attr *attr)
+{
+    return attr->sample_type & PERF_SAMPLE_STACK_USER && attr->sample_type & PERF_SAMPLE_REGS_USER;
+}
+
+static inline bool stacks_have_user_chains(const struct perf_event_attr *attr)
+{
+    return attr->sample_type & PERF_SAMPLE_CALLCHAIN && !attr->exclude_callchain_user;
+}
+
+static inline bool call_records_are_in(const struct perf_event_attr *attr)
+{
+    return attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+           attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+}
+
 /* These two are for events with the common fields, and no others before the period. */
 size_t perf_records_time_offset(const struct perf_event_header *header);
 /* Of the event that was opened, not of a copy that a thread inherited. */
