@@ -18,7 +18,7 @@ group() {
         for library in $libraries; do echo "${library#*:}"; done
         ;;
     test)
-        echo libcmocka-dev libjansson-dev python3 python3-pytest python3-pytest-xdist tmux g++ \
+        echo libcmocka-dev libjansson-dev python3 python3-pytest python3-pytest-xdist python3-zstandard tmux g++ \
             clang lld mold llvm dwz binutils xz-utils openssl sqlite3 redis-tools \
             util-linux procps openssh-client zsh groff-base dpkg-dev git curl libc6-dbg strace \
             elfutils libjemalloc2 libtcmalloc-minimal4 libmimalloc2.0

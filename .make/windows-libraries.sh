@@ -42,7 +42,7 @@ done
 )
 (
     cd libzstd/lib
-    $2 -O1 -w -c -DZSTD_DISABLE_ASM common/*.c decompress/*.c
+    $2 -O1 -w -c -DZSTD_DISABLE_ASM common/*.c compress/*.c decompress/*.c
     $3 rcs ../../../lib/libzstd.a ./*.o
     cp zstd.h zstd_errors.h ../../../include
 )

@@ -64,7 +64,7 @@ bool import_receive(struct import *import, struct buffer *out, uint32_t timeout_
         return false;
     }
     if (import->phase == IMPORT_STARTING) {
-        stream_put_header(out);
+        stream_put_header(out, STREAM_VERSION);
         import->phase = IMPORT_READING;
     }
     if (import->phase != IMPORT_READING) {

@@ -40,7 +40,7 @@ static bool window_receive(struct feed *feed, struct buffer *out, uint32_t timeo
     if (opened->is_over)
         return false;
     if (!opened->has_begun)
-        stream_put_header(out);
+        stream_put_header(out, STREAM_VERSION);
     opened->has_begun = true;
     read_more(opened);
     stream_put_plain_blocks(out, buffer_bytes(&opened->records));

@@ -3,6 +3,10 @@
 #include "base/byte_reader.h"
 #include "stream/layouts.h"
 
+#define HIGH_BITS UINT64_C(0x8080808080808080)
+#define USUAL_SAMPLE_SIZE 24
+#define SAMPLE_READING_REACH (2 * USUAL_SAMPLE_SIZE)
+
 static size_t write_varint(uint8_t *out, uint64_t value)
 {
     size_t size = 0;
@@ -100,6 +104,59 @@ static inline bool decode_field(struct bytes *body, enum field_kind kind, void *
     }
 }
 
+/* A bit for each of 8 bytes that ends a number. */
+static inline uint64_t find_ends(const uint8_t *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return (~word & HIGH_BITS) * UINT64_C(0x02040810204081) >> 56;
+}
+
+struct numbers {
+    const uint8_t *bytes;
+    uint64_t ends;
+    unsigned position;
+    unsigned long_ones; /* Above 7 once one has had more than 8 bytes. */
+};
+
+/* Without a branch, and without waiting for the number before it. */
+static inline uint64_t take_number(struct numbers *numbers)
+{
+    unsigned last = (unsigned)__builtin_ctzll(numbers->ends), extra = last - numbers->position;
+    uint64_t word;
+    memcpy(&word, numbers->bytes + numbers->position, sizeof word);
+    numbers->ends &= numbers->ends - 1;
+    numbers->position = last + 1;
+    numbers->long_ones |= extra;
+    word &= ~HIGH_BITS >> (56 - 8 * (extra & 7));
+    word = (word & UINT64_C(0x007f007f007f007f)) | (word & UINT64_C(0x7f007f007f007f00)) >> 1;
+    word = (word & UINT64_C(0x00003fff00003fff)) | (word & UINT64_C(0x3fff00003fff0000)) >> 2;
+    return (word & UINT64_C(0x0fffffff)) | (word >> 32) << 28;
+}
+
+/* Samples are nearly all of a long result. False, taking nothing, for an unusual one. */
+static inline bool take_usual_sample(struct bytes *input, struct record *record)
+{
+    if (input->size < SAMPLE_READING_REACH || input->data[0] != RECORD_SAMPLE ||
+        input->data[1] > USUAL_SAMPLE_SIZE)
+        return false;
+    const uint8_t *body = input->data + 2;
+    struct numbers numbers = {body, find_ends(body) | find_ends(body + 8) << 8 |
+                                        find_ends(body + 16) << 16 |
+                                        UINT64_MAX << USUAL_SAMPLE_SIZE};
+    uint64_t time_ns = take_number(&numbers), thread = take_number(&numbers);
+    uint64_t cpu = take_number(&numbers), stack = take_number(&numbers);
+    uint64_t event = take_number(&numbers), weight = take_number(&numbers);
+    if (numbers.position != input->data[1] || numbers.long_ones > 7 ||
+        (thread | cpu | stack | event) > UINT32_MAX)
+        return false;
+    record->type = RECORD_SAMPLE;
+    record->sample = (struct record_sample){time_ns,         (uint32_t)thread, (uint32_t)cpu,
+                                            (uint32_t)stack, (uint32_t)event,  weight};
+    *input = (struct bytes){body + numbers.position, input->size - 2 - numbers.position};
+    return true;
+}
+
 static inline bool take_record(struct bytes *input, uint64_t *type, struct bytes *body)
 {
     uint64_t size;
@@ -109,6 +166,8 @@ static inline bool take_record(struct bytes *input, uint64_t *type, struct bytes
 
 enum codec_result codec_decode(struct bytes *input, struct record *record)
 {
+    if (take_usual_sample(input, record))
+        return CODEC_RECORD;
     while (input->size) {
         uint64_t type;
         struct bytes body;

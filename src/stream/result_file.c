@@ -204,7 +204,7 @@ bool result_file_create(struct result_file *file, const char *path, struct error
     if (is_created) {
         os_mark_in_use(file->stream, true);
         struct buffer header = {0};
-        stream_put_header(&header);
+        stream_put_header(&header, STREAM_VERSION);
         is_created = result_file_write(file, buffer_bytes(&header), error);
         buffer_free(&header);
     }

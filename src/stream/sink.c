@@ -7,10 +7,15 @@
 /* What may wait in memory for a link that is slower than the samples. */
 #define RELAY_BACKLOG_LIMIT (256 * 1024 * 1024)
 
+static enum stream_version version_of(const struct sink *sink)
+{
+    return sink->is_relayed ? STREAM_ZLIB : STREAM_VERSION;
+}
+
 void sink_open(struct sink *sink)
 {
     struct buffer header = {0};
-    stream_put_header(&header);
+    stream_put_header(&header, version_of(sink));
     sink->feed = queue_create(NULL, NULL);
     queue_put(sink->feed, header.data, header.size);
     buffer_free(&header);
@@ -105,7 +110,7 @@ static bool save(struct sink *sink, struct bytes blocks, struct error *error)
 static void send_blocks(struct sink *sink, struct buffer *records, bool saves)
 {
     struct buffer blocks = {0};
-    stream_put_blocks(&blocks, buffer_bytes(records));
+    stream_put_blocks(&blocks, version_of(sink), buffer_bytes(records));
     records->size = 0;
     sink->saved_size += saves ? blocks.size : 0;
     struct error error;

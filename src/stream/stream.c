@@ -3,11 +3,14 @@
 #include <inttypes.h>
 #include <string.h>
 #include <zlib.h>
+#include <zstd.h>
 
 #define BLOCK_HEADER_SIZE 12
 #define USUAL_BLOCK_SIZE (256 * 1024)
 /* Setting up the compressor costs more than it can save on less. */
 #define SMALLEST_COMPRESSED 256
+#define ZSTD_LEVEL 1
+#define UNCOMPRESSED 0
 
 static const uint8_t magic[8] = {0x89, 'H', 'O', 'T', 'V', 'I', 'E', 'W'};
 
@@ -28,10 +31,10 @@ static uint32_t block_checksum(const uint8_t *block, uint32_t stored_size)
     return (uint32_t)crc32(crc32(0, block, 8), block + BLOCK_HEADER_SIZE, stored_size);
 }
 
-void stream_put_header(struct buffer *out)
+void stream_put_header(struct buffer *out, enum stream_version version)
 {
     buffer_append(out, magic, sizeof magic);
-    write_u32(buffer_reserve(out, 4), STREAM_VERSION);
+    write_u32(buffer_reserve(out, 4), version);
     out->size += 4;
 }
 
@@ -40,14 +43,28 @@ static bool expands_too_much(uint64_t stored_size, uint32_t size)
     return size > stored_size * STREAM_EXPANSION_LIMIT;
 }
 
-static void put_block(struct buffer *out, const uint8_t *records, uint32_t size, bool compresses)
+/* Returns how much of `room` it took; all of it if that was too little. */
+static size_t pack(enum stream_version version, struct bytes records, uint8_t *payload, size_t room)
 {
-    uLongf stored_size = compressBound(size);
-    uint8_t *block = buffer_reserve(out, BLOCK_HEADER_SIZE + stored_size);
+    if (version == STREAM_ZSTD) {
+        size_t size = ZSTD_compress(payload, room, records.data, records.size, ZSTD_LEVEL);
+        return ZSTD_isError(size) ? room : size;
+    }
+    uLongf size = (uLongf)room;
+    return compress2(payload, &size, records.data, (uLong)records.size, Z_BEST_SPEED) == Z_OK
+               ? size
+               : room;
+}
+
+static void put_block(struct buffer *out, const uint8_t *records, uint32_t size,
+                      enum stream_version version)
+{
+    uint8_t *block = buffer_reserve(out, BLOCK_HEADER_SIZE + size);
     uint8_t *payload = block + BLOCK_HEADER_SIZE;
-    if (!compresses || size < SMALLEST_COMPRESSED ||
-        compress2(payload, &stored_size, records, size, Z_BEST_SPEED) != Z_OK ||
-        stored_size >= size || expands_too_much(stored_size, size)) {
+    size_t stored_size = version != UNCOMPRESSED && size >= SMALLEST_COMPRESSED
+                             ? pack(version, (struct bytes){records, size}, payload, size)
+                             : size;
+    if (stored_size == size || expands_too_much(stored_size, size)) {
         memcpy(payload, records, size);
         stored_size = size;
     }
@@ -57,26 +74,21 @@ static void put_block(struct buffer *out, const uint8_t *records, uint32_t size,
     out->size += BLOCK_HEADER_SIZE + stored_size;
 }
 
-static void put_blocks(struct buffer *out, struct bytes records, bool compresses)
+void stream_put_blocks(struct buffer *out, enum stream_version version, struct bytes records)
 {
     while (records.size) {
         size_t size = records.size <= USUAL_BLOCK_SIZE ? records.size : 0;
         while (size < MIN(records.size, USUAL_BLOCK_SIZE))
             size += codec_record_size((struct bytes){records.data + size, records.size - size});
-        put_block(out, records.data, (uint32_t)size, compresses);
+        put_block(out, records.data, (uint32_t)size, version);
         records.data += size;
         records.size -= size;
     }
 }
 
-void stream_put_blocks(struct buffer *out, struct bytes records)
-{
-    put_blocks(out, records, true);
-}
-
 void stream_put_plain_blocks(struct buffer *out, struct bytes records)
 {
-    put_blocks(out, records, false);
+    stream_put_blocks(out, UNCOMPRESSED, records);
 }
 
 static enum stream_result need_input(struct stream_reader *reader)
@@ -122,7 +134,22 @@ static enum stream_result read_header(struct stream_reader *reader, struct error
         error_fill_remedy(error, "Open it with a newer hotview.");
         return STREAM_BROKEN;
     }
+    reader->version = version;
     return version ? consume(reader, STREAM_HEADER_SIZE) : damaged(reader, error);
+}
+
+static bool unpack(struct stream_reader *reader, struct bytes payload, uint8_t *records,
+                   uint32_t size)
+{
+    if (reader->version == STREAM_ZLIB) {
+        uLongf expanded = size;
+        return uncompress(records, &expanded, payload.data, (uLong)payload.size) == Z_OK &&
+               expanded == size;
+    }
+    if (!reader->expander)
+        reader->expander = ZSTD_createDCtx();
+    return reader->expander &&
+           ZSTD_decompressDCtx(reader->expander, records, size, payload.data, payload.size) == size;
 }
 
 static enum stream_result read_block(struct stream_reader *reader, struct error *error)
@@ -147,11 +174,9 @@ static enum stream_result read_block(struct stream_reader *reader, struct error 
     }
 
     uint8_t *records = buffer_reserve(&reader->block, size);
-    uLongf expanded = size;
     if (stored_size == size)
         memcpy(records, block + BLOCK_HEADER_SIZE, size);
-    else if (uncompress(records, &expanded, block + BLOCK_HEADER_SIZE, stored_size) != Z_OK ||
-             expanded != size)
+    else if (!unpack(reader, (struct bytes){block + BLOCK_HEADER_SIZE, stored_size}, records, size))
         return damaged(reader, error);
     reader->unread = (struct bytes){records, size};
     return consume(reader, BLOCK_HEADER_SIZE + stored_size);
@@ -175,5 +200,6 @@ void stream_reader_free(struct stream_reader *reader)
 {
     buffer_free(&reader->input);
     buffer_free(&reader->block);
+    ZSTD_freeDCtx(reader->expander);
     *reader = (struct stream_reader){0};
 }

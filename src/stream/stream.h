@@ -4,20 +4,26 @@
 
 #include "stream/codec.h"
 
-#define STREAM_VERSION 1
+/* They differ in how a block is compressed. */
+enum stream_version {
+    STREAM_ZLIB = 1, /* Spoken over ssh, where the other side may be an older hotview. */
+    STREAM_ZSTD = 2,
+};
+
+#define STREAM_VERSION STREAM_ZSTD
 #define STREAM_HEADER_SIZE 12
 /* A block that claims to hold more is refused, which bounds what a file can make us allocate. */
 #define STREAM_BLOCK_LIMIT (16 * 1024 * 1024)
-/* So is one that claims to grow more than this many times. zlib alone would allow a thousand. */
+/* So is one that claims to grow more than this many times. zstd alone would allow far more. */
 #define STREAM_EXPANSION_LIMIT 64
 
 /* Why a result is incomplete, where nothing is wrong with it. */
 #define STREAM_STILL_GROWS "it is still being recorded"
 
 bool stream_recognises(struct bytes start);
-void stream_put_header(struct buffer *out);
+void stream_put_header(struct buffer *out, enum stream_version version);
 /* Appends encoded records as one or more blocks. */
-void stream_put_blocks(struct buffer *out, struct bytes records);
+void stream_put_blocks(struct buffer *out, enum stream_version version, struct bytes records);
 /* The same without compression, for blocks that never leave this process. */
 void stream_put_plain_blocks(struct buffer *out, struct bytes records);
 
@@ -26,6 +32,8 @@ struct stream_reader {
     struct buffer input;
     size_t input_used;
     uint64_t offset; /* Of the first byte of the stream that is not known to be sound. */
+    enum stream_version version;
+    struct ZSTD_DCtx_s *expander;
     struct buffer block;
     struct bytes unread;
 };

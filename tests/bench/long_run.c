@@ -79,7 +79,7 @@ static void put_samples(void)
 
 static void write_records(struct buffer *out)
 {
-    stream_put_blocks(out, buffer_bytes(&records));
+    stream_put_blocks(out, STREAM_VERSION, buffer_bytes(&records));
     fwrite(out->data, 1, out->size, stdout);
     out->size = records.size = 0;
 }
@@ -87,7 +87,7 @@ static void write_records(struct buffer *out)
 static void save(int minutes)
 {
     struct buffer out = {0};
-    stream_put_header(&out);
+    stream_put_header(&out, STREAM_VERSION);
     for (int i = 0; i < minutes * REFRESHES_A_MINUTE; i++) {
         put_samples();
         write_records(&out);

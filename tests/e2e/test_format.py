@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 
@@ -55,8 +56,9 @@ def test_the_results_of_every_release_open_whole_with_the_same_fields(hv, path):
 
 
 @pytest.mark.sanitized
-def test_a_cut_or_damaged_result_is_never_passed_off_as_whole(hv):
-    whole = (FIXTURES / "version-1.hv").read_bytes()
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("version-*.hv")), ids=lambda path: path.stem)
+def test_a_cut_or_damaged_result_is_never_passed_off_as_whole(hv, path):
+    whole = path.read_bytes()
     for at in [*range(0, len(whole), len(whole) // 9), len(whole) - 1]:
         for data in whole[:at], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]:
             (hv.folder / "harmed.hv").write_bytes(data)
@@ -65,3 +67,8 @@ def test_a_cut_or_damaged_result_is_never_passed_off_as_whole(hv):
                 assert done.returncode == 1 and "cannot read harmed.hv" in done.stderr
             else:
                 assert not json.loads(done.stdout)["complete"]
+
+
+def test_the_agent_speaks_the_first_version_which_every_front_end_reads(hv):
+    agent = hv.start("agent", stdin=subprocess.PIPE)
+    assert agent.stdout.buffer.read(12) == b"\x89HOTVIEW\1\0\0\0"

@@ -5,6 +5,8 @@ import re
 import struct
 import zlib
 
+import zstandard
+
 TYPES = """run fact verdict event event_scale process process_exit thread thread_exit module
 module_status frame stack sample source_file function location usage state loss mark notice failure
 end wait instruction stack_frame runtime branches memory_access thread_state health
@@ -37,13 +39,14 @@ def take_varint(data, at):
 
 def read_records(data):
     """Each record's type and body, by the specification alone."""
-    assert data[:12] == b"\x89HOTVIEW\1\0\0\0"
+    assert data[:8] == b"\x89HOTVIEW"
+    expand = {1: zlib.decompress, 2: zstandard.decompress}[int.from_bytes(data[8:12], "little")]
     data = data[12:]
     while data:
         stored, size, checksum = struct.unpack_from("<III", data)
         payload = data[12 : 12 + stored]
         assert zlib.crc32(data[:8] + payload) == checksum
-        payload, data, at = zlib.decompress(payload) if stored < size else payload, data[12 + stored :], 0
+        payload, data, at = expand(payload) if stored < size else payload, data[12 + stored :], 0
         while at < size:
             kind, at = take_varint(payload, at)
             length, at = take_varint(payload, at)

@@ -56,8 +56,7 @@ TEST(a_map_that_was_read_to_its_end_is_not_read_again)
     fputs("1000 10 old\n1000 10 new", file);
     fclose(file);
     struct jit_code code = {0};
-    struct perf_map map;
-    perf_map_init(&map, &module, 0);
+    struct perf_map map = {.fd = -1};
     perf_map_read(&map, &module, true, true, &code);
     perf_map_read(&map, &module, true, true, &code);
     unlink(path);

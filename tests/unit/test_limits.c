@@ -39,8 +39,8 @@ TEST(what_we_write_never_passes_the_limit_on_expansion)
     struct buffer records = {0};
     struct stream_reader reader = {0};
     codec_encode(&records, RECORD(STDOUT, data, zeros, sizeof zeros));
-    stream_put_header(&reader.input);
-    stream_put_blocks(&reader.input, buffer_bytes(&records));
+    stream_put_header(&reader.input, STREAM_VERSION);
+    stream_put_blocks(&reader.input, STREAM_VERSION, buffer_bytes(&records));
     struct record record;
     assert_int_equal(stream_read(&reader, &record, &(struct error){0}), STREAM_RECORD);
     assert_int_equal(record.data.size, sizeof zeros);

@@ -60,13 +60,13 @@ static enum stream_result read_back(struct bytes stream, size_t piece, struct bu
     return result;
 }
 
-TEST(records_of_every_type_survive_the_stream_in_any_pieces)
+static void check_round_trip(enum stream_version version)
 {
     struct buffer records = {0};
     struct buffer stream = {0};
     encode_random(&records, 20000, 1);
-    stream_put_header(&stream);
-    stream_put_blocks(&stream, buffer_bytes(&records));
+    stream_put_header(&stream, version);
+    stream_put_blocks(&stream, version, buffer_bytes(&records));
     assert_true(stream.size < records.size);
     for (size_t piece = 7; piece < 1000000; piece *= 50) {
         struct buffer again = {0};
@@ -79,15 +79,43 @@ TEST(records_of_every_type_survive_the_stream_in_any_pieces)
     buffer_free(&stream);
 }
 
+TEST(records_of_every_type_survive_the_stream_in_any_pieces)
+{
+    check_round_trip(STREAM_ZLIB);
+    check_round_trip(STREAM_ZSTD);
+}
+
+TEST(samples_with_numbers_of_any_length_are_read_as_written)
+{
+    struct buffer records = {0}, again = {0};
+    uint64_t seed = 1;
+    for (int i = 0; i < 100000; i++) {
+        struct record sample = {RECORD_SAMPLE};
+        for (const struct field *field = layout_of(RECORD_SAMPLE); field->kind; field++)
+            fill_field(&sample, field, &seed);
+        sample.sample.cpu >>= i % 32;
+        sample.sample.event >>= i % 32;
+        codec_encode(&records, &sample);
+    }
+    struct bytes unread = buffer_bytes(&records);
+    for (struct record record; codec_decode(&unread, &record) == CODEC_RECORD;)
+        codec_encode(&again, &record);
+    assert_int_equal(again.size, records.size);
+    assert_memory_equal(again.data, records.data, records.size);
+    buffer_free(&records);
+    buffer_free(&again);
+}
+
 TEST(a_cut_or_a_changed_byte_leaves_only_a_sound_start)
 {
     struct buffer records = {0};
     struct buffer stream = {0};
-    stream_put_header(&stream);
+    stream_put_header(&stream, STREAM_VERSION);
     for (uint64_t block = 0; block < 3; block++) {
         size_t before = records.size;
         encode_random(&records, 2 + block * 6, block);
-        stream_put_blocks(&stream, (struct bytes){records.data + before, records.size - before});
+        stream_put_blocks(&stream, STREAM_VERSION,
+                          (struct bytes){records.data + before, records.size - before});
     }
     for (size_t round = 0; round < stream.size * 2; round++) {
         struct buffer again = {0};
@@ -122,7 +150,7 @@ TEST(a_newer_version_is_refused_by_its_number)
     struct stream_reader reader = {0};
     struct record record;
     struct error error;
-    stream_put_header(&reader.input);
+    stream_put_header(&reader.input, STREAM_VERSION);
     reader.input.data[8] = 77;
     assert_int_equal(stream_read(&reader, &record, &error), STREAM_BROKEN);
     assert_non_null(strstr(error.cause, "version 77"));
@@ -133,6 +161,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(records_of_every_type_survive_the_stream_in_any_pieces),
+        cmocka_unit_test(samples_with_numbers_of_any_length_are_read_as_written),
         cmocka_unit_test(a_cut_or_a_changed_byte_leaves_only_a_sound_start),
         cmocka_unit_test(unknown_types_and_fields_are_skipped_and_missing_ones_are_zero),
         cmocka_unit_test(a_newer_version_is_refused_by_its_number),

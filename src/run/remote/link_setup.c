@@ -229,7 +229,7 @@ static bool start_agent(struct setup *setup)
     *link->complaint = '\0';
     buffer_format(script(setup), "exec %s\"$agent\" agent\n", link->sudo ? "sudo -n -- " : "");
     struct buffer header = {0};
-    stream_put_header(&header);
+    stream_put_header(&header, STREAM_ZLIB);
     size_t start;
     bool has_started = await(setup, header.data, header.size, 0, &start);
     if (has_started)

@@ -9,7 +9,7 @@
 void wire_open(struct wire *wire, struct pipe_end *in, struct pipe_end *out)
 {
     *wire = (struct wire){in, out, .heard_ns = os_monotonic_ns()};
-    stream_put_header(&out->data);
+    stream_put_header(&out->data, STREAM_ZLIB);
 }
 
 void wire_close(struct wire *wire)
@@ -21,7 +21,7 @@ void wire_send(struct wire *wire, const struct record *record)
 {
     struct buffer encoded = {0};
     codec_encode(&encoded, record);
-    stream_put_blocks(&wire->out->data, buffer_bytes(&encoded));
+    stream_put_blocks(&wire->out->data, STREAM_ZLIB, buffer_bytes(&encoded));
     buffer_free(&encoded);
 }
 

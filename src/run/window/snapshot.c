@@ -16,7 +16,7 @@
 static bool write_records(struct result_file *file, struct buffer *records, struct error *error)
 {
     struct buffer blocks = {0};
-    stream_put_blocks(&blocks, buffer_bytes(records));
+    stream_put_blocks(&blocks, STREAM_VERSION, buffer_bytes(records));
     bool is_written = !blocks.size || result_file_write(file, buffer_bytes(&blocks), error);
     records->size = 0;
     buffer_free(&blocks);

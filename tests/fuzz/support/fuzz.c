@@ -40,7 +40,7 @@ void fuzz_write_file(const char *path, struct bytes contents)
 
 void fuzz_put_stream(struct buffer *out, struct bytes records)
 {
-    stream_put_header(out);
+    stream_put_header(out, STREAM_VERSION);
     stream_put_plain_blocks(out, records);
 }
 
