@@ -15,14 +15,15 @@
 #define MMAP_BUILD_ID_LIMIT 20
 
 /* Records are made of aligned words. */
-static const uint64_t *take_many(struct cursor *words, uint64_t count)
+static inline const uint64_t *take_many(struct cursor *words, uint64_t count)
 {
     return (const uint64_t *)cursor_take(words, MIN(count, UINT32_MAX) * WORD).data;
 }
 
-static uint64_t take(struct cursor *words)
+static inline uint64_t take(struct cursor *words)
 {
-    return cursor_number(words, WORD);
+    const uint64_t *word = take_many(words, 1);
+    return word ? *word : 0;
 }
 
 static void take_pair(struct cursor *words, uint32_t *first, uint32_t *second)

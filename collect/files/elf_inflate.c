@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "files/cache.h"
 #include "files/elf_file.h"
 
 #include <unistd.h>
@@ -12,6 +13,8 @@
 #define METHOD_ZSTD 2
 /* "ZLIB", and the size as a big-endian number. */
 #define GNU_HEADER_SIZE 12
+/* Less is inflated in a millisecond. */
+#define SMALLEST_CACHED (256 * 1024)
 
 struct packing {
     uint32_t method;
@@ -55,16 +58,24 @@ static bool inflate_packed(const struct packing *packing, const char *name,
     if (packing->size > limit - inflated->size)
         return error_set(error, "%s would inflate past the limit of %s", name,
                          units_size(limit).text);
-    uint8_t *block = calloc(packing->size + 1, 1);
+    struct cache_key key = {"section", packing->data};
+    bool is_slow = packing->method == ELFCOMPRESS_ZLIB && packing->size >= SMALLEST_CACHED &&
+                   packing->size <= CACHE_ENTRY_LIMIT;
+    struct buffer cached = {0};
+    if (is_slow && (!cache_read(key, &cached) || cached.size != packing->size))
+        buffer_free(&cached);
+    uint8_t *block = cached.size ? (uint8_t *)buffer_string(&cached) : calloc(packing->size + 1, 1);
     if (!block)
         return error_set(error, "%s cannot be inflated in the memory that is left", name);
-    if (!unpack(packing, block)) {
+    if (!cached.size && !unpack(packing, block)) {
         free(block);
         return error_set(error, "%s has damaged compressed data", name);
     }
     array_push(&inflated->blocks, block);
     inflated->size += packing->size;
     *contents = (struct bytes){block, packing->size};
+    if (is_slow && !cached.size)
+        cache_write(key, *contents);
     return true;
 }
 

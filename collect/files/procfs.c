@@ -24,8 +24,9 @@ static bool read_formatted(struct buffer *out, const char *format, va_list argum
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
-    ssize_t size;
-    while ((size = read(fd, buffer_reserve(out, 4096), 4096)) > 0)
+    ssize_t size = 0;
+    while (buffer_reserve(out, 4096) &&
+           (size = read(fd, out->data + out->size, out->capacity - out->size)) > 0)
         out->size += (size_t)size;
     int reason = errno;
     close(fd);

@@ -19,3 +19,15 @@ void *array_splice_items(void *items, size_t *count, size_t *capacity, size_t it
     *count = new_count;
     return items;
 }
+
+void array_sort_items(void *items, size_t count, size_t item_size,
+                      int (*compare)(const void *, const void *))
+{
+    for (size_t i = 1; i < count; i++) {
+        const char *item = (char *)items + i * item_size;
+        if (compare(item - item_size, item) > 0) {
+            qsort(items, count, item_size, compare);
+            return;
+        }
+    }
+}

@@ -59,9 +59,12 @@ NEVER_NULL void *array_splice_items(void *items, size_t *count, size_t *capacity
 #define hash_each(item, table) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                    \
     for (__typeof__(*(table)) *item = (table); (item); (item) = (item)->hh.next)
 
+/* Items that are in order already cost one pass. */
+void array_sort_items(void *items, size_t count, size_t item_size,
+                      int (*compare)(const void *, const void *));
+
 #define array_sort(array, compare)                                                                 \
-    ((array)->count ? qsort((array)->items, (array)->count, sizeof *(array)->items, (compare))     \
-                    : (void)0)
+    array_sort_items((array)->items, (array)->count, sizeof *(array)->items, (compare))
 
 /* By halving: how many of the first `count` items meet the condition, which is about `item`. They
  * must all come before those that do not. */

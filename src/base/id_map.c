@@ -24,12 +24,12 @@ static struct id_map_slot *find(const struct id_map *map, uint64_t key)
 }
 
 /* Forgotten keys are dropped here, so a map whose keys come and go stays small. */
-static void rebuild(struct id_map *map)
+void id_map_reserve(struct id_map *map, size_t more)
 {
     struct id_map fresh = {.capacity = 16};
     for (size_t i = 0; i < map->capacity; i++)
         fresh.count += map->slots[i].id != 0;
-    while (fresh.capacity < fresh.count * 2)
+    while (fresh.capacity < (fresh.count + more) * 2)
         fresh.capacity *= 2;
     fresh.slots = memory_allocate(fresh.capacity, sizeof *fresh.slots);
     for (size_t i = 0; i < map->capacity; i++)
@@ -47,13 +47,24 @@ uint32_t id_map_get(const struct id_map *map, uint64_t key)
 uint32_t *id_map_slot(struct id_map *map, uint64_t key)
 {
     if (map->count * 4 >= map->capacity * 3)
-        rebuild(map);
+        id_map_reserve(map, 0);
     struct id_map_slot *slot = find(map, key);
     if (!slot->used) {
         *slot = (struct id_map_slot){.key = key, .used = true};
         map->count++;
     }
     return &slot->id;
+}
+
+uint32_t id_map_next(const struct id_map *map, size_t *position, uint64_t *key)
+{
+    while (*position < map->capacity) {
+        const struct id_map_slot *slot = &map->slots[(*position)++];
+        *key = slot->key;
+        if (slot->id)
+            return slot->id;
+    }
+    return 0;
 }
 
 struct id_map id_map_copy(const struct id_map *map)

@@ -63,7 +63,7 @@ def stripped(hv, workloads, server):
 
 
 def cached_files(hv):
-    return [path for path in (hv.folder / ".cache").rglob("*") if path.is_file()]
+    return [path for path in (hv.folder / ".cache/debuginfod_client").rglob("*") if path.is_file()]
 
 
 @pytest.mark.sanitized

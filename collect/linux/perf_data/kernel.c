@@ -4,6 +4,7 @@
 #include "files/target_file.h"
 #include "linux/perf_data/files.h"
 #include "symbols/kernel/image_search.h"
+#include "symbols/kernel/running_symbols.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>
@@ -98,9 +99,8 @@ static void search_symbols(struct recorded_kernel *kernel)
     bool has_id = *kernel->build_id.text;
     bool may_be_running =
         has_id ? is_running_build(&kernel->build_id, "") : !kernel->recording->is_from_other_host;
-    uint64_t listed = may_be_running && procfs_read(&kernel->symbols, "/proc/kallsyms")
-                          ? find_landmark(kernel)
-                          : 0;
+    uint64_t listed =
+        may_be_running && running_symbols_read(&kernel->symbols, true) ? find_landmark(kernel) : 0;
     kernel->is_running = listed;
     int cached = listed ? -1 : files_open_cached(&kernel->build_id, "kallsyms");
     if (cached >= 0 && procfs_read(&kernel->symbols, "/proc/self/fd/%d", cached))

@@ -39,6 +39,7 @@ void module_files_open(struct modules *modules, uint32_t id, int fd, int root_fd
         module->table->open_debug_file = open_debug_file;
         module->table->context = modules;
         module->table->module = id;
+        module->table->uses_cache = true;
     }
     module->is_closed = module->is_deleted = false;
     module->idle_since_ns = 0;

@@ -6,6 +6,7 @@
 #include "symbols/kernel/kernel_image.h"
 #include "symbols/kernel/kernel_symbols.h"
 #include "symbols/kernel/running_code.h"
+#include "symbols/kernel/running_symbols.h"
 
 #include <errno.h>
 
@@ -19,6 +20,7 @@ struct kernel_module {
     struct symbol_table table;
     ARRAY(struct record_frame) unnamed;
     unsigned read_count;
+    enum symbols_age age;
     bool met_limit; /* On open files, at the latest read. */
     uint64_t read_ns;
 
@@ -96,9 +98,11 @@ static void read_symbols(struct kernel_module *kernel)
     symbol_table_free(&kernel->table);
     kernel->has_new_status |= kernel->met_limit;
     errno = 0;
-    if (given->is_replayed
-            ? given->fd >= 0 && procfs_read(&kernel->text, "/proc/self/fd/%d", given->fd)
-            : procfs_read(&kernel->text, "/proc/kallsyms"))
+    if (!given->is_replayed)
+        kernel->age = running_symbols_read(&kernel->text, !kernel->read_count);
+    else if (given->fd >= 0 && procfs_read(&kernel->text, "/proc/self/fd/%d", given->fd))
+        kernel->age = SYMBOLS_FRESH;
+    if (kernel->age != SYMBOLS_UNREAD)
         kernel_symbols_parse(&kernel->table, buffer_string(&kernel->text));
     kernel->met_limit = !kernel->table.symbols.count && file_is_limit(errno);
     kernel->read_ns = os_monotonic_ns();
@@ -177,6 +181,11 @@ static void name_frames(struct named_module *module, size_t first)
         read_symbols(kernel);
         image_of(kernel, *module->given.path ? module->given.name : "");
     }
+    for (size_t i = first; i < module->named_count && kernel->age == SYMBOLS_CACHED; i++)
+        if (!running_symbols_are_lasting(&kernel->table, module->frames.items[i].offset)) {
+            read_symbols(kernel);
+            is_fresh = true;
+        }
     for (size_t i = first; i < module->named_count; i++)
         if (!locate(kernel, &module->frames.items[i]) && kernel->table.symbols.count && !is_fresh &&
             !module->given.is_replayed) {

@@ -2,12 +2,15 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 /* The list gives no sizes. No function is longer than this, so code further from any symbol, such
  * as an unlisted BPF program, is not given to its neighbour. */
 #define FUNCTION_SIZE_LIMIT (128 * 1024)
+#define USUAL_LINE_SIZE 44
 
 static bool ends_code(char type, const char *name)
 {
@@ -21,17 +24,25 @@ static bool marks_section(const char *name)
                             text_ends_with(name, "_text_end"));
 }
 
+/* strtoull() would take as long as all the rest. */
+static uint64_t take_address(char **text)
+{
+    uint64_t address = 0;
+    for (char digit; isxdigit((unsigned char)(digit = **text)); ++*text)
+        address = address << 4 | (uint64_t)((digit & 15) + 9 * (digit >> 6));
+    return address;
+}
+
 void kernel_symbols_parse(struct symbol_table *table, char *text)
 {
     struct id_map namesakes = {0};
-    char *rest;
-    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        char *after;
-        uint64_t address = strtoull(line, &after, 16);
+    id_map_reserve(&namesakes, strlen(text) / USUAL_LINE_SIZE);
+    for (char *after; (after = strsep(&text, "\n"));) {
+        uint64_t address = take_address(&after);
         if (!address || strnlen(after, 4) < 4)
             continue;
         char type = after[1], *name = after + 3;
-        char *end = name + strcspn(name, "\t");
+        char *end = strchrnul(name, '\t');
         name[-1] = *end; /* Tells kernel_symbols_owner() whether an owner follows. */
         *end = 0;
         if (ends_code(type, name)) {

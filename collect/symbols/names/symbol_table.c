@@ -44,9 +44,25 @@ const struct symbol *symbol_table_indirect_at(const struct symbol_table *table, 
     return best;
 }
 
+/* The kernel lists its own symbols by address, so there only the aliases need sorting. */
+static void sort_symbols(struct symbol *symbols, size_t count)
+{
+    size_t ordered = MIN(count, 1);
+    while (ordered < count && symbols[ordered - 1].address <= symbols[ordered].address)
+        ordered++;
+    for (size_t i = ordered; i < count; i++)
+        while (ordered && symbols[ordered - 1].address >= symbols[i].address)
+            ordered--;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && (first >= ordered || symbols[end].address == symbols[first].address))
+            end++;
+        array_sort_items(symbols + first, end - first, sizeof *symbols, compare_symbols);
+    }
+}
+
 void symbol_table_sort(struct symbol_table *table)
 {
-    array_sort(&table->symbols, compare_symbols);
+    sort_symbols(table->symbols.items, table->symbols.count);
     range_index_free(&table->index);
     const struct symbol *symbols = table->symbols.items;
     uint64_t covered = 0;

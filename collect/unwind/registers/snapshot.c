@@ -27,8 +27,12 @@ static void set_registers(struct snapshot *snapshot, const struct processor *pro
 {
     begin(snapshot, processor);
     for (size_t i = 0; i < layout.count; i++) {
+        const uint8_t *slot = (const uint8_t *)slots + i * slot_size;
         uint64_t value = 0;
-        memcpy(&value, (const uint8_t *)slots + i * slot_size, processor->word_size);
+        if (processor->word_size == sizeof value)
+            memcpy(&value, slot, sizeof value);
+        else
+            memcpy(&value, slot, sizeof(uint32_t));
         if (layout.numbers[i] != REGISTER_IGNORED)
             set_register(snapshot, processor, layout.numbers[i], value);
     }
@@ -63,6 +67,10 @@ bool snapshot_from_recorded_perf(struct snapshot *snapshot, enum architecture ma
     const struct processor *processor = wide ? processor_of_abi(wide, abi) : NULL;
     if (!processor)
         return false;
+    if (mask == wide->perf_mask) {
+        set_registers(snapshot, processor, processor->perf, values, sizeof *values);
+        return true;
+    }
     uint64_t wanted[SNAPSHOT_REGISTER_COUNT];
     size_t count = 0;
     for (uint64_t left = wide->perf_mask; count < processor->perf.count; mask &= mask - 1) {

@@ -135,6 +135,8 @@ void frame_section_open_eh_frame(struct frame_section *section, const struct mod
     const uint8_t *header = file_region_bytes(table, 0, HEADER_PAIRS);
     if (header && memcmp(header, usual_header, sizeof usual_header) == 0) {
         section->count = file_region_number(table, HEADER_COUNT, 4);
+        section->pairs = file_region_bytes(table, HEADER_PAIRS, section->count * PAIR_SIZE);
+        section->count = section->pairs ? section->count : 0;
         section->entries =
             module_file_region_at(file, table_address(table, HEADER_POINTER) + HEADER_POINTER);
         return;
@@ -162,7 +164,9 @@ static uint64_t row_start(struct frame_section *section, size_t row)
 {
     if (section->index.count)
         return section->index.items[row].start;
-    return table_address(&section->search_table, HEADER_PAIRS + row * PAIR_SIZE);
+    int32_t distance;
+    memcpy(&distance, section->pairs + row * PAIR_SIZE, sizeof distance);
+    return section->search_table.linked_address + (uint64_t)distance;
 }
 
 static uint64_t row_entry_offset(struct frame_section *section, size_t row)

@@ -20,6 +20,7 @@ struct frame_section {
     bool is_eh_frame;
     struct file_region entries;
     struct file_region search_table; /* The linker's; without one, `index` is built. */
+    const uint8_t *pairs;            /* Those of the search table. */
     size_t count;
     ARRAY(struct frame_index_row {
         uint64_t start;

@@ -2,6 +2,7 @@
 
 #include "unwind/tables/code_trace.h"
 #include "unwind/tables/go_table.h"
+#include "unwind/tables/rule_cache.h"
 
 #include <unistd.h>
 
@@ -24,6 +25,7 @@ void unwind_table_destroy(struct unwind_table *table)
 {
     if (!table)
         return;
+    rule_cache_save(table);
     id_map_free(&table->rule_of_place);
     id_map_free(&table->rule_of_hash);
     array_each (rule, &table->rules)
@@ -58,6 +60,8 @@ static void open_table(struct unwind_table *table)
     module_file_open(&table->file, table->fd);
     if (!table->file.processor)
         return;
+    if (table->uses_cache)
+        rule_cache_load(table);
     frame_section_open_eh_frame(&table->eh_frame, &table->file);
     go_table_open(&table->go, &table->file);
     table->entry_code = find_entry_code(&table->file);
@@ -192,10 +196,18 @@ static void work_out_rule(struct unwind_table *table, uint64_t linked_address, b
     rule->is_planted = is_planted;
 }
 
+uint32_t unwind_table_keep_rule(struct unwind_table *table, const struct unwind_rule *rule)
+{
+    uint32_t *id = id_map_slot(&table->rule_of_hash, XXH3_64bits(rule, sizeof *rule));
+    if (!*id || memcmp(table->rules.items[*id - 1], rule, sizeof *rule) != 0) {
+        array_push(&table->rules, memory_copy(rule, sizeof *rule));
+        *id = (uint32_t)table->rules.count;
+    }
+    return *id;
+}
+
 static uint32_t add_rule(struct unwind_table *table, uint64_t file_offset, enum rule_use use)
 {
-    if (!table->is_open)
-        open_table(table);
     struct unwind_rule rule = {.kind = RULE_NO_DATA};
     uint64_t linked_address;
     bool is_usable = table->file.processor &&
@@ -205,18 +217,15 @@ static uint32_t add_rule(struct unwind_table *table, uint64_t file_offset, enum 
     else if (is_usable &&
              !code_trace_rule(&table->tracer, &table->file, linked_address, false, &rule))
         rule.kind = RULE_IMPOSSIBLE;
-
-    uint32_t *id = id_map_slot(&table->rule_of_hash, XXH3_64bits(&rule, sizeof rule));
-    if (!*id || memcmp(table->rules.items[*id - 1], &rule, sizeof rule) != 0) {
-        array_push(&table->rules, memory_copy(&rule, sizeof rule));
-        *id = (uint32_t)table->rules.count;
-    }
-    return *id;
+    table->new_call_sites += use == USE_CALLER && rule.is_from_entry;
+    return unwind_table_keep_rule(table, &rule);
 }
 
 const struct unwind_rule *unwind_table_find_rule(struct unwind_table *table, uint64_t file_offset,
                                                  enum rule_use use)
 {
+    if (!table->is_open)
+        open_table(table);
     uint32_t *id = id_map_slot(&table->rule_of_place, unwind_table_place(file_offset, use));
     if (!*id)
         *id = add_rule(table, file_offset, use);

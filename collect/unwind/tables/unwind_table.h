@@ -9,6 +9,11 @@
 
 #define RECENT_RULE_COUNT 1024
 
+/* Changes whenever a file does. */
+struct file_stamp {
+    uint64_t numbers[5];
+};
+
 struct unwind_table {
     /* In front of the map, whose hashing would take longer than the rest of a step. */
     struct recent_rule {
@@ -18,6 +23,10 @@ struct unwind_table {
     struct id_map rule_of_place;
     ARRAY(struct unwind_rule *) rules; /* Each once; an id is an index plus 1. */
     struct id_map rule_of_hash;
+
+    bool uses_cache; /* Set by the owner. */
+    struct file_stamp stamp;
+    size_t new_call_sites;
 
     int fd;
     bool is_open, has_opened_debug_frame, has_looked_for_python, is_python;
@@ -56,6 +65,9 @@ void unwind_table_destroy(struct unwind_table *table);
 
 const struct unwind_rule *unwind_table_find_rule(struct unwind_table *table, uint64_t file_offset,
                                                  enum rule_use use);
+
+/* The id of an equal rule. */
+uint32_t unwind_table_keep_rule(struct unwind_table *table, const struct unwind_rule *rule);
 
 /* Valid until the table is destroyed. */
 static inline const struct unwind_rule *unwind_table_rule(struct unwind_table *table,
