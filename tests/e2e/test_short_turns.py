@@ -1,10 +1,13 @@
 """In ptrace mode, work that comes in short turns is charged to itself, not to the calls between."""
 
 import os
+import signal
+import time
 
 import pytest
 
 from support import bounds, machine
+from support.collection import Collection
 
 pytestmark = machine.needs("ptrace")
 
@@ -41,3 +44,16 @@ def test_time_that_slips_into_the_next_system_call_is_warned_of(hv):
         command = ["taskset", "-c", cpu, program, "calls", 1500]
         result = hv.record("--mode", "ptrace", "-F", 997, "--", *command, under=("taskset", "-c", cpus[0]))
         assert ("of the samples are in system calls" in result.warnings()) == slips
+
+
+def test_one_that_wakes_among_thousands_of_sleepers_is_found(hv):
+    target = hv.spawn(hv.workloads.build("crowd.c", "-pthread"), 2000, "late")
+    target.stdout.readline()
+    collection = Collection(hv, "--mode", "ptrace", "-p", target.pid)
+    # By then the first round of looks is over, and a turn for each thread would take ten seconds.
+    time.sleep(1)
+    target.send_signal(signal.SIGUSR1)
+    result = collection.finish()
+    assert hv.finish(target).returncode == 0
+    assert result.share("work") > 90
+    assert result.report()["sampled_s"] > 0.7

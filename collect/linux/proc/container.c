@@ -40,7 +40,8 @@ void container_name(uint32_t pid, char *name, size_t size)
     char own[ID_LENGTH];
     snprintf(process, sizeof process, "%" PRIu32, pid);
     name_from_groups(process, name, size);
-    name_from_groups("self", own, sizeof own);
+    if (*name)
+        name_from_groups("self", own, sizeof own);
     if (*name && strcmp(name, own) != 0)
         return;
     uint64_t namespace = pid_namespace(process);

@@ -52,9 +52,10 @@ struct cpu_reading cpu_usage_read_machine(void)
 
 bool cpu_usage_parse_thread(const char *schedstat, struct thread_usage *usage)
 {
-    *usage = (struct thread_usage){0};
-    sscanf(schedstat, "%" SCNu64 " %" SCNu64 " %" SCNu64, &usage->cpu_ns, &usage->queued_ns,
-           &usage->run_count);
+    char *rest;
+    *usage = (struct thread_usage){.cpu_ns = strtoull(schedstat, &rest, 10)};
+    usage->queued_ns = strtoull(rest, &rest, 10);
+    usage->run_count = strtoull(rest, &rest, 10);
     return usage->run_count;
 }
 

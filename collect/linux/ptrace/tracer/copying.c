@@ -15,6 +15,7 @@
 #define BACKLOG_LIMIT (32 * 1024 * 1024)
 /* Reading the maps may take one part in so many of the time. */
 #define MAPS_SHARE 30
+#define UNCHANGED_MAPS_SHARE 500
 /* A program this young is still loading its libraries, and may be gone at any moment. */
 #define YOUNG_NS (100 * NS_PER_MS)
 #define QUICK_MAPS_NS (150 * NS_PER_US)
@@ -115,8 +116,9 @@ static void copy_second_stack(struct tracer *tracer, const struct tracee *tracee
 static bool are_maps_due(const struct traced_process *process, uint64_t now_ns)
 {
     uint64_t age_ns = now_ns - MIN(now_ns, process->maps_read_ns);
-    return (process->may_have_changed || age_ns > MAPS_AGE_LIMIT_NS) &&
-           age_ns > process->maps_cost_ns * MAPS_SHARE;
+    return process->may_have_changed
+               ? age_ns > process->maps_cost_ns * MAPS_SHARE
+               : age_ns > MAX(MAPS_AGE_LIMIT_NS, process->maps_cost_ns * UNCHANGED_MAPS_SHARE);
 }
 
 /* Once the thread goes on, an exec may replace the maps before they are read. */

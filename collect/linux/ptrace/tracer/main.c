@@ -79,13 +79,16 @@ static bool await(struct tracer *tracer, int signal_fd, struct pollfd other, uin
     struct pollfd fds[] = {{signal_fd, POLLIN}, other};
     uint64_t now_ns = os_monotonic_ns();
     uint64_t call_deadline_ns = restart_keep_deadlines(tracer, now_ns);
-    deadline_ns = MIN(deadline_ns, call_deadline_ns);
+    deadline_ns =
+        MIN(MIN(deadline_ns, call_deadline_ns), tracer->sweep_ns ? tracer->sweep_ns : UINT64_MAX);
     uint64_t left_ns = deadline_ns - MIN(deadline_ns, now_ns);
     ppoll(fds, COUNT_OF(fds),
           &(struct timespec){(time_t)(left_ns / NS_PER_S), (long)(left_ns % NS_PER_S)}, NULL);
     looks_note_wake(tracer);
-    struct signalfd_siginfo unused;
-    if (fds[0].revents && read(signal_fd, &unused, sizeof unused) > 0)
+    struct signalfd_siginfo child;
+    if (fds[0].revents && read(signal_fd, &child, sizeof child) > 0)
+        stops_answer_signalled(tracer, child.ssi_pid);
+    if (tracer->sweep_ns && os_monotonic_ns() >= tracer->sweep_ns)
         stops_answer_all(tracer);
     return fds[1].revents;
 }

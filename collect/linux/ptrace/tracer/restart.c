@@ -69,8 +69,10 @@ static void set_deadline(struct tracer *tracer, struct tracee *tracee)
     restart->deadline_ns =
         timeout.kind == TIMEOUT_KNOWN ? restart->entered_ns + timeout.length_ns : UINT64_MAX;
     tracer->next_deadline_ns = MIN(tracer->next_deadline_ns, restart->deadline_ns);
-    bool is_lost = timeout.kind == TIMEOUT_UNKNOWN ||
-                   (timeout.kind == TIMEOUT_KNOWN && restart->is_older_than_run);
+    bool may_be_older = restart->is_older_than_run ||
+                        (tracees_are_crowd(tracer) && !tracee->is_warm && !restart->is_watched);
+    bool is_lost =
+        timeout.kind == TIMEOUT_UNKNOWN || (timeout.kind == TIMEOUT_KNOWN && may_be_older);
     if (is_lost && !restart->was_interrupted)
         report(tracer, tracee, HARM_LATE_TIMEOUT);
 }

@@ -1,6 +1,7 @@
 #include "linux/ptrace/tracer/stops.h"
 
 #include "base/os.h"
+#include "base/units.h"
 #include "linux/proc/cpu_usage.h"
 #include "linux/ptrace/tracer/call_registers.h"
 #include "linux/ptrace/tracer/copying.h"
@@ -18,6 +19,8 @@
 /* A target that never stops making threads has handed us all of them by then. */
 #define SCAN_LIMIT 100
 #define ANSWER_LIMIT 1024
+#define SWEEP_SHARE 200
+#define LONGEST_SWEEP_DELAY_NS (20 * NS_PER_MS)
 #define SYSTEM_CALL_STOP (SIGTRAP | 0x80)
 #define ORPHANED_PERIOD_LIMIT 20
 
@@ -36,7 +39,7 @@ static struct tracee *adopt(struct tracer *tracer, uint32_t tid, const struct tr
     if (tracee || !is_ours(tid, &status))
         return tracee;
     tracee = tracees_add(tracer, status.pid, tid);
-    tracee->active_ns = os_monotonic_ns();
+    tracees_note_activity(tracer, tracee, os_monotonic_ns());
     uint32_t parent_pid = creator ? creator->process->pid : status.pid;
     if (!creator && tid == status.pid && procfs_read_stat(tid, tid, &tracee->stat))
         parent_pid = tracee->stat.parent_pid;
@@ -97,7 +100,8 @@ static void answer_exec(struct tracer *tracer, struct tracee *leader, uint32_t f
     leader->stack_end = 0;
     leader->is_spared = false;
     leader->restart = (struct restart){0};
-    leader->active_ns = leader->process->exec_ns = os_monotonic_ns();
+    leader->process->exec_ns = os_monotonic_ns();
+    tracees_note_activity(tracer, leader, leader->process->exec_ns);
     leader->process->code_lines.size = 0;
     struct tracer_message message = {TRACER_EXEC};
     procfs_read_stat(leader->tid, leader->tid, &leader->stat);
@@ -223,20 +227,52 @@ static void answer_stop(struct tracer *tracer, uint32_t tid, int event, int numb
     }
 }
 
+/* False if none was waiting. */
+static bool answer_one(struct tracer *tracer, idtype_t kind, uint32_t tid)
+{
+    siginfo_t info = {0};
+    if (waitid(kind, tid, &info, WEXITED | WSTOPPED | __WALL | WNOHANG | WNOWAIT) != 0 ||
+        !info.si_pid)
+        return false;
+    if (info.si_code == CLD_TRAPPED)
+        answer_stop(tracer, (uint32_t)info.si_pid, info.si_status >> 8, info.si_status & 0xff);
+    else
+        answer_exit(tracer, &info);
+    return true;
+}
+
 void stops_answer_all(struct tracer *tracer)
 {
+    tracer->sweep_ns = 0;
     for (int answered = 0; answered < ANSWER_LIMIT; answered++) {
-        siginfo_t info = {0};
-        if (waitid(P_ALL, 0, &info, WEXITED | WSTOPPED | __WALL | WNOHANG | WNOWAIT) != 0 ||
-            !info.si_pid)
+        uint64_t start_ns = os_monotonic_ns();
+        if (!answer_one(tracer, P_ALL, 0)) {
+            tracer->sweep_cost_ns = os_monotonic_ns() - start_ns;
             return;
-        if (info.si_code == CLD_TRAPPED)
-            answer_stop(tracer, (uint32_t)info.si_pid, info.si_status >> 8, info.si_status & 0xff);
-        else
-            answer_exit(tracer, &info);
+        }
     }
     /* There are more, after the commands and the samples have had their turn. */
     raise(SIGCHLD);
+}
+
+/* To find any thread's stop, the kernel goes through all of them. */
+void stops_answer_signalled(struct tracer *tracer, uint32_t tid)
+{
+    const struct tracee *signaller = tracees_find(tracer, tid);
+    if (!tracees_are_crowd(tracer) || !signaller || !signaller->is_interrupted || tracer->left_ns) {
+        stops_answer_all(tracer);
+        return;
+    }
+    struct id_list expected = {0};
+    for (const struct tracee *tracee = tracer->warm; tracee; tracee = tracee->next)
+        if (tracee->is_interrupted || tracee->restart.is_watched)
+            array_push(&expected.ids, tracee->tid);
+    array_each (id, &expected.ids)
+        answer_one(tracer, P_PID, *id);
+    array_free(&expected.ids);
+    if (!tracer->sweep_ns)
+        tracer->sweep_ns =
+            os_monotonic_ns() + MIN(tracer->sweep_cost_ns * SWEEP_SHARE, LONGEST_SWEEP_DELAY_NS);
 }
 
 static void leave_seize(int number)
@@ -267,14 +303,21 @@ static int seize_thread(struct tracer *tracer, uint32_t pid, uint32_t tid)
 {
     struct procfs_status status;
     int reason;
-    do {
-        stops_answer_all(tracer);
+    for (;;) {
         reason = seize_unless_needed(tracer, tid);
-        reason = reason && is_ours(tid, &status) ? 0 : reason;
-    } while (reason == EINTR);
+        if (reason && is_ours(tid, &status)) {
+            /* It was seized just as the signal came, which is used up. */
+            raise(SIGCHLD);
+            reason = 0;
+        }
+        if (reason != EINTR)
+            break;
+        stops_answer_all(tracer);
+    }
     if (!reason && !tracees_find(tracer, tid)) {
         struct tracee *tracee = tracees_add(tracer, pid, tid);
-        tracee->active_ns = os_monotonic_ns();
+        if (!tracees_are_crowd(tracer))
+            tracees_note_activity(tracer, tracee, os_monotonic_ns());
         tracee->sleep.is_older_than_run = true;
         if (tid == pid && !tracer->setup.awaits_exec)
             leak_checker_report(tracer, tracee);

@@ -10,6 +10,7 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <unistd.h>
+#include <utlist.h>
 
 #define LINE_SIZE 2048
 
@@ -39,8 +40,10 @@ struct tracee *tracees_add(struct tracer *tracer, uint32_t pid, uint32_t tid)
 void tracees_remove(struct tracer *tracer, struct tracee *tracee)
 {
     struct traced_process *process = tracee->process;
+    if (tracer->next_cold == tracee)
+        tracer->next_cold = tracee->hh.next;
     HASH_DEL(tracer->tracees, tracee);
-    tracees_keep_files(tracee, false);
+    tracees_make_cold(tracer, tracee);
     free(tracee);
     if (--process->tracee_count)
         return;
@@ -48,6 +51,27 @@ void tracees_remove(struct tracer *tracer, struct tracee *tracee)
     array_free(&process->regions);
     buffer_free(&process->code_lines);
     free(process);
+}
+
+void tracees_note_activity(struct tracer *tracer, struct tracee *tracee, uint64_t now_ns)
+{
+    if (!tracee->is_warm)
+        DL_APPEND(tracer->warm, tracee);
+    tracee->is_warm = true;
+    tracee->active_ns = now_ns;
+}
+
+void tracees_make_cold(struct tracer *tracer, struct tracee *tracee)
+{
+    if (tracee->is_warm)
+        DL_DELETE(tracer->warm, tracee);
+    tracee->is_warm = false;
+    tracees_keep_files(tracee, false);
+}
+
+bool tracees_are_crowd(const struct tracer *tracer)
+{
+    return HASH_COUNT(tracer->tracees) > CROWD_SIZE;
 }
 
 /* Half of the descriptors are left for the files that are read once. */

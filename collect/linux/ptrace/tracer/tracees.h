@@ -7,6 +7,9 @@
 
 #include <uthash.h>
 
+/* With more threads than this, nothing is done for each of them at each sample. */
+#define CROWD_SIZE 256
+
 struct region {
     uint64_t start;
     uint64_t end;
@@ -23,6 +26,7 @@ struct traced_process {
     uint64_t maps_read_ns;
     uint64_t maps_cost_ns;
     uint64_t ignored_signal_ns; /* When one was last delivered. */
+    uint64_t clock_ns;          /* Its CPU time at the latest count of looks.c; or 0. */
     size_t tracee_count;
     bool may_have_changed;
     bool is_stopped;
@@ -112,7 +116,9 @@ struct tracee {
     bool is_listening;         /* In a group stop. */
     bool may_have_lost_signal; /* To another thread, after it was woken by it. */
     bool is_sampled;
+    bool is_warm;                   /* It is in the tracer's list of those. */
     uint64_t active_ns;             /* When it was last seen running. */
+    uint64_t seen_cpu_ns;           /* At the latest look. */
     uint64_t counted_ns;            /* Its CPU time when that was last read. */
     uint64_t unspent_ns;            /* Collected CPU time that no sample carries yet. */
     uint64_t call_ns;               /* The same, inside watched calls. */
@@ -122,13 +128,27 @@ struct tracee {
     struct sleep sleep;
     struct sleep earlier_sleep; /* The latest before that one whose number is known. */
     struct restart restart;
+    struct tracee *prev, *next; /* Among the warm ones. */
     UT_hash_handle hh;
+};
+
+/* Kept by looks.c. Among a crowd, sleepers are looked at for as much CPU time as the warm threads
+ * leave unexplained. */
+struct search {
+    uint64_t next_count_ns;
+    uint64_t used_ns, explained_ns, paid_ns;
+    uint64_t owed_looks;
 };
 
 struct tracer {
     struct tracer_setup setup;
     struct traced_process *processes;
     struct tracee *tracees;
+    struct tracee *warm;      /* Those that have run lately, and are looked at every period. */
+    struct tracee *next_cold; /* Whose turn it is, of the others. NULL for the first. */
+    struct search search;
+    uint64_t sweep_ns; /* When to look for stops whose signal was merged with another; or 0. */
+    uint64_t sweep_cost_ns;
     struct buffer outgoing;
     bool is_urgent; /* Some of `outgoing` is. */
     struct buffer stacks;
@@ -141,7 +161,7 @@ struct tracer {
     uint64_t next_deadline_ns; /* No restarted call has an earlier one. */
     uint64_t orphaned_ns;      /* CPU time of ended threads that no sample carried. */
     uint64_t lost_samples;
-    uint64_t tick_count;
+    bool times_wakes; /* A thread that we interrupted shares our CPU. */
     int schedstat_fd; /* Our own. */
     struct thread_usage own_usage;
     uint64_t woken_ns; /* When our latest sleep ended, however long we then waited for a CPU. */
@@ -151,6 +171,9 @@ struct tracee *tracees_find(struct tracer *tracer, uint32_t tid);
 struct tracee *tracees_add(struct tracer *tracer, uint32_t pid, uint32_t tid);
 /* The last one takes its process with it. */
 void tracees_remove(struct tracer *tracer, struct tracee *tracee);
+void tracees_note_activity(struct tracer *tracer, struct tracee *tracee, uint64_t now_ns);
+void tracees_make_cold(struct tracer *tracer, struct tracee *tracee);
+bool tracees_are_crowd(const struct tracer *tracer);
 void tracees_keep_files(struct tracee *tracee, bool keeps);
 bool tracees_read_stat(struct tracee *tracee);
 bool tracees_read_usage(const struct tracee *tracee, struct thread_usage *usage);
