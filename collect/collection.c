@@ -11,6 +11,9 @@
 /* The first hotspots should not wait for a whole tick. */
 #define EARLY_TICK_NS (25 * NS_PER_MS)
 #define EARLY_NS (300 * NS_PER_MS)
+/* After so many ticks in which nothing was collected, they come once a second. */
+#define QUIET_TICKS 20
+#define QUIET_CPU_NS (200 * NS_PER_US)
 /* Enough to empty a full queue of callers. */
 #define LAST_REQUEST_ROUNDS 10
 /* A part of a flight recording lasts as long as the window, and longer so that its start costs
@@ -33,7 +36,9 @@ struct collection {
 
     uint64_t follows_unix_ns;
     uint64_t next_tick_ns;
-    uint64_t resume_ns; /* 0 when no resume is scheduled. */
+    unsigned quiet_ticks;
+    uint64_t quiet_cpu_ns; /* What had been collected at the latest tick. */
+    uint64_t resume_ns;    /* 0 when no resume is scheduled. */
     struct record_end end;
     bool is_finished;
 };
@@ -218,6 +223,8 @@ static void change_phase(struct collection *collection, enum run_phase phase)
     regions_set_phase(&collection->regions, now_ns, phase);
     target_set_sampling(collection->target, phase == PHASE_COLLECTING);
     collection->resume_ns = 0;
+    collection->quiet_ticks = 0;
+    collection->next_tick_ns = MIN(collection->next_tick_ns, now_ns + TICK_NS);
 }
 
 static void stop(struct collection *collection, enum end_reason reason)
@@ -317,6 +324,32 @@ void collection_obey(struct collection *collection, const struct record *command
 
 /* Running */
 
+static void wake_from_quiet(struct collection *collection)
+{
+    if (collection->quiet_ticks >= QUIET_TICKS)
+        collection->next_tick_ns = 0;
+    collection->quiet_ticks = 0;
+}
+
+/* Other analyses, triggers and a flight recorder have work to do even without samples. */
+static bool may_rest(const struct collection *collection)
+{
+    const struct options *options = &collection->options;
+    return options->analysis == ANALYSIS_HOTSPOTS && !options->resume_at && !options->pause_at &&
+           !options->keep_last_ns && is_sampling(collection);
+}
+
+static uint64_t choose_next_tick(struct collection *collection, uint64_t now_ns)
+{
+    uint64_t cpu_ns = collection->regions.collected.cpu_ns;
+    bool is_quiet = cpu_ns < collection->quiet_cpu_ns + QUIET_CPU_NS && may_rest(collection);
+    collection->quiet_ticks = is_quiet ? collection->quiet_ticks + 1 : 0;
+    collection->quiet_cpu_ns = cpu_ns;
+    if (now_ns >= EARLY_NS && collection->quiet_ticks >= QUIET_TICKS)
+        return now_ns - now_ns % NS_PER_S + NS_PER_S;
+    return now_ns + (now_ns < EARLY_NS ? EARLY_TICK_NS : TICK_NS);
+}
+
 /* False when there was no request. */
 static bool serve_control(struct collection *collection)
 {
@@ -326,6 +359,7 @@ static bool serve_control(struct collection *collection)
         struct error error;
         bool done = act(collection, &request, &error);
         control_answer(collection->control, &request, done ? NULL : &error);
+        wake_from_quiet(collection);
         has_served = true;
     }
     return has_served;
@@ -367,6 +401,8 @@ static uint64_t sample(struct collection *collection, bool ticks)
 {
     uint64_t deadline_ns = target_drain(collection->target);
     uint64_t now_ns = regions_now(&collection->regions);
+    if (!ticks && collection->regions.kept_samples)
+        wake_from_quiet(collection);
     if (ticks) {
         regions_account(&collection->regions, now_ns, target_read_cpu(collection->target));
         target_tick(collection->target);
@@ -429,7 +465,7 @@ uint64_t collection_turn(struct collection *collection)
     }
     if (ticks) {
         sink_flush(collection->output.sink);
-        collection->next_tick_ns = now_ns + (now_ns < EARLY_NS ? EARLY_TICK_NS : TICK_NS);
+        collection->next_tick_ns = choose_next_tick(collection, now_ns);
     }
     return collection->regions.start_ns + MIN(deadline_ns, collection->next_tick_ns);
 }

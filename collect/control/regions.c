@@ -1,6 +1,9 @@
 #include "control/regions.h"
 
 #include "base/os.h"
+#include "base/units.h"
+
+#define LONG_SILENCE_NS (200 * NS_PER_MS)
 
 static void record_state(struct regions *regions)
 {
@@ -62,6 +65,8 @@ bool regions_admit_sample(struct regions *regions, uint64_t time_ns)
 {
     bool kept =
         time_ns < regions->state.time_ns ? regions->was_collecting : regions_is_collecting(regions);
+    if (kept && !regions->kept_samples)
+        regions->first_kept_ns = time_ns;
     regions->kept_samples += kept;
     regions->dropped_samples += !kept;
     return kept;
@@ -94,17 +99,28 @@ static void add_share(uint64_t *total, uint64_t *previous, uint64_t current, dou
     *previous = current;
 }
 
+static void record_usage(const struct regions *regions, uint64_t time_ns)
+{
+    sink_put(regions->sink,
+             RECORD(USAGE, usage, time_ns, regions->reading.cpu_ns, regions->collected.cpu_ns,
+                    regions_kernel_ns(regions->collected)));
+}
+
 void regions_account(struct regions *regions, uint64_t time_ns, struct cpu_reading reading)
 {
     time_ns = MAX(time_ns, regions->reading_time_ns);
     double share = collected_share(regions, time_ns);
     struct cpu_reading *collected = &regions->collected;
+    /* Readers spread CPU time evenly between two records, and an idle target has few of those. */
+    if (regions->kept_samples &&
+        regions->first_kept_ns > regions->reading_time_ns + LONG_SILENCE_NS &&
+        regions->first_kept_ns < time_ns)
+        record_usage(regions, regions->first_kept_ns - LONG_SILENCE_NS / 10);
     add_share(&collected->cpu_ns, &regions->reading.cpu_ns, reading.cpu_ns, share);
     add_share(&collected->user_ns, &regions->reading.user_ns, reading.user_ns, share);
     add_share(&collected->kernel_ns, &regions->reading.kernel_ns, reading.kernel_ns, share);
     regions->reading_time_ns = time_ns;
     regions->reading_collected_ns = regions_collected_ns(regions, time_ns);
     regions->kept_samples = regions->dropped_samples = 0;
-    sink_put(regions->sink, RECORD(USAGE, usage, time_ns, regions->reading.cpu_ns,
-                                   collected->cpu_ns, regions_kernel_ns(*collected)));
+    record_usage(regions, time_ns);
 }

@@ -21,6 +21,7 @@ struct regions {
 
     /* Since the latest reading. */
     uint64_t kept_samples;
+    uint64_t first_kept_ns;
     uint64_t dropped_samples;
     uint64_t reading_time_ns;
     uint64_t reading_collected_ns;

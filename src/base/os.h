@@ -31,7 +31,10 @@ int os_terminal_columns(FILE *stream);
  * program, and a closed pipe only fails the write. Main thread. */
 void os_catch_stop_requests(void);
 unsigned os_stop_request_count(void);
-/* The same for SIGUSR1, where there is one. */
+/* How long to wait on a queue and still notice one soon. It is long where a signal ends the wait.
+ */
+extern const uint32_t os_signal_wait_ms;
+/* SIGUSR1, where there is one, is noted as those are. */
 void os_catch_snapshot_requests(void);
 unsigned os_snapshot_request_count(void);
 /* For a child of ours that is ending: its status as a shell gives it, or 0 if that is not known. */

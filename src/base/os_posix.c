@@ -143,6 +143,8 @@ void os_catch_stop_requests(void)
     }
 }
 
+const uint32_t os_signal_wait_ms = 1500;
+
 unsigned os_stop_request_count(void)
 {
     return stop_requests;

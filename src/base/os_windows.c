@@ -154,6 +154,8 @@ void os_catch_stop_requests(void)
     SetConsoleCtrlHandler(note_stop_request, TRUE);
 }
 
+const uint32_t os_signal_wait_ms = 50;
+
 unsigned os_stop_request_count(void)
 {
     return stop_requests;

@@ -3,12 +3,14 @@
 #include "base/units.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <time.h>
 
 struct queue {
     pthread_mutex_t lock;
-    pthread_cond_t changed;
+    sem_t changed; /* Unlike that for a condition, the wait for this ends at a signal. */
+    bool is_awaited;
     struct buffer content;
     bool closed;
     void (*wake)(void *context);
@@ -19,7 +21,7 @@ struct queue *queue_create(void (*wake)(void *context), void *context)
 {
     struct queue *queue = memory_allocate(1, sizeof *queue);
     pthread_mutex_init(&queue->lock, NULL);
-    pthread_cond_init(&queue->changed, NULL);
+    sem_init(&queue->changed, 0, 0);
     queue->wake = wake;
     queue->context = context;
     return queue;
@@ -29,7 +31,7 @@ void queue_destroy(struct queue *queue)
 {
     if (!queue)
         return;
-    pthread_cond_destroy(&queue->changed);
+    sem_destroy(&queue->changed);
     pthread_mutex_destroy(&queue->lock);
     buffer_free(&queue->content);
     free(queue);
@@ -37,8 +39,11 @@ void queue_destroy(struct queue *queue)
 
 static void unlock_and_announce(struct queue *queue)
 {
-    pthread_cond_broadcast(&queue->changed);
+    bool is_awaited = queue->is_awaited;
+    queue->is_awaited = false;
     pthread_mutex_unlock(&queue->lock);
+    if (is_awaited)
+        sem_post(&queue->changed);
     if (queue->wake)
         queue->wake(queue->context);
 }
@@ -66,7 +71,11 @@ static void wait_for_change(struct queue *queue, uint32_t timeout_ms)
     uint64_t ns = (uint64_t)deadline.tv_nsec + timeout_ms * NS_PER_MS;
     deadline.tv_sec += (time_t)(ns / NS_PER_S);
     deadline.tv_nsec = (long)(ns % NS_PER_S);
-    pthread_cond_timedwait(&queue->changed, &queue->lock, &deadline);
+    queue->is_awaited = true;
+    pthread_mutex_unlock(&queue->lock);
+    sem_timedwait(&queue->changed, &deadline);
+    pthread_mutex_lock(&queue->lock);
+    queue->is_awaited = false;
 }
 
 bool queue_take(struct queue *queue, struct buffer *out, uint32_t timeout_ms)

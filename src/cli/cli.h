@@ -68,6 +68,7 @@ struct run_user {
     int (*finish)(struct run *run, void *context); /* Returns the exit status. */
     void *context;
     bool takes_several_hosts;
+    bool follows_records; /* `step` has nothing to do while none arrive. */
 };
 
 /* Collects to the end, here or on the options' host. Returns the exit status. */

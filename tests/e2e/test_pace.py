@@ -1,14 +1,17 @@
 """Sampling that fits itself to the target: the size of the stack copy, and the rate."""
 
 import os
+import platform
 import re
 import signal
 from pathlib import Path
 
 import pytest
 
+from support import machine
 from support.hotview import DENSE, wait_for, wait_for_work
 from support.collection import Collection
+from support.made_result import TYPES, read_records
 
 CUT = r"([\d,]+) of the stacks are truncated: the target suddenly went deeper"
 
@@ -59,6 +62,33 @@ def test_a_target_that_goes_deep_gets_the_whole_copy_back_and_the_cut_is_stated(
     [stated] = re.findall(CUT, " ".join(notice["text"] for notice in report["notices"]))
     assert int(stated.replace(",", "")) == report["truncated_samples"] > 40
     assert result.share("main", "descend") > 0.5 * result.share("deep") > 0
+
+
+def test_frame_pointers_stand_in_for_the_copy_and_give_the_same_stacks(hv, workloads):
+    hv.require_mode("timer")
+    machine.skip_without(platform.machine() == "x86_64", "x86-64")
+    target = hv.spawn(workloads.build("chained.c", "-fno-omit-frame-pointer", "-nostdlib", "-static"))
+    # These stacks are too deep for any other short copy.
+    result = attach_until_the_copy_is_short(hv, target, under=hv.refusing("process_vm_readv")).stop()
+    assert result.report()["truncated_samples"] == 0
+    assert result.share("_start", "begin", *61 * ["descend"], "work") > 99
+
+
+def test_short_programs_are_sampled_in_bursts_and_keep_their_share(hv):
+    hv.require_mode("timer")
+    result = hv.record("--mode", "timer", "--", "sh", "-c", "for i in $(seq 3000); do /bin/true; done")
+    report = result.report("--view", "processes", "--limit", 5000)
+    assert any("in bursts" in notice["text"] for notice in report["notices"])
+    assert report["samples"] < 2500 * report["cpu_s"]
+    assert 0.6 < report["sampled_s"] / report["cpu_s"] < 1.2
+    assert sum(row["self_pct"] for row in report["rows"] if row["process"] == "true") > 40
+
+
+def test_work_after_a_long_rest_is_counted_when_it_happened(hv, workloads):
+    result = hv.record("--", "sh", "-c", 'sleep 3.3; exec "$0" 0.3', workloads.build("split.c"))
+    assert result.report("--time", "3.2s-")["selected_s"] == pytest.approx(result.report()["cpu_s"], rel=0.3)
+    kinds = [kind for kind, _ in read_records(result.path.read_bytes())]
+    assert kinds.count(TYPES.index("usage") + 1) < 12 + 10 * result.report()["elapsed_s"] - 8
 
 
 def test_a_stack_size_that_is_named_is_kept(hv, diver):

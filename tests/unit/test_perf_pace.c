@@ -74,7 +74,7 @@ static void behave(struct behaviour behaviour, int ticks)
         run.capture.tasks.exited_threads += behaviour.exits;
         pace.switch_records += 2 * behaviour.switches;
         for (int i = 0; behaviour.stack_size && i < 100; i++)
-            perf_depth_note_stack(&pace.depth, behaviour.stack_size, false);
+            perf_depth_note_stack(&pace.depth, behaviour.stack_size, NULL);
         regions_account(&run.regions, now_ns, (struct cpu_reading){now_ns});
         perf_pace_adjust(&pace);
     }
@@ -118,21 +118,76 @@ TEST(a_fast_clock_that_is_refused_is_neither_claimed_nor_tried_again)
     assert_string_equal(records_notice("pace"), "");
 }
 
+static uint32_t latest_size(void)
+{
+    return array_last(&set.sources)->variant.attr.sample_stack_user;
+}
+
 TEST(steady_shallow_stacks_get_a_short_copy_until_one_is_cut)
 {
-    behave((struct behaviour){.stack_size = 1500}, 2 * TICKS_A_SECOND);
+    behave((struct behaviour){.stack_size = 400}, 2);
     assert_gear(PERF_GEAR_USUAL);
-    behave((struct behaviour){.stack_size = 1500}, 1);
+    behave((struct behaviour){.stack_size = 400}, 1);
     assert_gear(PERF_GEAR_SHALLOW);
-    assert_int_equal(array_last(&set.sources)->variant.attr.sample_stack_user, 4096);
-    assert_int_not_equal(run.sampler.drain_interval_ns, 0);
+    assert_int_equal(latest_size(), 4096);
+    assert_int_equal(run.sampler.drain_interval_ns, now_ns / 100);
+    behave((struct behaviour){.stack_size = 400}, 2 * TICKS_A_SECOND);
+    assert_gear(PERF_GEAR_SHALLOW_AGAIN);
+    assert_int_equal(latest_size(), 1024);
 
-    perf_depth_note_stack(&pace.depth, UINT64_MAX, true);
+    perf_depth_note_stack(&pace.depth, UINT64_MAX, perf_pace_short_copy(&pace, pace.gear));
     perf_pace_react(&pace);
     assert_gear(PERF_GEAR_USUAL);
     assert_non_null(strstr(records_notice("short-copy"), "1 of the stacks are truncated"));
-    behave((struct behaviour){.stack_size = 1500}, 5 * TICKS_A_SECOND);
+    behave((struct behaviour){.stack_size = 400}, 5 * TICKS_A_SECOND);
     assert_gear(PERF_GEAR_USUAL);
+}
+
+TEST(an_early_guess_that_is_outgrown_gets_one_more_try)
+{
+    behave((struct behaviour){.stack_size = 400}, 5);
+    behave((struct behaviour){.stack_size = 3500}, 1);
+    assert_gear(PERF_GEAR_USUAL);
+    behave((struct behaviour){.stack_size = 3500}, 2 * TICKS_A_SECOND);
+    assert_gear(PERF_GEAR_SHALLOW_AGAIN);
+    assert_int_equal(latest_size(), 8192);
+}
+
+TEST(frame_pointers_that_always_proved_right_replace_the_copy)
+{
+    for (int i = 0; i < 100; i++)
+        perf_depth_note_trial(&pace.depth, true);
+    behave((struct behaviour){.stack_size = 40000}, 5);
+    assert_gear(PERF_GEAR_SHALLOW);
+    assert_int_equal(latest_size(), CHAINED_COPY_SIZE);
+    assert_false(array_last(&set.sources)->variant.attr.exclude_callchain_user);
+}
+
+TEST(frame_pointers_that_were_wrong_once_are_not_trusted)
+{
+    for (int i = 0; i < 1000; i++)
+        perf_depth_note_trial(&pace.depth, i != 500);
+    behave((struct behaviour){.stack_size = 40000}, 5);
+    assert_gear(PERF_GEAR_USUAL);
+}
+
+TEST(bursts_keep_the_total_within_their_budget_however_late_we_wake)
+{
+    const uint64_t period_ns = 100 * NS_PER_US, length_ns = 20 * NS_PER_S;
+    for (uint64_t lateness_ns = 1; lateness_ns < 20 * NS_PER_MS; lateness_ns *= 10) {
+        struct perf_bursts bursts = perf_bursts_plan(period_ns, 4);
+        uint64_t seed = 1, total_ns = 0, kept = 0, wake_ns = 0;
+        perf_bursts_begin(&bursts, 0);
+        for (uint64_t time_ns = period_ns; time_ns < length_ns; time_ns += period_ns) {
+            uint64_t weight = bursts.is_paused ? 0 : perf_bursts_weigh(&bursts, time_ns, period_ns);
+            total_ns += weight;
+            kept += weight != 0;
+            if (time_ns >= wake_ns && perf_bursts_advance(&bursts, time_ns))
+                wake_ns = bursts.next_ns + unit_random(&seed) % lateness_ns;
+        }
+        assert_in_range(total_ns, length_ns / 100 * 99, length_ns / 100 * 101);
+        assert_in_range(kept, 10000, length_ns / period_ns / 7);
+    }
 }
 
 TEST(a_new_thread_or_library_brings_the_long_copy_back_at_once)
@@ -213,6 +268,14 @@ int main(void)
             a_fast_clock_that_is_refused_is_neither_claimed_nor_tried_again, set_up, tear_down),
         cmocka_unit_test_setup_teardown(steady_shallow_stacks_get_a_short_copy_until_one_is_cut,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(an_early_guess_that_is_outgrown_gets_one_more_try, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(frame_pointers_that_always_proved_right_replace_the_copy,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(frame_pointers_that_were_wrong_once_are_not_trusted, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(
+            bursts_keep_the_total_within_their_budget_however_late_we_wake, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_new_thread_or_library_brings_the_long_copy_back_at_once,
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_copy_stays_long_where_a_region_may_open_without_warning,

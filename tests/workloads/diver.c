@@ -38,6 +38,8 @@ KEPT static void deep(double seconds)
 
 KEPT static void descend(int depth, double seconds)
 {
+    char room[48];
+    __asm__ volatile("" : : "r"(room));
     if (depth)
         descend(depth - 1, seconds);
     else

@@ -2,17 +2,43 @@
 
 #include "base/units.h"
 
-/* A hundred times the delay in noticing a deeper stack, which can then cut at most 1% of a run. */
-#define STEADY_NS (2 * NS_PER_S)
+/* A deeper stack is noticed within this part of the time so far, so it can cut no more of a run. */
+#define PATIENCE_SHARE 100
 #define FEWEST_SAMPLES_A_TICK 10
-#define SMALLEST_SIZE 1024
 #define LARGEST_SIZE (16 * 1024)
+#define ENOUGH_PROOFS 100
 
-void perf_depth_note_stack(struct perf_depth *depth, uint64_t needed_size, bool is_short_copy)
+static const struct {
+    uint64_t steady_ns;
+    uint32_t smallest_size;
+} stages[SHORT_COPY_LIMIT] = {
+    /* With room for what programs do now and then, such as resolving a symbol. */
+    {150 * NS_PER_MS, 4096},
+    {2 * NS_PER_S, 1024},
+};
+
+void perf_depth_note_stack(struct perf_depth *depth, uint64_t needed_size, struct short_copy *copy)
 {
-    depth->deepest = MAX(depth->deepest, needed_size);
     depth->recent_samples++;
-    depth->cut_stacks += is_short_copy && needed_size == UINT64_MAX;
+    /* How deep a stack was is not known where the chain gave it. */
+    if (!copy || !copy->is_chained)
+        depth->deepest = MAX(depth->deepest, needed_size);
+    if (copy && needed_size == UINT64_MAX) {
+        copy->has_cut = true;
+        depth->cut_stacks++;
+        depth->cut_size = copy->size;
+    }
+}
+
+bool perf_depth_wants_trial(const struct perf_depth *depth, uint64_t needed_size)
+{
+    return !depth->has_chain_failed && !depth->copy_count && needed_size > CHAINED_COPY_SIZE;
+}
+
+void perf_depth_note_trial(struct perf_depth *depth, bool is_same)
+{
+    depth->chain_proofs += is_same;
+    depth->has_chain_failed |= !is_same;
 }
 
 void perf_depth_note_change(struct perf_depth *depth)
@@ -22,26 +48,42 @@ void perf_depth_note_change(struct perf_depth *depth)
 
 bool perf_depth_is_steady(struct perf_depth *depth, uint64_t time_ns)
 {
-    if (depth->has_changed || depth->recent_samples < FEWEST_SAMPLES_A_TICK)
-        depth->steady_since_ns = time_ns;
+    uint64_t busy_ns = depth->recent_samples < FEWEST_SAMPLES_A_TICK ? 0 : time_ns - depth->tick_ns;
+    depth->steady_ns = depth->has_changed || !busy_ns ? 0 : depth->steady_ns + busy_ns;
+    depth->busy_ns += busy_ns;
+    depth->tick_ns = time_ns;
     depth->has_changed = false;
     depth->recent_samples = 0;
-    return time_ns >= depth->steady_since_ns + STEADY_NS;
+    return depth->steady_ns >= stages[0].steady_ns;
 }
 
-bool perf_depth_choose_size(struct perf_depth *depth, uint32_t usual_size)
+bool perf_depth_add_copy(struct perf_depth *depth, uint32_t usual_size)
 {
-    uint32_t size = SMALLEST_SIZE;
-    while (size <= LARGEST_SIZE && size / 2 < depth->deepest)
-        size *= 2;
-    if (size <= LARGEST_SIZE && size < usual_size)
-        depth->short_size = size;
-    return depth->short_size;
+    size_t count = depth->copy_count;
+    if (count == SHORT_COPY_LIMIT || depth->steady_ns < stages[count].steady_ns)
+        return false;
+    struct short_copy copy = {stages[count].smallest_size};
+    while (copy.size <= LARGEST_SIZE && copy.size / 2 < depth->deepest)
+        copy.size *= 2;
+    if (!count && !depth->has_chain_failed && depth->chain_proofs >= ENOUGH_PROOFS)
+        copy = (struct short_copy){CHAINED_COPY_SIZE, true};
+    if (copy.size > LARGEST_SIZE || copy.size >= usual_size ||
+        (count && perf_depth_fits(depth, 0) && copy.size >= depth->copies[0].size))
+        return false;
+    depth->copies[depth->copy_count++] = copy;
+    return true;
 }
 
-bool perf_depth_fits(const struct perf_depth *depth)
+bool perf_depth_fits(const struct perf_depth *depth, size_t index)
 {
-    return !depth->has_changed && depth->deepest <= depth->short_size / 4 * 3;
+    const struct short_copy *copy = &depth->copies[index];
+    return !depth->has_changed && !copy->has_cut &&
+           (copy->is_chained || depth->deepest <= copy->size / 4 * 3);
+}
+
+uint64_t perf_depth_patience_ns(const struct perf_depth *depth)
+{
+    return depth->busy_ns / PATIENCE_SHARE;
 }
 
 void perf_depth_tell_of_cuts(struct perf_depth *depth, struct sink *sink)
@@ -52,5 +94,5 @@ void perf_depth_tell_of_cuts(struct perf_depth *depth, struct sink *sink)
     sink_inform(sink, "short-copy", "To copy as much as possible throughout: --stack-size 64K",
                 "%s of the stacks are truncated: the target suddenly went deeper than the %s "
                 "that had been enough to copy",
-                units_count(depth->cut_stacks).text, units_size(depth->short_size).text);
+                units_count(depth->cut_stacks).text, units_size(depth->cut_size).text);
 }

@@ -6,14 +6,15 @@
 #include <unistd.h>
 
 #define FEWEST_EXITS 10
+#define POLLED_EXITS_PER_S 100
 #define SHORT_LIFE_NS (2 * NS_PER_MS)
 #define SAMPLES_FOR_EACH_THREAD 5
 #define SHORTEST_PERIOD_NS (100 * NS_PER_US)
 #define CALM_NS NS_PER_S
 #define RUNTIME_CALM_NS (5 * NS_PER_S)
 #define AFFORDABLE_SWITCHES_PER_S 2000
-/* For this long, a target that suddenly goes deep has its stacks truncated. */
-#define SHALLOW_DRAIN_NS (20 * NS_PER_MS)
+/* While programs come and go, their records are fetched this often, rather than wake us each. */
+#define CHURN_DRAIN_NS (3 * NS_PER_MS)
 /* For about this long, a new thread that inherits no events goes unseen. */
 #define PER_THREAD_DRAIN_NS (4 * NS_PER_MS)
 #define SHALLOW_DESCRIPTOR_LIMIT 4096
@@ -33,7 +34,9 @@ void perf_pace_apply_from(const struct perf_pace *pace, size_t first)
     struct perf_set *set = pace->set;
     bool samples = pace->is_sampling && !pace->awaits_exec;
     for (enum perf_gear gear = PERF_GEAR_USUAL; gear <= PERF_GEAR_PROMPT; gear++)
-        perf_set_enable(set, first, PERF_ROLE_SAMPLES, gear, samples && gear == pace->gear);
+        perf_set_enable(set, first, PERF_ROLE_SAMPLES, gear,
+                        samples && gear == pace->gear &&
+                            !(gear == PERF_GEAR_FAST && pace->bursts.is_paused));
     perf_set_enable(set, first, PERF_ROLE_SAMPLING_TIME, PERF_GEAR_USUAL, samples);
     perf_set_enable(set, first, PERF_ROLE_SWITCHES, PERF_GEAR_USUAL, pace->is_sampling);
     /* A stack at a switch lacks a language's frames, so it is of no use to a runtime's threads. */
@@ -43,21 +46,49 @@ void perf_pace_apply_from(const struct perf_pace *pace, size_t first)
                     pace->is_sampling && !pace->spares_switch_stacks && !is_of_runtime);
 }
 
-void perf_pace_apply(struct perf_pace *pace)
+struct short_copy *perf_pace_short_copy(struct perf_pace *pace, enum perf_gear gear)
 {
-    perf_pace_apply_from(pace, 0);
-    pace->sampler->drain_interval_ns = pace->set->is_per_thread          ? PER_THREAD_DRAIN_NS
-                                       : pace->gear == PERF_GEAR_SHALLOW ? SHALLOW_DRAIN_NS
-                                                                         : 0;
-    pace->applied_ns = regions_now(pace->capture->output.regions);
-    pace->was_missed = false;
+    bool is_short = gear == PERF_GEAR_SHALLOW || gear == PERF_GEAR_SHALLOW_AGAIN;
+    return is_short ? &pace->depth.copies[gear - PERF_GEAR_SHALLOW] : NULL;
 }
 
-bool perf_pace_admit_sample(struct perf_pace *pace, enum perf_gear gear, uint64_t time_ns)
+static bool is_in_bursts(const struct perf_pace *pace)
+{
+    return pace->gear == PERF_GEAR_FAST && pace->is_sampling && pace->bursts.cycle_ns;
+}
+
+static void set_drain_interval(struct perf_pace *pace, uint64_t now_ns)
+{
+    uint64_t interval_ns = pace->set->is_per_thread ? PER_THREAD_DRAIN_NS
+                           : pace->polls_tasks      ? CHURN_DRAIN_NS
+                           : perf_pace_short_copy(pace, pace->gear)
+                               ? perf_depth_patience_ns(&pace->depth)
+                               : 0;
+    uint64_t left_ns = MAX(pace->bursts.next_ns, now_ns + 1) - now_ns;
+    if (is_in_bursts(pace) && (!interval_ns || left_ns < interval_ns))
+        interval_ns = left_ns;
+    pace->sampler->drain_interval_ns = interval_ns;
+}
+
+void perf_pace_apply(struct perf_pace *pace)
+{
+    pace->bursts.is_paused = false;
+    perf_pace_apply_from(pace, 0);
+    pace->applied_ns = regions_now(pace->capture->output.regions);
+    pace->was_missed = false;
+    if (is_in_bursts(pace))
+        perf_bursts_begin(&pace->bursts, pace->applied_ns);
+    set_drain_interval(pace, pace->applied_ns);
+}
+
+uint64_t perf_pace_weigh(struct perf_pace *pace, enum perf_gear gear, uint64_t time_ns,
+                         uint64_t weight)
 {
     bool is_stale = gear != pace->gear && time_ns > pace->applied_ns;
     pace->was_missed |= is_stale;
-    return !is_stale;
+    return is_stale                 ? 0
+           : gear == PERF_GEAR_FAST ? perf_bursts_weigh(&pace->bursts, time_ns, weight)
+                                    : weight;
 }
 
 static bool lowers_rate(const struct perf_pace *pace)
@@ -96,10 +127,11 @@ static bool open_gear(struct perf_pace *pace, enum perf_gear gear)
         } else if (gear == PERF_GEAR_PROMPT) {
             make_prompt(pace, attr);
         } else {
-            attr->sample_stack_user = pace->depth.short_size;
+            const struct short_copy *copy = perf_pace_short_copy(pace, gear);
+            attr->sample_stack_user = copy->size;
             /* The kernel's walk serves only beyond the copy, and faults without frame pointers.
              * But it alone tells a precise sample where its interrupt came. */
-            attr->exclude_callchain_user = !perf_skid_is_possible(attr);
+            attr->exclude_callchain_user = !copy->is_chained && !perf_skid_is_possible(attr);
         }
         perf_set_add_source(pace->set, source);
     }
@@ -129,11 +161,14 @@ static bool wants_fast_clock(struct perf_pace *pace, uint64_t time_ns)
     uint64_t life_ns = cpu_ns / exits;
     pace->fast_period_ns = MAX(life_ns / SAMPLES_FOR_EACH_THREAD, SHORTEST_PERIOD_NS);
     pace->lacks_fast_clock = !open_gear(pace, PERF_GEAR_FAST);
+    /* A trigger must not miss the moment at which its function is entered. */
+    if (!capture->analyses.needs.paused_samples && !capture->analyses.needs.breakpoints)
+        pace->bursts = perf_bursts_plan(pace->fast_period_ns, pace->set->descriptors.count);
     if (!pace->lacks_fast_clock)
         sink_inform(capture->output.sink, "pace", "To keep one rate, name it: -F 997",
-                    "the rate was raised to %s Hz while threads lived for only about %s",
+                    "the rate was raised to %s Hz%s while threads lived for only about %s",
                     units_count(NS_PER_S / pace->fast_period_ns).text,
-                    units_duration(life_ns).text);
+                    pace->bursts.cycle_ns ? ", in bursts," : "", units_duration(life_ns).text);
     return !pace->lacks_fast_clock;
 }
 
@@ -144,10 +179,12 @@ static bool may_shorten_copy(const struct perf_pace *pace)
      */
     return !options->stack_size && !options->whole_system &&
            !pace->capture->analyses.needs.own_samples &&
-           !pace->capture->analyses.needs.paused_samples && !pace->lacks_shallow_gear;
+           !pace->capture->analyses.needs.paused_samples && !pace->lacks_shallow_gear &&
+           pace->gear != PERF_GEAR_PROMPT;
 }
 
-static bool wants_shallow_gear(struct perf_pace *pace, uint64_t time_ns)
+/* The usual gear if no short copy will do. */
+static enum perf_gear choose_shallow_gear(struct perf_pace *pace, uint64_t time_ns)
 {
     struct perf_depth *depth = &pace->depth;
     bool is_steady = perf_depth_is_steady(depth, time_ns);
@@ -155,16 +192,31 @@ static bool wants_shallow_gear(struct perf_pace *pace, uint64_t time_ns)
     pace->lacks_shallow_gear |= pace->is_shallow_gear_new && !is_steady;
     pace->is_shallow_gear_new = false;
     if (!is_steady || !may_shorten_copy(pace))
-        return false;
-    if (depth->short_size)
-        return perf_depth_fits(depth);
+        return PERF_GEAR_USUAL;
     size_t descriptor_limit = MIN(SHALLOW_DESCRIPTOR_LIMIT, (size_t)getdtablesize() / 4);
+    size_t ready = depth->copy_count;
     if (pace->set->descriptors.count <= descriptor_limit &&
-        perf_depth_choose_size(depth, pace->set->sources.items[0].variant.attr.sample_stack_user)) {
-        pace->lacks_shallow_gear = !open_gear(pace, PERF_GEAR_SHALLOW);
+        perf_depth_add_copy(depth, pace->set->sources.items[0].variant.attr.sample_stack_user)) {
+        pace->lacks_shallow_gear = !open_gear(pace, PERF_GEAR_SHALLOW + ready);
         pace->is_shallow_gear_new = true;
     }
-    return false;
+    while (ready--)
+        if (perf_depth_fits(depth, ready))
+            return PERF_GEAR_SHALLOW + ready;
+    return PERF_GEAR_USUAL;
+}
+
+/* Waking us takes the target about as long as a sample does, and a short program would do it ten
+ * times. A breakpoint's hit cannot wait. */
+static void adjust_polling(struct perf_pace *pace, uint64_t time_ns)
+{
+    struct capture *capture = pace->capture;
+    uint64_t exits = capture->tasks.exited_threads - pace->exited_threads;
+    bool polls = exits * NS_PER_S > POLLED_EXITS_PER_S * (time_ns - pace->time_ns) && exits > 1 &&
+                 !capture->analyses.needs.breakpoints && !pace->set->is_per_thread;
+    if (polls != pace->polls_tasks)
+        perf_rings_watch(&pace->set->rings, RING_GROUP_TASKS, !polls, pace->loop);
+    pace->polls_tasks = capture->tasks.is_hurried = polls;
 }
 
 static void open_prompt_gear(struct perf_pace *pace)
@@ -204,12 +256,17 @@ void perf_pace_react(struct perf_pace *pace)
     if (wants_prompt_gear(pace) != (pace->gear == PERF_GEAR_PROMPT)) {
         pace->gear = pace->gear == PERF_GEAR_PROMPT ? PERF_GEAR_USUAL : PERF_GEAR_PROMPT;
         perf_pace_apply(pace);
-    } else if (pace->gear == PERF_GEAR_SHALLOW && !perf_depth_fits(&pace->depth)) {
+    } else if (perf_pace_short_copy(pace, pace->gear) &&
+               !perf_depth_fits(&pace->depth, pace->gear - PERF_GEAR_SHALLOW)) {
         pace->gear = PERF_GEAR_USUAL;
         perf_pace_apply(pace);
     } else if (pace->was_missed) {
         perf_pace_apply(pace);
     }
+    uint64_t now_ns = regions_now(pace->capture->output.regions);
+    if (is_in_bursts(pace) && perf_bursts_advance(&pace->bursts, now_ns))
+        perf_set_enable(pace->set, 0, PERF_ROLE_SAMPLES, PERF_GEAR_FAST, !pace->bursts.is_paused);
+    set_drain_interval(pace, now_ns);
     perf_depth_tell_of_cuts(&pace->depth, pace->capture->output.sink);
 }
 
@@ -226,11 +283,8 @@ void perf_pace_adjust(struct perf_pace *pace)
     if (pace->is_sampling) {
         bool is_prompt = pace->gear == PERF_GEAR_PROMPT;
         bool is_fast = !is_prompt && has_free_clock(pace) && wants_fast_clock(pace, time_ns);
-        bool is_shallow = !is_prompt && wants_shallow_gear(pace, time_ns);
-        enum perf_gear gear = is_prompt    ? PERF_GEAR_PROMPT
-                              : is_fast    ? PERF_GEAR_FAST
-                              : is_shallow ? PERF_GEAR_SHALLOW
-                                           : PERF_GEAR_USUAL;
+        enum perf_gear shallow = choose_shallow_gear(pace, time_ns);
+        enum perf_gear gear = is_prompt ? PERF_GEAR_PROMPT : is_fast ? PERF_GEAR_FAST : shallow;
         bool spares = has_too_many_switches(pace, time_ns);
         bool changes = gear != pace->gear || spares != pace->spares_switch_stacks;
         pace->gear = gear;
@@ -238,6 +292,8 @@ void perf_pace_adjust(struct perf_pace *pace)
         if (changes)
             perf_pace_apply(pace);
     }
+    adjust_polling(pace, time_ns);
+    set_drain_interval(pace, time_ns);
     pace->time_ns = time_ns;
     pace->cpu_ns = regions->reading.cpu_ns;
     pace->exited_threads = pace->capture->tasks.exited_threads;

@@ -1,6 +1,7 @@
 /* Switches perf's events on and off, and fits them to how the target behaves. Collector thread. */
 #pragma once
 
+#include "linux/perf/perf_bursts.h"
 #include "linux/perf/perf_depth.h"
 #include "linux/perf/perf_readers.h"
 #include "linux/sampling/sampler.h"
@@ -11,10 +12,12 @@ struct perf_pace {
     struct capture *capture;
     struct perf_set *set;
     struct perf_readers *readers;
+    struct loop *loop;
 
     bool is_sampling;
-    bool awaits_exec;         /* Which switches the samples on, and so leaves our own code out. */
-    uint64_t fast_period_ns;  /* 0 until the fast clock is opened. */
+    bool awaits_exec;        /* Which switches the samples on, and so leaves our own code out. */
+    uint64_t fast_period_ns; /* 0 until the fast clock is opened. */
+    struct perf_bursts bursts;
     bool lacks_fast_clock;    /* It could not be opened for every thread. */
     struct perf_depth depth;  /* The sampler reports to this. */
     bool is_shallow_gear_new; /* It was opened at the previous adjustment. */
@@ -30,6 +33,7 @@ struct perf_pace {
     enum perf_gear gear;
     uint64_t applied_ns;
     bool was_missed; /* Some thread still has another gear on. */
+    bool polls_tasks;
     bool spares_switch_stacks;
     uint64_t switch_records; /* The sampler adds to this. */
 
@@ -44,9 +48,12 @@ struct perf_pace {
 void perf_pace_apply(struct perf_pace *pace);
 /* The same for the set's descriptors from the `first` on, which have just been opened. */
 void perf_pace_apply_from(const struct perf_pace *pace, size_t first);
-/* A thread that is born during a change of gear can miss half of it, and have two on. False for a
- * sample of the one that should be off, which would count the thread's time twice. */
-bool perf_pace_admit_sample(struct perf_pace *pace, enum perf_gear gear, uint64_t time_ns);
+/* A thread that is born during a change of gear can miss half of it, and have two on. The weight is
+ * 0 for a sample of the one that should be off, which would count the thread's time twice. */
+uint64_t perf_pace_weigh(struct perf_pace *pace, enum perf_gear gear, uint64_t time_ns,
+                         uint64_t weight);
+/* NULL for a gear with the whole copy. */
+struct short_copy *perf_pace_short_copy(struct perf_pace *pace, enum perf_gear gear);
 /* For every sample. */
 static inline void perf_pace_note_sample(struct perf_pace *pace, bool is_of_runtime,
                                          uint64_t time_ns)

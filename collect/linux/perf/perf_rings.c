@@ -116,6 +116,13 @@ size_t perf_rings_add_thread(struct perf_rings *rings, uint32_t tid, size_t size
     return ring.size;
 }
 
+void perf_rings_watch(struct perf_rings *rings, unsigned group, bool watches, struct loop *loop)
+{
+    array_each (ring, &rings->all)
+        if (ring->group == group)
+            (watches ? loop_watch : loop_unwatch)(loop, ring->fd);
+}
+
 /* Records are multiples of 8 bytes, so no word wraps around. */
 static const void *word_at(const struct perf_ring *ring, uint64_t position)
 {

@@ -55,6 +55,8 @@ size_t perf_rings_add_group(struct perf_rings *rings, unsigned group, size_t siz
 /* The same for the one ring of a thread. Once the thread has ended it wakes the loop for good. */
 size_t perf_rings_add_thread(struct perf_rings *rings, uint32_t tid, size_t size,
                              struct loop *loop);
+/* Whether the group's rings wake the loop. */
+void perf_rings_watch(struct perf_rings *rings, unsigned group, bool watches, struct loop *loop);
 /* The last ring takes its place. Not during a pass. */
 void perf_rings_remove(struct perf_rings *rings, size_t index);
 

@@ -114,13 +114,15 @@ static void take_sample(struct perf_sampler *perf, const struct perf_source *sou
     bool is_bare = perf->plan.events[source->event].is_bare;
     if (is_of_runtime && source->gear == PERF_GEAR_PROMPT && !is_bare)
         captured.reading = perf_readers_take(&perf->readers, record->tid, perf_time_ns);
-    captured.is_short_copy = source->gear == PERF_GEAR_SHALLOW;
+    struct short_copy *copy = perf_pace_short_copy(&perf->pace, source->gear);
+    captured.is_short_copy = copy;
     uint64_t weight = record->period ? record->period : source->variant.attr.sample_period;
     perf->has_fired[source->event] = true;
     if (!is_bare)
         weight *= perf_thinning_weigh(&perf->thinning, record->time_ns,
                                       perf_rings_is_crowded(&perf->set.rings));
-    if (!weight || !perf_pace_admit_sample(&perf->pace, source->gear, record->time_ns))
+    weight = perf_pace_weigh(&perf->pace, source->gear, record->time_ns, weight);
+    if (!weight)
         return;
     struct record_sample sample = {
         .time_ns = record->time_ns, .cpu = record->cpu, .event = source->event, .weight = weight};
@@ -135,7 +137,15 @@ static void take_sample(struct perf_sampler *perf, const struct perf_source *sou
         sample.event = (uint32_t)perf->plan.count;
         capture_sample(capture, (struct raw_sample){thread, captured, sample, .stack = stack});
     }
-    perf_depth_note_stack(&perf->pace.depth, stack.needed_size, captured.is_short_copy);
+    struct perf_depth *depth = &perf->pace.depth;
+    if (copy && copy->is_chained && stack.end == STACK_WHOLE)
+        stack.needed_size = 0;
+    perf_depth_note_stack(depth, stack.needed_size, copy);
+    /* Frames from the chain have no stack pointers, by which calls are followed. */
+    if (captured.snapshot && perf_depth_wants_trial(depth, stack.needed_size))
+        perf_depth_note_trial(depth, !capture->analyses.needs.breakpoints &&
+                                         capture_is_same_from_less(capture, thread, snapshot,
+                                                                   CHAINED_COPY_SIZE, stack));
     if (stack.needed_size == UINT64_MAX && !capture->plan->options->whole_system)
         stack_holes_fill(thread, &snapshot, source->variant.attr.sample_stack_user,
                          record->time_ns);
@@ -449,7 +459,7 @@ struct sampler *perf_sampler_open(struct capture *capture, struct loop *loop, bo
                                      read_cpu, mute_events,  &perf->breakpoints};
     perf->breakpoints = (struct breakpoints){&perf->set, loop, capture->analyses.needs.call_frames};
     perf->capture = capture;
-    perf->pace = (struct perf_pace){&perf->sampler, capture, &perf->set, &perf->readers};
+    perf->pace = (struct perf_pace){&perf->sampler, capture, &perf->set, &perf->readers, loop};
     perf->pace.awaits_exec = awaits_exec;
     perf->layout.threads = (struct perf_threads){&perf->pace, loop};
     perf->scales = (struct perf_scales){capture, &perf->plan, &perf->set};

@@ -26,9 +26,10 @@ enum perf_role {
  * other settings. Those of one gear are on at a time. */
 enum perf_gear {
     PERF_GEAR_USUAL,
-    PERF_GEAR_FAST,    /* A shorter period. */
-    PERF_GEAR_SHALLOW, /* A shorter copy of the stack. */
-    PERF_GEAR_PROMPT,  /* Each sample wakes a reader of a runtime's frames (perf_readers.h). */
+    PERF_GEAR_FAST,          /* A shorter period. */
+    PERF_GEAR_SHALLOW,       /* A shorter copy of the stack, */
+    PERF_GEAR_SHALLOW_AGAIN, /* and another size of it. */
+    PERF_GEAR_PROMPT, /* Each sample wakes a reader of a runtime's frames (perf_readers.h). */
 };
 
 struct perf_count {

@@ -260,6 +260,21 @@ static uint32_t unlocated_module(struct modules *modules, uint32_t tid,
     return *latest;
 }
 
+/* The module of a file that we hold open, told by the mapping alone; or 0. */
+static uint32_t held_module(struct modules *modules, const struct procfs_mapping *mapped)
+{
+    uint32_t id = *latest_slot(modules, mapped);
+    if (!id || id == NOT_ELF || !mapped->inode_generation)
+        return 0;
+    const struct mapped_module *known = &modules->by_id.items[id];
+    struct stat status;
+    bool is_same = known->inode_generation == mapped->inode_generation &&
+                   mapped->file_offset < known->code_end &&
+                   fstat(known->description.fd, &status) == 0 &&
+                   mapped_file_is_same(mapped_file_identity(&status), known->identity);
+    return is_same ? id : 0;
+}
+
 /* Sets *base to where the module's image starts in the file. */
 static uint32_t file_module(struct modules *modules, uint32_t tid,
                             const struct procfs_mapping *mapped, uint64_t *base)
@@ -384,8 +399,9 @@ bool modules_resolve(struct modules *modules, const struct mapper *mapper,
         mapping->module = vdso_module(modules, mapper->tid, mapped);
         mapping->offset = 0;
     } else if (mapped->inode && *mapped->path == '/') {
-        uint64_t base;
-        mapping->module = file_module(modules, mapper->tid, mapped, &base);
+        uint64_t base = 0;
+        uint32_t held = mapper->is_hurried ? held_module(modules, mapped) : 0;
+        mapping->module = held ? held : file_module(modules, mapper->tid, mapped, &base);
         mapping->offset -= base;
     } else if (strcmp(mapped->path, "[vsyscall]") == 0) {
         return false;

@@ -48,6 +48,7 @@ struct mapper {
     uint32_t tid; /* A thread that is alive. */
     const char *name;
     uint32_t *anonymous_module; /* 0 until one is needed. */
+    bool is_hurried;            /* As in struct tasks. */
 };
 
 /* Copies the strings and takes the descriptors. Gives the module its id. */

@@ -101,7 +101,8 @@ static bool map_through(struct tasks *tasks, struct process *process, uint32_t t
 {
     if (module_files_are_piling_up(tasks->modules))
         close_idle_files(tasks, os_monotonic_ns());
-    struct mapper mapper = {process->pid, tid, process->name, &process->anonymous_module};
+    struct mapper mapper = {process->pid, tid, process->name, &process->anonymous_module,
+                            tasks->is_hurried};
     struct mapping mapping;
     if (!modules_resolve(tasks->modules, &mapper, mapped, &mapping))
         return false;
@@ -131,7 +132,7 @@ static void map_listed(struct tasks *tasks, struct process *process, char *maps)
 
 void tasks_map(struct tasks *tasks, struct process *process, const struct procfs_mapping *mapped)
 {
-    if (process->needs_command)
+    if (process->needs_command && !tasks->is_hurried)
         tasks_read_command(tasks, process);
     uint32_t tid = live_tid(process);
     if (map_through(tasks, process, tid, mapped, false))

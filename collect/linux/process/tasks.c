@@ -223,7 +223,8 @@ void tasks_exec(struct tasks *tasks, struct process *process, const char *name, 
     snprintf(process->name, sizeof process->name, "%s", name);
     memory_replace_string(&process->command, "");
     add_thread(tasks, process, process->pid, name, time_ns)->is_in_exec = true;
-    tasks_read_command(tasks, process);
+    if (!tasks->is_hurried)
+        tasks_read_command(tasks, process);
 }
 
 void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name)

@@ -83,6 +83,7 @@ struct tasks {
     uint32_t process_ids;
     uint32_t thread_ids;
     struct cpu_reading used;
+    bool is_hurried;   /* Programs come and go so fast that looking at each in /proc slows them. */
     bool missed_usage; /* A process was gone before its final CPU time could be read. */
     uint64_t exited_threads;
     unsigned usage_reads;

@@ -192,6 +192,23 @@ struct call_stack capture_unwind(struct capture *capture, struct thread *thread,
     return capture_unwind_user(capture, thread, captured, time_ns, &capture->frames);
 }
 
+bool capture_is_same_from_less(struct capture *capture, struct thread *thread,
+                               struct snapshot snapshot, size_t size, struct call_stack stack)
+{
+    snapshot.stack.size = MIN(snapshot.stack.size, size);
+    struct unwind_result result =
+        unwinder_unwind(capture->unwinder, &snapshot, &thread->process->space);
+    bool is_same =
+        result.end == STACK_WHOLE && stack.end == STACK_WHOLE && result.count <= stack.count;
+    for (size_t i = 1; is_same && i < result.count; i++) {
+        const struct unwind_frame *frame = &result.frames[result.count - i];
+        struct frame_key key = frame_key_in(frame->mapping, frame->runtime_address);
+        is_same = key.module == stack.frames[stack.count - i].key.module &&
+                  key.offset == stack.frames[stack.count - i].key.offset;
+    }
+    return is_same;
+}
+
 struct call_stack capture_stack_of(struct capture *capture, struct raw_sample *sample)
 {
     if (!sample->stack.count)
@@ -202,9 +219,12 @@ struct call_stack capture_stack_of(struct capture *capture, struct raw_sample *s
 
 uint32_t capture_record_stack(struct capture *capture, struct call_stack stack)
 {
-    for (size_t i = 0; i < stack.count; i++)
-        if (stack.frames[i].key.module)
+    uint32_t module = 0;
+    for (size_t i = 0; i < stack.count; i++) {
+        if (stack.frames[i].key.module != module)
             modules_introduce(&capture->modules, stack.frames[i].key.module);
+        module = stack.frames[i].key.module;
+    }
     return recorder_stack(capture->output.recorder, stack);
 }
 
@@ -233,6 +253,8 @@ struct call_stack capture_sample(struct capture *capture, struct raw_sample samp
     struct call_stack stack = capture_stack_of(capture, &sample);
     if (capture->plan->options->no_stacks)
         stack = (struct call_stack){stack.frames, 1, STACK_WHOLE};
+    if (!sample.thread->id && sample.thread->process->needs_command)
+        tasks_read_command(&capture->tasks, sample.thread->process);
     sample.record.thread = tasks_announce(&capture->tasks, sample.thread);
     sample.record.stack = capture_record_stack(capture, stack);
     recorder_sample(capture->output.recorder, &sample.record);

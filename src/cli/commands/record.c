@@ -28,7 +28,7 @@ int record_run_for(const struct options *options, struct run_user user)
     while (!run->finished && (run->started || !run->failed)) {
         for (; stop_requests < os_stop_request_count(); stop_requests++)
             run_command(run, COMMAND_STOP);
-        run_pump(run, WAIT_MS, WAIT_MS);
+        run_pump(run, user.follows_records ? os_signal_wait_ms : WAIT_MS, WAIT_MS);
         if (run->started && user.step)
             user.step(run, user.context);
     }
@@ -84,9 +84,9 @@ static int record_collect(const struct options *options)
     os_catch_stop_requests();
     struct options own = *options;
     own.output = export_path ? NULL : options->output;
-    int status =
-        record_run_for(&own, (struct run_user){show_progress, summarise,
-                                               &(struct recording){{&own}, export_path}, true});
+    int status = record_run_for(&own, (struct run_user){show_progress, summarise,
+                                                        &(struct recording){{&own}, export_path},
+                                                        true, true});
     if (fifo)
         fclose(fifo);
     return status;
