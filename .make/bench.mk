@@ -5,7 +5,7 @@ BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 .PHONY: bench bench-programs
 bench:
 	@.make/packages.sh install build test languages python3-django python3-docutils puma ruby-sinatra wrk \
-		heaptrack
+		heaptrack autoconf
 	@$(SUBMAKE) -s bench-programs
 	@HOTVIEW_BUILD=$(BUILD) HOTVIEW_TEST_DEADLINE=600 PYTHONPATH=tests PATH="$$PATH:$(abspath build/samply/bin):$(abspath build/py-spy/bin):$(abspath build/rbspy/bin)" \
 		$(PYTHON) tests/bench/bench.py $(B)

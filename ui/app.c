@@ -19,8 +19,11 @@
 #define LONGEST_HOLD_NS (6 * NS_PER_S)
 #define UNATTENDED_NS (60 * NS_PER_S)
 #define PUMP_BUDGET_MS 100
-/* Updates take at most one part in this of the time, however large the profile. */
+/* Updates take one part in the first of these of the time. Where that would make them rarer than
+ * the period, they take up to one part in the second. */
+#define USUAL_UPDATE_DUTY 50
 #define UPDATE_DUTY 10
+#define PATIENT_PERIOD_NS (5 * NS_PER_S)
 
 struct app {
     struct session *session;
@@ -201,6 +204,8 @@ static uint64_t next_update_ns(struct app *app)
         period_ns = ANSWER_PERIOD_NS;
     else if (is_early || view_current(session)->type->follows_engine)
         period_ns = ENGINE_PERIOD_NS;
+    if (period_ns == SAMPLES_PERIOD_NS)
+        period_ns = MIN(MAX(period_ns, app->update_cost_ns * USUAL_UPDATE_DUTY), PATIENT_PERIOD_NS);
     return app->updated_ns + MAX(period_ns, app->update_cost_ns * UPDATE_DUTY);
 }
 

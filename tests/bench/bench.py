@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from busy_targets import many_threads, new_code, new_stacks, short_programs
 from fence_cost import header, triggers
 from flight_day import flight_day
 from languages import language_cost, language_shares, language_start
@@ -24,6 +25,7 @@ BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(overhead, threads, ptrace, own_cpu, lost, size),
+        *(short_programs, new_code, new_stacks, many_threads),
         *(header, triggers),
         *(unwinding, replay, perf_data, first_hotspot, report),
         *(language_cost, language_start, language_shares),

@@ -1,6 +1,9 @@
 """Ten million samples beside one million, and the end of an hour beside its start."""
 
-from measuring import TOOLS, each, interleave, row, run, thread_cpu_s, usage
+import time
+
+from measuring import TOOLS, each, interleave, on_terminal, row, run, thread_cpu_s, usage
+from support.hotview import wait_for
 from support.screen import Screen
 
 # Each tab, with a search and a range; then callers, a zoom and its undoing, and inlines off and on.
@@ -17,6 +20,10 @@ def scale(hv):
 
     def measure(path):
         used = usage(hv, hv.program, "report", path)
+        start_s = time.monotonic()
+        with on_terminal(hv, hv.program, "view", path) as (_, pieces):
+            shown = lambda: [at_s for at_s, data in pieces if b"function_" in data]
+            first_s = wait_for(shown, "the first screen")[0] - start_s
         screen = Screen(hv, "view", path)
         screen.wait_for("function_")
         key_ms = []
@@ -25,11 +32,11 @@ def scale(hv):
             screen.press(key)
             key_ms.append(1000 * (thread_cpu_s(f"/proc/{screen.process.pid}") - before_s))
         screen.finish()
-        return used.ru_utime + used.ru_stime, used.ru_maxrss / 1000, max(key_ms)
+        return used.ru_utime + used.ru_stime, used.ru_maxrss / 1000, max(key_ms), first_s
 
     large, small = made(60), made(6)
     series = interleave(3, lambda: measure(large), lambda: measure(small))
-    figures = ("CPU to open", " s"), ("Memory to open", " MB"), ("CPU of the slowest key,", " ms")
+    figures = ("CPU to open", " s"), ("Memory to open", " MB"), ("CPU of the slowest key,", " ms"), ("First screen of", " s")
     for index, (title, unit) in enumerate(figures):
         own, other = (each(lambda measured: measured[index], rounds) for rounds in series)
         row(f"{title} 10 million samples", unit, own, "1 million", other)

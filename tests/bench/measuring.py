@@ -68,6 +68,10 @@ def run(hv, *command):
     return hv.finish(hv.spawn(*command)).stdout
 
 
+def forget_cache(hv):
+    shutil.rmtree(hv.folder / ".cache", ignore_errors=True)
+
+
 def usage(hv, *command):
     """The resources that the command used, with its output thrown away."""
     process = hv.spawn(*command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

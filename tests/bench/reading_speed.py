@@ -3,10 +3,11 @@
 import contextlib
 import re
 import subprocess
+import sys
 import time
 from functools import cache as once  # For a peer that is too slow to repeat.
 
-from measuring import COMPILE, PERF_RECORD, TOOLS, Absent, cpu_s, interleave, on_terminal
+from measuring import COMPILE, PERF_RECORD, TOOLS, Absent, cpu_s, forget_cache, interleave, on_terminal
 from measuring import main_thread_cpu_s, peer, row, run, running
 from real_programs import SQL
 from support.hotview import Result, wait_for
@@ -15,6 +16,10 @@ from support.workloads import SOURCES
 GIGABYTE = 10**9
 DEBUG_INFO_SIZE = 300 * 10**6
 PATIENCE_S = 10
+# Each of its calls goes through C, so its native stacks are deep.
+DEEP_PYTHON = """import json, re
+def f(n): return sum(map(f, [n - 1, n - 2])) if n > 1 else len(json.dumps([re.sub("a", "b", "aaa")]))
+f(28)"""
 
 
 def unwinding(hv):
@@ -33,12 +38,11 @@ def unwinding(hv):
 
 
 @contextlib.contextmanager
-def gigabyte_of(hv, *command):
+def gigabyte_of(hv, *command, flags=("-F", 20000, "--call-graph", "dwarf")):
     """A perf.data file of the command, which is repeated until there is enough."""
     path = hv.folder / "large.data"
     loop = f'while [ $(stat -c %s {path}) -lt {GIGABYTE} ]; do "$@"; done'
-    flags = ["-F", 20000, "-m", "64M", "--call-graph", "dwarf", "-o", path]
-    run(hv, *PERF_RECORD, *flags, "--", "sh", "-c", loop, "sh", *command)
+    run(hv, *PERF_RECORD, *flags, "-m", "64M", "-o", path, "--", "sh", "-c", loop, "sh", *command)
     yield path
     path.unlink()
 
@@ -50,28 +54,40 @@ def folding(hv, path):
 def perf_data(hv):
     if isinstance(absent := peer("perf", None), Absent):
         return row("perf.data to folded stacks", "", absent, "", absent)
-    for title, command in ("sqlite3", ["sqlite3", ":memory:", SQL]), ("g++", COMPILE):
-        with gigabyte_of(hv, *command) as path:
+
+    def first_time_s(path):
+        forget_cache(hv)
+        return cpu_s(hv, *folding(hv, path))
+
+    recordings = {
+        "sqlite3": gigabyte_of(hv, "sqlite3", ":memory:", SQL),
+        "g++": gigabyte_of(hv, *COMPILE),
+        "python3": gigabyte_of(hv, sys.executable, "-c", DEEP_PYTHON, flags=("-F", 4000, "--call-graph", "dwarf,65528")),
+    }
+    for title, recording in recordings.items():
+        with recording as path:
             importer = ["samply", "import", "--save-only", "-o", "out.json", path]
-            own, samply, perf = interleave(
+            first, own, samply, perf = interleave(
                 3,
+                lambda: first_time_s(path),
                 lambda: cpu_s(hv, *folding(hv, path)),
                 peer("samply", lambda: cpu_s(hv, *importer)),
                 once(lambda: cpu_s(hv, "perf", "report", "--stdio", "--no-inline", "-i", path)),
             )
             title = f"CPU for {path.stat().st_size / GIGABYTE:.2f} GB of perf.data, {title}"
         row(title, " s", own, "`samply import`", samply)
-        row("The same", " s", own, "`perf report --no-inline`", perf)
+        row("With nothing cached", " s", first, "The same", samply)
+        row("Cached again", " s", own, "`perf report --no-inline`", perf)
 
 
 def replay(hv):
-    rates = peer("perf", None)
-    if not isinstance(rates, Absent):
-        with gigabyte_of(hv, hv.workloads.build("gaps.c"), 1, 25) as path:
-            samples = Result(hv, path).report()["samples"]
-            (rates,) = interleave(5, lambda: samples / main_thread_cpu_s(hv, *folding(hv, path)))
-    title = "Samples that one thread replays in a second, 30 frames"
-    row(title, "", rates, "256 busy CPUs at 997 Hz", [256 * 997] * 5)
+    for title, command in ("30 frames that repeat", [hv.workloads.build("gaps.c"), 1, 25]), ("g++", COMPILE):
+        rates = peer("perf", None)
+        if not isinstance(rates, Absent):
+            with gigabyte_of(hv, *command) as path:
+                samples = Result(hv, path).report()["samples"]
+                (rates,) = interleave(5, lambda: samples / main_thread_cpu_s(hv, *folding(hv, path)))
+        row(f"Samples that one thread replays in a second, {title}", "", rates, "256 busy CPUs at 997 Hz", [256 * 997] * 5)
 
 
 def first_hotspot(hv):

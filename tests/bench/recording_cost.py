@@ -12,8 +12,8 @@ from support.hotview import Result, as_nobody
 
 PERF_DEEPEST = ["--call-graph", "dwarf,65528"]
 PTRACE_HZ = 199
-# Tenths of a second, before and after hotview has fitted the copy to a shallow stack.
-FULL_COPY, SHORT_COPY = slice(1, 19), slice(25, None)
+# Tenths of a second, before and after hotview has fitted the copy closely to a shallow stack.
+EARLY, LATE = slice(2, 19), slice(25, None)
 
 
 def record(hv, *flags):
@@ -70,20 +70,20 @@ def overhead(hv):
     bare = [*PERF_RECORD, "-F", 997, "-o", "bare.data"]
     perf = [*PERF_RECORD, "-F", 997, *PERF_DEEPEST]
     own, floor, deepest = taken_together(hv, 6, record(hv, "--"), bare, perf)
-    taken_row("Time taken from the target at 997 Hz", SHORT_COPY, own, "perf, no stacks", floor)
-    taken_row("The same", SHORT_COPY, own, "perf, 64 KB stacks", deepest)
-    taken_row("Before the copy is shortened", FULL_COPY, own, "perf, no stacks", floor)
-    taken_row("The same", FULL_COPY, own, "perf, 64 KB stacks", deepest)
+    taken_row("Time taken from the target at 997 Hz", LATE, own, "perf, no stacks", floor)
+    taken_row("The same", LATE, own, "perf, 64 KB stacks", deepest)
+    taken_row("From 0.2 to 2 s", EARLY, own, "perf, no stacks", floor)
+    taken_row("The same", EARLY, own, "perf, 64 KB stacks", deepest)
     # The kernel copies until the stack's memory ends, and the environment lies above the stack.
     padded = ["env", "PADDING=" + "x" * 65536]
-    own, deepest = taken_together(hv, 1.9, record(hv, "--"), perf, under=padded)
-    taken_row("With all 64 KB there to copy", FULL_COPY, own, "perf, 64 KB stacks", deepest)
+    own, deepest = taken_together(hv, 1.9, record(hv, "--stack-size", "64K", "--"), perf, under=padded)
+    taken_row("With all 64 KB there to copy", EARLY, own, "perf, 64 KB stacks", deepest)
 
 
 def ptrace(hv):
     traced = record(hv, "--mode", "ptrace", "-F", PTRACE_HZ, "--")
     own, bare = taken_in_turns(hv, 1.9, traced, [TOOLS / "bare_ptrace", PTRACE_HZ])
-    taken_row(f"Time taken in ptrace mode at {PTRACE_HZ} Hz", FULL_COPY, own, "A bare loop", bare)
+    taken_row(f"Time taken in ptrace mode at {PTRACE_HZ} Hz", EARLY, own, "A bare loop", bare)
 
 
 def own_cpu(hv):
@@ -91,9 +91,9 @@ def own_cpu(hv):
 
     def share_of(used, clock):
         """Of one CPU while the target has one, after the start."""
-        time.sleep(2.6)
+        time.sleep(10)
         used_s, start_s = used(), clock()
-        time.sleep(1.5)
+        time.sleep(3)
         return 100 * (used() - used_s) / (clock() - start_s)
 
     def share(target, *profiler):

@@ -27,6 +27,9 @@ static void start_over(struct paths *paths)
     id_map_free(&paths->by_parent_and_function);
     paths->parents.count = paths->functions.count = paths->first_children.count = 0;
     paths->of_stack.count = 0;
+    if (!paths->outermost)
+        paths->outermost = memory_allocate(1, sizeof *paths->outermost);
+    paths->outermost->of.count = 0;
     add_path(paths, 0, 0);
     path_to(paths, 0, FUNCTION_NO_STACK);
     path_to(paths, 0, FUNCTION_EXCLUDED);
@@ -176,6 +179,8 @@ struct paths paths_copy(const struct paths *paths)
     array_detach(&copy.of_stack);
     array_detach(&copy.first_children);
     array_detach(&copy.hidden_modules.of);
+    copy.outermost = memory_copy(paths->outermost, sizeof *paths->outermost);
+    array_detach(&copy.outermost->of);
     array_detach(&copy.roles);
     array_detach(&copy.folded);
     copy.by_parent_and_function = id_map_copy(&paths->by_parent_and_function);
@@ -189,9 +194,33 @@ void paths_free(struct paths *paths)
     array_free(&paths->of_stack);
     array_free(&paths->first_children);
     array_free(&paths->hidden_modules.of);
+    if (paths->outermost)
+        array_free(&paths->outermost->of);
+    free(paths->outermost);
     array_free(&paths->roles);
     array_free(&paths->folded);
     id_map_free(&paths->by_parent_and_function);
+}
+
+const bool *paths_outermost(const struct paths *paths, size_t function_count)
+{
+    struct flags *known = paths->outermost;
+    const uint32_t *parents = paths->parents.items, *functions = paths->functions.items;
+    size_t count = paths->parents.count, path = known->of.count;
+    array_extend(&known->of, count);
+    /* Looking up each path's callers is the quicker way only while few are new. */
+    for (size_t steps = 0; path && path < count && steps < count; path++) {
+        uint32_t above = parents[path];
+        for (; above && functions[above] != functions[path]; steps++)
+            above = parents[above];
+        known->of.items[path] = !above;
+    }
+    if (path < count) {
+        bool *all = forest_outermost(parents, functions, count, function_count);
+        memcpy(known->of.items, all, count * sizeof *all);
+        free(all);
+    }
+    return known->of.items;
 }
 
 /* In preorder a subtree is one run of positions, so a node repeats its key exactly when it lies

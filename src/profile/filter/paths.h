@@ -27,6 +27,7 @@ struct paths {
     ARRAY(uint32_t) first_children;
     struct id_map by_parent_and_function; /* The other children. */
     size_t renames_seen;
+    struct flags *outermost; /* Read it through paths_outermost(). */
 
     enum frames frames; /* FRAMES_ALL without languages; the arrays are then empty. */
     uint64_t function_updates;
@@ -54,6 +55,8 @@ static inline bool paths_fold(const struct paths *paths, const struct profile *p
     return paths->frames != FRAMES_ALL && profile->stacks.items[stack].has_language;
 }
 
+/* forest_outermost() by function. It costs the paths that are new since the last call. */
+const bool *paths_outermost(const struct paths *paths, size_t function_count);
 /* For any tree given by parents that come before their children, with node 0 as its root: whether
  * each node is the first with its key on the way down. This is how recursion counts once. The
  * caller frees the result. */

@@ -6,7 +6,7 @@ struct builder {
     const struct selection *selection;
     enum grouping grouping;
     uint32_t id_limit;
-    uint32_t *keys; /* The group of each path, or of each thread. */
+    const uint32_t *keys; /* The group of each path, or of each thread. */
     size_t key_count;
 };
 
@@ -31,12 +31,14 @@ static uint64_t *add_up_totals(const struct builder *builder)
     uint64_t *totals = memory_allocate(builder->id_limit, sizeof *totals);
     if (grouping_is_by_thread(builder->grouping))
         return totals;
-    bool *outermost = forest_outermost(selection->paths.parents.items, builder->keys,
-                                       builder->key_count, builder->id_limit);
+    bool *found = builder->grouping == GROUP_FUNCTION
+                      ? NULL
+                      : forest_outermost(selection->paths.parents.items, builder->keys,
+                                         builder->key_count, builder->id_limit);
+    const bool *outermost = found ? found : paths_outermost(&selection->paths, builder->id_limit);
     for (size_t path = 1; path < builder->key_count; path++)
-        if (outermost[path])
-            totals[builder->keys[path]] += selection->totals.items[path];
-    free(outermost);
+        totals[builder->keys[path]] += outermost[path] * selection->totals.items[path];
+    free(found);
     return totals;
 }
 
@@ -87,10 +89,12 @@ void hotspots_build(struct hotspots *hotspots, const struct selection *selection
     bool by_thread = grouping_is_by_thread(grouping);
     struct builder builder = {selection, grouping, grouping_id_limit(profile, grouping)};
     builder.key_count = by_thread ? profile->threads.count : selection->paths.parents.count;
-    builder.keys = memory_allocate(builder.key_count, sizeof *builder.keys);
-    for (uint32_t i = 1; i < builder.key_count; i++)
-        builder.keys[i] =
+    uint32_t *keys =
+        grouping == GROUP_FUNCTION ? NULL : memory_allocate(builder.key_count, sizeof *keys);
+    for (uint32_t i = 1; keys && i < builder.key_count; i++)
+        keys[i] =
             grouping_id_of(profile, grouping, by_thread ? i : selection->paths.functions.items[i]);
+    builder.keys = keys ? keys : selection->paths.functions.items;
 
     /* The last is for a layer that is no event. */
     struct tallies events[PROFILE_EVENT_LIMIT + 1] = {0};
@@ -118,7 +122,7 @@ void hotspots_build(struct hotspots *hotspots, const struct selection *selection
     for (size_t i = 0; i < COUNT_OF(events); i++)
         array_free(&events[i].of);
     free(totals);
-    free(builder.keys);
+    free(keys);
 }
 
 void hotspots_free(struct hotspots *hotspots)

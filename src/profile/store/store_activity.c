@@ -1,6 +1,9 @@
 /* The records of what ran and when: processes, threads, samples, waits and marks. */
 #include "profile/store/store.h"
 
+/* So many samples ahead, the memory of a stack is asked for. */
+#define LOOKAHEAD 24
+
 void store_start_activity(struct profile *profile)
 {
     array_push(&profile->processes, (struct process){.name = "", .command = ""});
@@ -97,6 +100,9 @@ const struct running_sums *profile_sums(const struct profile *profile, size_t ev
     sums_extend(&running->sums, profile->threads.count, profile->stacks.count);
     for (size_t i = running->samples_seen; i < samples->all.count; i++) {
         const struct sample *sample = &samples->all.items[i];
+        uint32_t coming = samples->all.items[MIN(i + LOOKAHEAD, samples->all.count - 1)].stack;
+        __builtin_prefetch(&running->sums.by_stack.items[coming]);
+        __builtin_prefetch(&profile->stacks.items[coming]);
         sums_add(&running->sums, sample_thread(sample), sample->stack,
                  (struct tally){sample_weight(sample), 1});
         truncated += profile->stacks.items[sample->stack].cut != 0;
