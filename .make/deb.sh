@@ -8,7 +8,7 @@ version=$2
 # The demo needs the names of its own functions, so only debug info goes.
 strip --strip-debug root/usr/bin/hotview
 gzip -9n root/usr/share/man/man1/hotview.1
-echo "The licences of the libraries that are linked in are listed in install.md, in this folder." \
+echo "The licences of the libraries that are linked in are listed in docs/install.md, in this folder." \
     >root/usr/share/doc/hotview/copyright
 
 # dpkg-shlibdeps insists on a source package's control file, though it needs nothing from it.

@@ -1,4 +1,4 @@
-# `make install` and `make uninstall`, with PREFIX and DESTDIR; `make dist`; `make deb`.
+# `make install` and `make uninstall`, with PREFIX and DESTDIR; `make dist`; `make deb`; `make docs`.
 
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/.*HOTVIEW_VERSION "\(.*\)"/\1/p' src/base/version.h)
@@ -10,7 +10,13 @@ ZSH_COMPLETION := share/zsh/site-functions/_hotview
 
 install-generated = install -D -m 644 /dev/null $(INTO)/$2 && $(BUILD)/hotview --generate $1 >$(INTO)/$2
 
-.PHONY: install uninstall dist deb
+# In the folders that they have here, so that their links hold.
+DOCUMENTS := $(wildcard docs/*.md docs/guides/*.md examples/* screenshots/*)
+
+.PHONY: install uninstall dist deb docs
+
+docs: all
+	$(BUILD)/hotview --generate markdown >docs/reference.md
 
 install:
 	+@$(SUBMAKE) -s static-if-possible
@@ -19,7 +25,8 @@ install:
 	$(call install-generated,man,$(MANUAL))
 	$(call install-generated,bash,$(BASH_COMPLETION))
 	$(call install-generated,zsh,$(ZSH_COMPLETION))
-	install -D -m 644 -t $(INTO)/share/doc/hotview $(wildcard README.md) docs/*.md
+	@for file in README.md $(DOCUMENTS); do \
+		install -D -m 644 "$$file" $(INTO)/share/doc/hotview/"$$file" || exit; done
 	@for program in $(BUILD)/static/hotview*; do \
 		[ ! -f "$$program" ] || install -D -m 755 -t $(INTO)/lib/hotview "$$program" || exit; done
 
@@ -32,7 +39,7 @@ dist:
 	@mkdir -p $(BUILD)
 	tar -czf $(BUILD)/hotview-$(VERSION).tar.gz --sort=name --owner=0 --group=0 --numeric-owner \
 		--exclude=__pycache__ --transform='s,^,hotview-$(VERSION)/,S' \
-		$(wildcard Makefile README.md .clang-* .gitignore .ci .make collect docs screenshots src tests ui)
+		$(wildcard Makefile README.md .clang-* .gitignore .ci .make collect docs examples screenshots src tests ui)
 
 deb:
 	@.make/packages.sh install build dpkg-dev

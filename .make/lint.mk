@@ -1,6 +1,6 @@
 # `make lint`. Each file's checks leave a stamp, so a second run covers only what changed.
 
-C_FILES := $(shell find src collect ui tests -name '*.[ch]' -o -name '*.cpp') $(filter %.js,$(PAGE_ASSETS))
+C_FILES := $(shell find src collect ui tests examples -name '*.[ch]' -o -name '*.cpp') $(filter %.js,$(PAGE_ASSETS))
 SCRIPTS := $(wildcard .ci/run) $(shell find .make tests -name '*.sh')
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.tidy,$(filter %.c,$(C_FILES)))
 STRICT_STAMPS := $(SOURCES:%.c=$(BUILD)/lint/%.strict)

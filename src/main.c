@@ -20,17 +20,13 @@ static const struct subcommand *const subcommands[] = {
 
 static int print_help(void)
 {
-    puts("hotview: a sampling profiler for the terminal\n\n"
-         "  hotview                         choose a target in the configure pane\n"
-         "  hotview [OPTIONS] -- COMMAND    launch a program and watch its hotspots live\n"
-         "  hotview [OPTIONS] -p PID|NAME   attach to a running one\n"
-         "  hotview [OPTIONS] -a            watch the whole system\n"
-         "  hotview FILE.hv                 open a saved result\n\nCommands:");
+    puts("hotview: a profiler for the terminal, for CPU, locks, memory and latency");
+    cli_print_examples(subcommand_live.examples);
+    puts("\nCommands:");
     for (size_t i = 0; i < COUNT_OF(subcommands); i++)
         if (subcommands[i]->summary)
             printf("  %-8s%s\n", subcommands[i]->name, subcommands[i]->summary);
-    puts("\nOptions:");
-    cli_print_options(options_table);
+    cli_print_options(options_table, "Options");
     puts("\nEach command has its own help: hotview report --help\n"
          "The manual page and shell completions: hotview --generate man|bash|zsh");
     return cli_finish_output("the help");

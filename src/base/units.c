@@ -194,6 +194,21 @@ struct quantity units_fine_duration(uint64_t ns)
     return out;
 }
 
+struct quantity units_rough_time(double seconds)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"days", 86400}, {"hours", 3600}, {"minutes", 60}, {"seconds", 1}};
+    size_t unit = 0;
+    while (unit + 1 < COUNT_OF(units) && seconds < 2 * units[unit].seconds)
+        unit++;
+    struct quantity out;
+    snprintf(out.text, sizeof out.text, "%.0f %s", MAX(seconds / units[unit].seconds, 2),
+             units[unit].name);
+    return out;
+}
+
 struct quantity units_clock(uint64_t ns)
 {
     struct quantity out;

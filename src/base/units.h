@@ -29,6 +29,7 @@ struct quantity units_count(uint64_t count);       /* 41,870 */
 struct quantity units_brief_count(uint64_t count); /* 41,870, 1.24M */
 struct quantity units_duration(uint64_t ns);       /* 850us, 12ms, 8.91s, 312.4s */
 struct quantity units_fine_duration(uint64_t ns);  /* 850us, 1.25ms, 17.2ms, 8.91s */
+struct quantity units_rough_time(double seconds);  /* 39 minutes */
 struct quantity units_clock(uint64_t ns);          /* 0:42, 1:02:03 */
 struct quantity units_size(uint64_t bytes);        /* 512 B, 1.4 MB */
 struct quantity units_exact_seconds(uint64_t ns);  /* 1.5; reads back as the same duration */

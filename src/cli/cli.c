@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/os.h"
 #include "base/text.h"
+#include "cli/option_groups.h"
 #include "cli/usage_hints.h"
 #include "report/report_text.h"
 
@@ -68,9 +69,23 @@ static struct known_option *find_known(const struct parser *parser, int code)
     return NULL;
 }
 
-void cli_print_options(const struct option_spec *table)
+void cli_print_examples(const struct explained *examples)
 {
-    for (const struct option_spec *spec = table; spec->name; spec++) {
+    int width = 0;
+    for (const struct explained *example = examples; example->term; example++)
+        width = MAX(width, (int)strlen(example->term));
+    puts("\nExamples:");
+    for (; examples->term; examples++)
+        printf("  %-*s  %s\n", width, examples->term, examples->meaning);
+}
+
+void cli_print_options(const struct option_spec *table, const char *title)
+{
+    listed_options options = option_groups_list(table);
+    array_each (option, &options) {
+        const struct option_spec *spec = option->spec;
+        if (option->title || option == options.items)
+            printf("\n%s:\n", option->title ? option->title : title);
         char letter[] = {'-', spec->letter, ',', '\0'};
         int width = printf("  %-3s --%s %s", spec->letter ? letter : "", spec->name,
                            spec->value_name ? spec->value_name : "");
@@ -83,6 +98,7 @@ void cli_print_options(const struct option_spec *table)
             help += length + (help[length] == ' ');
         }
     }
+    array_free(&options);
 }
 
 static void print_help(const struct subcommand *subcommand)
@@ -90,10 +106,11 @@ static void print_help(const struct subcommand *subcommand)
     printf("Usage: hotview %s%s%s\n\n%c%s.\n", subcommand->name, *subcommand->name ? " " : "",
            subcommand->synopsis, toupper((unsigned char)*subcommand->summary),
            subcommand->summary + 1);
-    for (size_t i = 0; i < SUBCOMMAND_TABLE_LIMIT && subcommand->tables[i]; i++) {
-        puts(i ? "" : "\nOptions:");
-        cli_print_options(subcommand->tables[i]);
-    }
+    if (subcommand->examples)
+        cli_print_examples(subcommand->examples);
+    for (size_t i = 0; i < SUBCOMMAND_TABLE_LIMIT && subcommand->tables[i]; i++)
+        cli_print_options(subcommand->tables[i],
+                          subcommand->tables[i] == filter_options_table ? "Filters" : "Options");
     if (subcommand->details)
         printf("\n%s\n", subcommand->details);
 }

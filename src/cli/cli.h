@@ -20,11 +20,18 @@ struct invocation {
     struct strings operands;
 };
 
+/* A command, a file or the like, and what it is for. A list of them ends with a NULL term. */
+struct explained {
+    const char *term;
+    const char *meaning;
+};
+
 struct subcommand {
     const char *name;
     const char *synopsis; /* What follows the name. */
     const char *summary;  /* NULL if it is hidden, and then its arguments are not read. */
     const char *details;  /* Closes its --help. May be NULL. */
+    const struct explained *examples; /* They open its --help. May be NULL. */
     const struct option_spec *tables[SUBCOMMAND_TABLE_LIMIT];
     size_t settings_size;
     const char *const *verbs; /* What its second operand may be, ending with NULL. May be NULL. */
@@ -41,7 +48,9 @@ extern const struct subcommand subcommand_live, subcommand_record, subcommand_de
 
 /* Runs it, unless the arguments ask for help or are wrong. Returns the exit status. */
 int cli_run(const struct subcommand *subcommand, int argc, char **argv);
-void cli_print_options(const struct option_spec *table);
+void cli_print_examples(const struct explained *examples);
+/* `title` is for a table that has no groups. */
+void cli_print_options(const struct option_spec *table, const char *title);
 
 /* Refuses settings that would silently do nothing: ssh's without a host, and folders that this
  * machine lacks. */

@@ -93,9 +93,11 @@ void report_print_memory_totals(FILE *out, const struct report_request *request)
     const struct estimate *all = owners.all.sums.of;
     struct buffer line = {0};
     char *retained = memory_retained_title(request->selection);
-    buffer_format(&line, "%s %s (give or take %s), %s at the peak, %s in all",
-                  units_size((uint64_t)all[BYTES_RETAINED].bytes).text, retained,
-                  units_size(estimate_error(all[BYTES_RETAINED])).text,
+    buffer_format(&line, "%s %s", units_size((uint64_t)all[BYTES_RETAINED].bytes).text, retained);
+    if (estimate_error(all[BYTES_RETAINED]))
+        buffer_format(&line, " (give or take %s)",
+                      units_size(estimate_error(all[BYTES_RETAINED])).text);
+    buffer_format(&line, ", %s at the peak, %s in all",
                   units_size((uint64_t)all[BYTES_AT_PEAK].bytes).text,
                   units_size((uint64_t)all[BYTES_ALLOCATED].bytes).text);
     if (owners.rows.count)

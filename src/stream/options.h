@@ -32,7 +32,7 @@ extern const char *const frames_names[], *const mode_names[], *const memory_meth
 #define OPTION_FOR_FRAMES(type)                                                                    \
     {                                                                                              \
         "frames", 0, OPTION_CHOICE, offsetof(type, frames), "WHICH",                               \
-            "mixed, language (such as Python), native or all", frames_names                        \
+            "show these frames: mixed, language (such as Python), native or all", frames_names     \
     }
 
 struct options {
@@ -105,8 +105,8 @@ extern const struct option_spec options_table[];
 
 /* The entries for reaching a server, in such a table too. */
 #define OPTIONS_FOR_REMOTE \
-    {"host", 0, OPTION_COMMAS, offsetof(struct options, host), "[USER@]HOST", "do it on this server, over ssh"}, \
-    {"ssh", 0, OPTION_TEXT, offsetof(struct options, ssh), "COMMAND", "instead of ssh: 'ssh -i KEY -J JUMP'"}, \
+    {"host", 0, OPTION_COMMAS, offsetof(struct options, host), "[USER@]HOST", "do it on this server, or these, over ssh"}, \
+    {"ssh", 0, OPTION_TEXT, offsetof(struct options, ssh), "COMMAND", "connect with this: 'ssh -i KEY -J JUMP'"}, \
     {"agent", 0, OPTION_TEXT, offsetof(struct options, agent), "FILE", "the static hotview to send to the server"}, \
     {"agent-dir", 0, OPTION_TEXT, offsetof(struct options, agent_dir), "DIR", "where the server keeps that copy (~/.cache)"}, \
     {"sudo", 0, OPTION_FLAG, offsetof(struct options, sudo), NULL, "be root on the server, through sudo -n"}

@@ -10,6 +10,7 @@ import pytest
 
 from support import machine
 from support.hotview import BUILD, PROJECT, Result
+from support.pages import dead_links
 from support.symbolize import output
 from support.workloads import require
 
@@ -82,10 +83,11 @@ def test_an_installed_tree_stands_alone_and_uninstalls(hv, sshd):
         "include/hotview.h",
         "lib/hotview/hotview",
         "share/bash-completion/completions/hotview",
-        "share/doc/hotview/remote.md",
+        "share/doc/hotview/docs/remote.md",
         "share/man/man1/hotview.1",
         "share/zsh/site-functions/_hotview",
     }
+    assert dead_links(prefix / "share/doc/hotview") == []
     output("gcc", "-fsyntax-only", "-x", "c", prefix / "include/hotview.h")
     hv.finish(hv.spawn(prefix / "bin/hotview", "record", *sshd.options, "--", "true"))
     (sent,) = sshd.home.glob(".cache/hotview/*/hotview")

@@ -1,4 +1,4 @@
-"""Regenerates screenshots/*.png from the real program in tmux: `make screenshots [S='NAME ...']`.
+"""Regenerates screenshots/ from the real program in tmux: `make screenshots [S='NAME ...']`.
 
 It runs in namespaces of its own, so that no real host name, path or process is in a picture.
 """
@@ -54,6 +54,16 @@ class Stage(Terminal):
         )
         print(f"screenshots/{name}.png")
 
+    def film(self, frames, seconds):
+        """Adds a picture for each change of the screen, with how long it stays."""
+        for _ in range(round(seconds * 4)):
+            time.sleep(0.25)
+            screen = self.screen(colours=True)
+            if frames and frames[-1][0] == screen:
+                frames[-1][1] += 250
+            else:
+                frames.append([screen, 250])
+
     def build(self, source, name):
         compiler = "g++" if source.endswith(".cpp") else "gcc"
         for file in (source, "workload.h"):
@@ -95,6 +105,45 @@ def redis(stage, hv):
     stage.wait_until(14)
     stage.shoot("hotspots")
     stage.shoot("hotspots-light", "light")
+
+
+@scene
+def tour(stage, hv):
+    company = f"""
+        for i in $(seq 1200); do (:); done
+        {stage.build("words.cpp", "log-stats")} 600 &
+        python3 -m http.server --bind 127.0.0.1 8080 >/dev/null 2>&1 &
+        exec "$@"
+    """
+    stage.start(under=[*own_processes(), "sh", "-c", company, "sh"])
+    stage.wait_for(r"Command *│\n.* [1-9]\d+\.\d .*log-stats")
+    frames = []
+    for keys, seconds in (
+        ([], 2),
+        (["Enter"], 4),
+        (["3"], 2.5),
+        (["1", "/", *"_M_lower", "Enter"], 1),
+        (["Enter"], 2.5),
+        (["a"], 1.5),
+        (["u"], 3.5),
+    ):
+        stage.press(*keys)
+        stage.film(frames, seconds)
+    first, *rest = (render(screen, *stage.size).quantize(128, Image.MAXCOVERAGE, dither=0) for screen, _ in frames)
+    durations = [ms for _, ms in frames]
+    first.save(PROJECT / "screenshots/tour.gif", save_all=True, append_images=rest, duration=durations, loop=0)
+    print("screenshots/tour.gif")
+
+
+@scene
+def tutorial(stage, hv):
+    shutil.copy(PROJECT / "examples/visitors.c", HOME)
+    subprocess.run("cc -O2 -g -o visitors visitors.c".split(), cwd=HOME, check=True)
+    hv.run("record", "-o", "slow.hv", "--", "./visitors")
+    stage.start("view", "slow.hv")
+    stage.wait_for("to_lower_case")
+    stage.press("Enter", "a", "u")
+    stage.shoot("tutorial")
 
 
 @scene

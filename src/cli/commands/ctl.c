@@ -66,6 +66,12 @@ static int run(struct invocation *invocation)
     return done ? cli_finish_output("the status") : cli_fail(&error, STATUS_FAILURE);
 }
 
+static const struct explained examples[] = {
+    {"hotview ctl run.hv resume", "end a pause"},
+    {"hotview ctl run.hv snapshot", "save what there is so far"},
+    {0},
+};
+
 const struct subcommand subcommand_ctl = {
     .name = "ctl",
     .synopsis = "FILE COMMAND",
@@ -74,6 +80,7 @@ const struct subcommand subcommand_ctl = {
                "It returns once the command has taken effect; after stop, FILE is complete.\n"
                "continue lets a stopped target go. snapshot saves what FILE has so far, or the\n"
                "window of a flight recording, and prints the new name unless OUT gives one.",
+    .examples = examples,
     .verbs = verbs,
     .run = run,
 };

@@ -160,6 +160,13 @@ static int run(struct invocation *invocation)
     return !status && comparison.gate.has_regressed ? STATUS_REGRESSION : status;
 }
 
+static const struct explained examples[] = {
+    {"hotview diff old.hv new.hv", "what changed?"},
+    {"hotview diff old.hv new.hv -i", "the same, to explore"},
+    {"hotview diff a.hv,b.hv c.hv,d.hv --fail-over 5", "a gate for a build"},
+    {0},
+};
+
 const struct subcommand subcommand_diff = {
     .name = "diff",
     .synopsis = "OLD[,OLD...] NEW[,NEW...] [OPTIONS] [FILTERS]",
@@ -167,6 +174,7 @@ const struct subcommand subcommand_diff = {
     .details = "Filters apply to both. A change that sampling alone could well have made is\n"
                "marked as noise. Several runs on a side are averaged, and --fail-over then\n"
                "goes by how much they differ among themselves.",
+    .examples = examples,
     .tables = {diff_options_table, filter_options_table},
     .settings_size = sizeof(struct diff_options),
     .run = run,

@@ -160,12 +160,19 @@ static int run_doctor(struct invocation *invocation)
     return status;
 }
 
+static const struct explained examples[] = {
+    {"hotview doctor", "what works on this machine?"},
+    {"hotview doctor -p 4121", "can this process be profiled?"},
+    {0},
+};
+
 const struct subcommand subcommand_doctor = {
     .name = "doctor",
     .synopsis = "[-p PID | --self-test] [--host HOST] [--format text|json]",
     .summary = "say which sampling modes work here, and how to get the others",
     .details = "It changes no setting, and uses no network but for --host.\n"
                "The exit status is 1 if no mode works, or if a check of --self-test fails.",
+    .examples = examples,
     .tables = {doctor_options},
     .settings_size = sizeof(struct doctor_settings),
     .run = run_doctor,

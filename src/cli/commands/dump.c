@@ -204,12 +204,19 @@ static int run(struct invocation *invocation)
     return status;
 }
 
+static const struct explained examples[] = {
+    {"hotview dump 4121", "where does it hang?"},
+    {"hotview dump --frames language web.py", "Python frames only"},
+    {0},
+};
+
 const struct subcommand subcommand_dump = {
     .name = "dump",
     .synopsis = "[OPTIONS] [-p] PID,...|NAME",
     .summary = "print every thread's stack, now",
     .details = "Threads with the same stack are grouped, and deadlocks are named. No thread that\n"
                "sleeps is woken.",
+    .examples = examples,
     .tables = {dump_options},
     .takes_processes = true,
     .settings_size = sizeof(struct dump_settings),

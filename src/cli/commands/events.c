@@ -113,12 +113,18 @@ static int run_events(struct invocation *invocation)
     return status;
 }
 
+static const struct explained examples[] = {
+    {"hotview events l3 miss", "search this CPU's events"},
+    {0},
+};
+
 const struct subcommand subcommand_events = {
     .name = "events",
     .synopsis = "[WORD...] [--host [USER@]HOST] [--format text|csv|json]",
     .summary = "list or search the events that -e takes",
     .details = "It lists the events that have every WORD in their name or description, and\n"
                "exits with 1 if there is none. The vendor's names come from the machine's perf.",
+    .examples = examples,
     .tables = {events_options},
     .settings_size = sizeof(struct events_settings),
     .run = run_events,

@@ -115,12 +115,20 @@ static int run(struct invocation *invocation)
     return ok ? cli_finish_output("the output") : cli_fail(&error, STATUS_FAILURE);
 }
 
+static const struct explained examples[] = {
+    {"hotview export -o flame.svg", "a flame graph"},
+    {"hotview export run.hv -o page.html", "one page to send"},
+    {"hotview export --event waits -o waits.svg", "a flame graph of waiting"},
+    {0},
+};
+
 const struct subcommand subcommand_export = {
     .name = "export",
     .synopsis = "[FILE...] --format FORMAT [-o OUT] [FILTERS]",
     .summary = "write a result in the format of another tool",
     .details = "Without FILE, the newest result in this folder is read. Without --format, the\n"
                "ending of OUT chooses one.",
+    .examples = examples,
     .tables = {export_options_table, filter_options_table},
     .settings_size = sizeof(struct export_options),
     .run = run,

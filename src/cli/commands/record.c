@@ -165,22 +165,44 @@ static int run_live(struct invocation *invocation)
 
 #define TARGET_SYNOPSIS "[OPTIONS] -- COMMAND [ARG...] | -p PID,...|NAME | -a"
 
+static const struct explained examples[] = {
+    {"hotview record -- ./bench", "a program, to its end"},
+    {"hotview record -d 10 -p nginx", "a running one, for 10 s"},
+    {"hotview record -o flame.svg -- ./bench", "straight to a flame graph"},
+    {"hotview record --keep-last 60s -p shop", "for days, to catch a spike"},
+    {0},
+};
+
 const struct subcommand subcommand_record = {
     .name = "record",
     .synopsis = TARGET_SYNOPSIS,
     .summary = "collect without the UI, and print a summary",
     .details = "A launched program keeps its standard streams, and record exits with its status.\n"
                "Ctrl-C stops collecting and keeps the result.",
+    .examples = examples,
     .tables = {options_table},
     .takes_command = true,
     .settings_size = sizeof(struct options),
     .run = run_record,
 };
 
+static const struct explained live_examples[] = {
+    {"hotview", "choose a target from a list"},
+    {"hotview triage", "what is wrong with this machine?"},
+    {"hotview -- ./server --port 8080", "launch a program, and watch it"},
+    {"hotview -p nginx", "attach to one, by name or PID"},
+    {"hotview --analysis threading -p 4121", "what does it wait for?"},
+    {"hotview --analysis memory -p 4121", "why does it grow?"},
+    {"hotview --host deploy@web-3", "the same on a server, over ssh"},
+    {"hotview run.hv", "open a saved result"},
+    {0},
+};
+
 const struct subcommand subcommand_live = {
     .name = "",
     .synopsis = TARGET_SYNOPSIS,
     .summary = "watch hotspots live",
+    .examples = live_examples,
     .tables = {options_table},
     .takes_command = true,
     .settings_size = sizeof(struct options),

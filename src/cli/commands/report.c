@@ -292,6 +292,13 @@ static int run(struct invocation *invocation)
     return ok ? cli_finish_output("the output") : cli_fail(&error, STATUS_FAILURE);
 }
 
+static const struct explained examples[] = {
+    {"hotview report", "the newest result"},
+    {"hotview report --view callers --function memcpy", "who calls it?"},
+    {"hotview report run.hv --view lines --format json", "for a script"},
+    {0},
+};
+
 const struct subcommand subcommand_report = {
     .name = "report",
     .synopsis = "[FILE...] [--view V] [--format text|csv|json] [FILTERS]",
@@ -305,6 +312,7 @@ const struct subcommand subcommand_report = {
                "  memory, sizes: these need a run with --analysis memory\n"
                "  waits, locks, timeline, marks, trust\n"
                "  microarchitecture, memory-access, cache-lines",
+    .examples = examples,
     .tables = {report_options_table, filter_options_table},
     .settings_size = sizeof(struct report_options),
     .run = run,

@@ -193,12 +193,20 @@ static int run(struct invocation *invocation)
     return record_run_for(&options, (struct run_user){NULL, finish, settings});
 }
 
+static const struct explained examples[] = {
+    {"hotview triage", "the whole machine"},
+    {"hotview triage nginx", "a process, with its children"},
+    {"hotview triage --host web-3 --service shop", "a service on a server"},
+    {0},
+};
+
 const struct subcommand subcommand_triage = {
     .name = "triage",
     .synopsis = "[OPTIONS] [PID,...|NAME | --service UNIT | -- COMMAND]",
     .summary = "watch for five seconds, and say what is wrong",
     .details = "A process is taken with its children. With no target, it takes the process or\n"
                "service that is under the most strain.",
+    .examples = examples,
     .tables = {triage_options},
     .takes_processes = true,
     .settings_size = sizeof(struct triage_settings),

@@ -55,12 +55,20 @@ static int run_view(struct invocation *invocation)
     return ok ? 0 : cli_fail(&error, STATUS_FAILURE);
 }
 
+static const struct explained examples[] = {
+    {"hotview view", "the newest result here"},
+    {"hotview view perf.data", "a file of perf"},
+    {"hotview view run.hv --time 60-120", "its second minute"},
+    {0},
+};
+
 const struct subcommand subcommand_view = {
     .name = "view",
     .synopsis = "[FILE...] [FILTERS]",
     .summary = "explore a saved result in the terminal",
     .details = "Without FILE, the newest result in this folder; several open as one.\n"
                "Each filter is a zoom that Esc undoes.",
+    .examples = examples,
     .tables = {filter_options_table, view_options_table},
     .settings_size = sizeof(struct options),
     .run = run_view,

@@ -6,7 +6,10 @@
 static const struct generator {
     const char *kind;
     void (*print)(const struct documented *commands);
-} generators[] = {{"man", generate_manual}, {"bash", generate_bash}, {"zsh", generate_zsh}};
+} generators[] = {{"man", generate_manual},
+                  {"bash", generate_bash},
+                  {"zsh", generate_zsh},
+                  {"markdown", generate_reference}};
 
 int generate_run(const char *kind, const struct subcommand *const subcommands[], size_t count)
 {
@@ -16,7 +19,7 @@ int generate_run(const char *kind, const struct subcommand *const subcommands[],
             generator = &generators[i];
     if (!generator) {
         struct error error;
-        error_fill(&error, ERROR_USAGE, "--generate needs one of man, bash and zsh");
+        error_fill(&error, ERROR_USAGE, "--generate needs one of man, bash, zsh and markdown");
         error_fill_remedy(&error, "To read the manual: hotview --generate man | man -l -");
         return cli_fail(&error, STATUS_USAGE);
     }

@@ -1,5 +1,5 @@
-/* `hotview --generate`: the manual page and the shells' completions, written from the same tables
- * as --help so that they cannot disagree with it. Main thread. */
+/* `hotview --generate`: the manual page, docs/reference.md and the shells' completions, written
+ * from the same tables as --help so that they cannot disagree with it. Main thread. */
 #pragma once
 
 #include "cli/cli.h"
@@ -14,6 +14,11 @@ struct documented {
 /* Prints the file of the kind, which may be NULL, and returns the exit status. */
 int generate_run(const char *kind, const struct subcommand *const subcommands[], size_t count);
 
+/* What the manual page and the reference both say. */
+extern const char manual_description[];
+extern const struct explained manual_statuses[], manual_variables[], manual_files[];
+
+void generate_reference(const struct documented *commands);
 void generate_manual(const struct documented *commands);
 void generate_bash(const struct documented *commands);
 void generate_zsh(const struct documented *commands);

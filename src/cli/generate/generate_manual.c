@@ -2,57 +2,11 @@
 
 #include "base/array.h"
 #include "base/version.h"
+#include "cli/option_groups.h"
 #include "profile/filter/filter_options.h"
 #include "stream/options.h"
 
 #include <ctype.h>
-
-struct entry {
-    const char *term;
-    const char *meaning;
-};
-
-static const char description[] =
-    "hotview samples running programs, and shows in the terminal where their time goes. It needs "
-    "no flags, root or frame pointers. It uses the processor's counters where it can, and "
-    "otherwise a timer or ptrace; hotview doctor says which, and how to get the others.\n\n"
-    "Without a target it opens the configure pane. With one it goes straight to the live view, "
-    "where ? lists the keys. Without a terminal it acts as hotview record. Every run is saved, "
-    "and hotview FILE.hv opens one. The -- may be left out before a command that has a slash.";
-
-static const struct entry examples[] = {
-    {"hotview -- ./server --port 8080", "Launch a program and watch its hotspots."},
-    {"hotview record -d 10 -p redis-server", "Sample a running one for ten seconds."},
-    {"hotview --host deploy@web-3 --sudo -a", "Watch all of a server that has no hotview."},
-    {"hotview report --view callers --function memcpy", "Ask about the newest result."},
-    {0},
-};
-
-static const struct entry statuses[] = {
-    {"1", "A command that does not collect has failed."},
-    {"2", "The command line is wrong."},
-    {"125", "hotview could not collect, or collection broke off."},
-    {"126, 127", "The program to launch cannot be run, or is not found."},
-    {"other", "record exits with a launched program's status: 128 plus the signal if it was "
-              "killed, and 0 if hotview ended it."},
-    {0},
-};
-
-static const struct entry variables[] = {
-    {"NO_COLOR", "Draw without colours."},
-    {"LC_ALL, LC_CTYPE, LANG", "Outside a UTF-8 locale the screen is drawn in ASCII."},
-    {"DEBUGINFOD_URLS", "The servers that --debuginfod asks."},
-    {0},
-};
-
-static const struct entry files[] = {
-    {"hotview-001.hv, hotview-002.hv, ...",
-     "Results, in the current folder, or in $TMPDIR where that may not be written to. One that -o "
-     "replaces is kept as FILE.old."},
-    {"~/.local/state/hotview/", "What the configure pane remembers."},
-    {"~/.cache/hotview/", "Downloads and, on a server, the copy of hotview that --host sent."},
-    {0},
-};
 
 static void put_text(const char *text)
 {
@@ -74,7 +28,7 @@ static void put_line(const char *text)
     putchar('\n');
 }
 
-static void put_entries(const char *title, const struct entry *entries)
+static void put_entries(const char *title, const struct explained *entries)
 {
     printf(".SH %s\n", title);
     for (; entries->term; entries++) {
@@ -87,7 +41,11 @@ static void put_entries(const char *title, const struct entry *entries)
 
 static void put_options(const struct option_spec *table)
 {
-    for (const struct option_spec *spec = table; spec->name; spec++) {
+    listed_options options = option_groups_list(table);
+    array_each (option, &options) {
+        const struct option_spec *spec = option->spec;
+        if (option->title)
+            printf(".SS %s\n", option->title);
         fputs(".TP\n", stdout);
         if (spec->letter)
             printf("\\fB\\-%c\\fR, ", spec->letter);
@@ -96,6 +54,7 @@ static void put_options(const struct option_spec *table)
         printf("\\fR \\fI%s\\fR\n", spec->value_name ? spec->value_name : "");
         put_line(spec->help);
     }
+    array_free(&options);
 }
 
 static void put_command(const struct subcommand *command)
@@ -126,7 +85,7 @@ void generate_manual(const struct documented *commands)
         put_line((*command)->synopsis);
     }
     puts(".YS\n.SH DESCRIPTION");
-    put_line(description);
+    put_line(manual_description);
     puts(".SH OPTIONS");
     put_options(options_table);
     puts(".SH FILTERS\nFor the commands that read a result. All that are given must hold.");
@@ -134,10 +93,10 @@ void generate_manual(const struct documented *commands)
     puts(".SH COMMANDS");
     for (size_t i = 1; i < commands->count; i++)
         put_command(commands->items[i]);
-    put_entries("EXAMPLES", examples);
-    put_entries("EXIT STATUS", statuses);
-    put_entries("ENVIRONMENT", variables);
-    put_entries("FILES", files);
+    put_entries("EXAMPLES", subcommand_live.examples);
+    put_entries("EXIT STATUS", manual_statuses);
+    put_entries("ENVIRONMENT", manual_variables);
+    put_entries("FILES", manual_files);
     puts(".SH SEE ALSO\n.BR perf (1),\n.BR ssh (1),\n"
          "and the full manual, which is installed in share/doc/hotview.");
 }

@@ -20,7 +20,7 @@ const struct option_spec filter_options_table[] = {
     {"slower-than", 0, OPTION_DURATION, AT(slower_than_ns), "TIME",
      "only within timed calls that took this long"},
     {"faster-than", 0, OPTION_DURATION, AT(faster_than_ns), "TIME",
-     "only within those that took less"},
+     "only within timed calls that took less"},
     {"event", 0, OPTION_TEXT, AT(event), "E", "weigh by this event, or by 'waits'", NULL,
      "Give one event at a time. Without any, each has a column."},
     {"no-inlines", 0, OPTION_FLAG, AT(no_inlines), NULL, "count inlined functions as their host"},

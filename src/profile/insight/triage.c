@@ -158,14 +158,13 @@ static void add_memory(struct triage_case *found)
     const char *limit =
         last->is_memory_limited ? "its control group's limit" : "the machine's memory";
     if (rate > 0)
-        triage_add(found, VERDICT_MEMORY, NULL,
-                   "Its memory grows by %s a second. At that rate it reaches %s in %s.",
-                   units_size((uint64_t)rate).text, limit,
-                   units_clock((uint64_t)((double)(last->memory_limit -
-                                                   MIN(last->memory_limit, last->group_size)) /
-                                          rate) *
-                               NS_PER_S)
-                       .text);
+        triage_add(
+            found, VERDICT_MEMORY, NULL,
+            "Its memory grows by %s a second. At that rate it reaches %s in about %s.",
+            units_size((uint64_t)rate).text, limit,
+            units_rough_time(
+                (double)(last->memory_limit - MIN(last->memory_limit, last->group_size)) / rate)
+                .text);
     else
         triage_add(found, VERDICT_MEMORY, NULL, "Memory is nearly full: %.0f%% of %s is in use.",
                    percent_of(last->group_size, last->memory_limit), limit);
