@@ -16,8 +16,10 @@ static _Thread_local volatile unsigned long total;
 
 /* Each step takes about a nanosecond. */
 #define WORK(steps)                                                                                \
-    for (long step = 0; step < (steps); step++)                                                    \
-    total = total * 31 + 7
+    do {                                                                                           \
+        for (long step = 0; step < (steps); step++)                                                \
+            total = total * 31 + 7;                                                                \
+    } while (0)
 
 FUNCTION void load_catalog(void)
 {

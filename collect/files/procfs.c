@@ -24,10 +24,12 @@ static bool read_formatted(struct buffer *out, const char *format, va_list argum
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
-    ssize_t size = 0;
-    while (buffer_reserve(out, 4096) &&
-           (size = read(fd, out->data + out->size, out->capacity - out->size)) > 0)
-        out->size += (size_t)size;
+    ssize_t size;
+    do {
+        uint8_t *end = buffer_reserve(out, 4096);
+        size = read(fd, end, out->capacity - out->size);
+        out->size += (size_t)MAX(size, 0);
+    } while (size > 0);
     int reason = errno;
     close(fd);
     errno = reason;

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "stream/kinds.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* What tells one frame from another. Module 0 stands for an address in no mapping. */
@@ -25,6 +26,7 @@ struct call_stack {
     size_t count;
     enum stack_end end;
     uint64_t needed_size; /* As in struct unwind_result; 0 if nothing was copied. */
+    bool may_need_chain;  /* Likewise. */
 };
 
 static inline struct call_stack call_stack_of(const call_frames *frames, enum stack_end end)

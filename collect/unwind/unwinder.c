@@ -202,6 +202,8 @@ struct unwind_result unwinder_unwind(struct unwinder *unwinder, const struct sna
             walk.end != STACK_WHOLE && walk.rule && walk.rule->go_role == GO_CALLS_C,
         .unmapped_address = walk.unmapped_address,
         .last_stack_pointer = last_stack_pointer,
+        .may_need_chain =
+            walk.first_stack_size || walk.has_met_cgo || (walk.rule && walk.rule->go_role),
         .needed_size = walk.first_stack_size ? walk.first_stack_size
                        : walk.has_left_copy  ? UINT64_MAX
                                              : last_stack_pointer - snapshot->stack_pointer,

@@ -160,6 +160,7 @@ extern "C" {
 struct _OVERLAPPED;
 struct _SECURITY_ATTRIBUTES;
 union _LARGE_INTEGER;
+/* NOLINTBEGIN(readability-redundant-declaration): <windows.h> may have come first. */
 __declspec(dllimport) int __stdcall CloseHandle(void *);
 __declspec(dllimport) void *__stdcall CreateFileA(const char *, unsigned long, unsigned long,
                                                   struct _SECURITY_ATTRIBUTES *, unsigned long,
@@ -179,6 +180,7 @@ __declspec(dllimport) void __stdcall Sleep(unsigned long);
 __declspec(dllimport) int __stdcall WaitNamedPipeA(const char *, unsigned long);
 __declspec(dllimport) int __stdcall WriteFile(void *, const void *, unsigned long, unsigned long *,
                                               struct _OVERLAPPED *);
+/* NOLINTEND(readability-redundant-declaration) */
 #ifdef __cplusplus
 }
 #endif

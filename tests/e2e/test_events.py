@@ -17,7 +17,8 @@ def test_page_faults_go_to_the_functions_that_cause_them(hv):
     faults = result.functions("--event", "page-faults")
     assert faults["touch_many"]["total_pct"] in result.around(75, "--event", "page-faults")
     assert faults["touch_few"]["total_pct"] in result.around(25, "--event", "page-faults")
-    assert "compute" not in faults
+    # About one run in a hundred has a single real fault in it.
+    assert faults.get("compute", {"total_pct": 0})["total_pct"] < 0.5
     assert result.functions("--event", "cpu-clock")["compute"]["total_pct"] > 2
 
 

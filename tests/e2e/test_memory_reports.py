@@ -55,7 +55,7 @@ def test_a_leak_is_told_from_a_cache(hv):
     findings = saved(hv, made).report()["findings"]
     assert "the memory allocated in log, called by serve keeps growing, by 1.0 MB a second to 8.0 MB" in findings
     assert "the 4.0 MB allocated in lookup has levelled off" in findings
-    assert "resident memory grows steadily, by 1.0 MB a second, which reaches its limit in 8:15" in findings
+    assert "resident memory grows steadily, by 1.0 MB a second, which reaches its limit in about 8 minutes" in findings
     # Eight samples that each stand for 16,384 blocks are too few to call a trend.
     assert not any("save" in finding for finding in findings)
 

@@ -163,6 +163,18 @@ TEST(frame_pointers_that_always_proved_right_replace_the_copy)
     assert_false(array_last(&set.sources)->variant.attr.exclude_callchain_user);
 }
 
+TEST(a_short_copy_for_go_keeps_the_frame_pointers_that_lead_to_its_other_stack)
+{
+    behave((struct behaviour){.stack_size = 400}, 5);
+    assert_true(array_last(&set.sources)->variant.attr.exclude_callchain_user);
+    pace.depth.needs_chain = true;
+    perf_pace_react(&pace);
+    assert_gear(PERF_GEAR_USUAL);
+    behave((struct behaviour){.stack_size = 400}, 2 * TICKS_A_SECOND);
+    assert_gear(PERF_GEAR_SHALLOW_AGAIN);
+    assert_false(array_last(&set.sources)->variant.attr.exclude_callchain_user);
+}
+
 TEST(frame_pointers_that_were_wrong_once_are_not_trusted)
 {
     for (int i = 0; i < 1000; i++)
@@ -276,6 +288,9 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(
             bursts_keep_the_total_within_their_budget_however_late_we_wake, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(
+            a_short_copy_for_go_keeps_the_frame_pointers_that_lead_to_its_other_stack, set_up,
+            tear_down),
         cmocka_unit_test_setup_teardown(a_new_thread_or_library_brings_the_long_copy_back_at_once,
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_copy_stays_long_where_a_region_may_open_without_warning,

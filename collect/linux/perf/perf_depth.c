@@ -62,11 +62,12 @@ bool perf_depth_add_copy(struct perf_depth *depth, uint32_t usual_size)
     size_t count = depth->copy_count;
     if (count == SHORT_COPY_LIMIT || depth->steady_ns < stages[count].steady_ns)
         return false;
-    struct short_copy copy = {stages[count].smallest_size};
+    struct short_copy copy = {stages[count].smallest_size, .has_chain = depth->needs_chain};
     while (copy.size <= LARGEST_SIZE && copy.size / 2 < depth->deepest)
         copy.size *= 2;
-    if (!count && !depth->has_chain_failed && depth->chain_proofs >= ENOUGH_PROOFS)
-        copy = (struct short_copy){CHAINED_COPY_SIZE, true};
+    if (!count && !depth->has_chain_failed && !depth->needs_chain &&
+        depth->chain_proofs >= ENOUGH_PROOFS)
+        copy = (struct short_copy){CHAINED_COPY_SIZE, true, true};
     if (copy.size > LARGEST_SIZE || copy.size >= usual_size ||
         (count && perf_depth_fits(depth, 0) && copy.size >= depth->copies[0].size))
         return false;
@@ -77,7 +78,7 @@ bool perf_depth_add_copy(struct perf_depth *depth, uint32_t usual_size)
 bool perf_depth_fits(const struct perf_depth *depth, size_t index)
 {
     const struct short_copy *copy = &depth->copies[index];
-    return !depth->has_changed && !copy->has_cut &&
+    return !depth->has_changed && !copy->has_cut && (copy->has_chain || !depth->needs_chain) &&
            (copy->is_chained || depth->deepest <= copy->size / 4 * 3);
 }
 

@@ -12,6 +12,7 @@
 struct short_copy {
     uint32_t size;
     bool is_chained; /* The kernel's walk of the frame pointers gives the rest. */
+    bool has_chain;  /* That walk is recorded, whether or not it has to. */
     bool has_cut;
 };
 
@@ -22,6 +23,7 @@ struct perf_depth {
     uint64_t deepest; /* The most that any stack of the run has needed. */
     uint64_t chain_proofs;
     bool has_chain_failed;
+    bool needs_chain; /* The sampler sets it. */
     uint64_t tick_ns, steady_ns, busy_ns;
     bool has_changed;
     uint64_t recent_samples;

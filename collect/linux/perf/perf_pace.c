@@ -131,7 +131,7 @@ static bool open_gear(struct perf_pace *pace, enum perf_gear gear)
             attr->sample_stack_user = copy->size;
             /* The kernel's walk serves only beyond the copy, and faults without frame pointers.
              * But it alone tells a precise sample where its interrupt came. */
-            attr->exclude_callchain_user = !copy->is_chained && !perf_skid_is_possible(attr);
+            attr->exclude_callchain_user = !copy->has_chain && !perf_skid_is_possible(attr);
         }
         perf_set_add_source(pace->set, source);
     }

@@ -140,6 +140,7 @@ static void take_sample(struct perf_sampler *perf, const struct perf_source *sou
     struct perf_depth *depth = &perf->pace.depth;
     if (copy && copy->is_chained && stack.end == STACK_WHOLE)
         stack.needed_size = 0;
+    depth->needs_chain |= stack.may_need_chain;
     perf_depth_note_stack(depth, stack.needed_size, copy);
     /* Frames from the chain have no stack pointers, by which calls are followed. */
     if (captured.snapshot && perf_depth_wants_trial(depth, stack.needed_size))

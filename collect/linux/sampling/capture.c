@@ -177,7 +177,8 @@ struct call_stack capture_unwind_user(struct capture *capture, struct thread *th
         thread_names_note_stack(
             &capture->tasks, thread,
             (struct bytes){snapshot->stack.data, MIN(snapshot->stack.size, needed_size)});
-    return (struct call_stack){frames->items, frames->count, end, needed_size};
+    return (struct call_stack){frames->items, frames->count, end, needed_size,
+                               result.may_need_chain};
 }
 
 struct call_stack capture_unwind(struct capture *capture, struct thread *thread,

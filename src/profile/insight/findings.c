@@ -10,6 +10,7 @@
 #include "profile/store/runtimes.h"
 
 #define MOST_FINDINGS 5
+#define HARDLY_RUNNING_RATIO 19
 #define FEWEST_SAMPLES 30
 #define NAME_COLUMNS 60
 #define WAITING_PERCENT 50.0
@@ -398,6 +399,14 @@ static void find_odd_host(struct summary *summary, const struct selection *selec
     array_free(&hosts.rows);
 }
 
+static bool hardly_runs(const struct finder *finder)
+{
+    const uint64_t *ns = finder->summary->utilisation_ns;
+    return ns[UTILISATION_IDLE] >
+           HARDLY_RUNNING_RATIO *
+               (ns[UTILISATION_POOR] + ns[UTILISATION_OK] + ns[UTILISATION_IDEAL]);
+}
+
 void findings_add(struct summary *summary, const struct selection *selection,
                   const struct tallies *threads)
 {
@@ -405,6 +414,9 @@ void findings_add(struct summary *summary, const struct selection *selection,
     find_odd_host(summary, selection);
     find_waiting(&finder);
     if (finder.measure->samples < FEWEST_SAMPLES || selection->layer == &selection->waits)
+        return;
+    /* Shares of next to nothing would only draw the eye from the waits. */
+    if (summary->findings.count && selection->profile->waits.count && hardly_runs(&finder))
         return;
     find_one_thread(&finder, threads);
     find_categories(&finder);

@@ -21,9 +21,8 @@ static void find_resident_growth(struct summary *summary, const struct selection
     buffer_format(&text, "resident memory grows steadily, by %s a second", units_size(rate).text);
     if (last.limit > resident_total(last))
         buffer_format(
-            &text, ", which reaches its limit in %s",
-            units_clock(MIN((last.limit - resident_total(last)) / rate, UINT32_MAX) * NS_PER_S)
-                .text);
+            &text, ", which reaches its limit in about %s",
+            units_rough_time((double)(last.limit - resident_total(last)) / (double)rate).text);
     if (!profile_has_memory(profile))
         buffer_append_string(&text, " (--analysis memory says where)");
     array_push(&summary->findings, (struct finding){buffer_string(&text), FINDING_TIMELINE});

@@ -30,13 +30,18 @@ def test_a_user_gets_ptrace_mode_at_paranoid_3_and_the_sysctl_is_named(hv, split
 
 
 def test_cycles_stay_seconds_across_the_change_to_a_short_copy(hv, split):
-    result = hv.next_result()
-    recorder = hv.start("record", "-o", result.path, "--", split, 3.4)
-    counts = f"sleep 1; while [ -e /proc/{recorder.pid}/fd/0 ]; do "
-    counts += f"ls -l /proc/{recorder.pid}/fd 2>&1 | grep -c perf_event; sleep 0.5; done"
-    usual, *later = map(int, hv.machine.shell(counts).split())
-    result.finished = hv.finish(recorder)
-    assert max(later) > usual
+    def record_counting_events(seconds, *flags):
+        result = hv.next_result()
+        recorder = hv.start("record", *flags, "-o", result.path, "--", split, seconds)
+        counts = f"sleep 1; while [ -e /proc/{recorder.pid}/fd/0 ]; do "
+        counts += f"ls -l /proc/{recorder.pid}/fd 2>&1 | grep -c perf_event; sleep 0.5; done"
+        most = max(map(int, hv.machine.shell(counts).split()))
+        result.finished = hv.finish(recorder)
+        return result, most
+
+    _, usual = record_counting_events(2, "--stack-size", "64K")
+    result, later = record_counting_events(3.4)
+    assert later > usual > 0
     check_split(result, "hardware")
     assert {stack[0] for stack in result.stacks("--time", "2.4-3.2")} == {"_start"}
 
