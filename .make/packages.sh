@@ -42,10 +42,10 @@ group() {
     sanitizers) echo libclang-rt-dev ;;
     lint) echo clang-format clang-tidy shellcheck node-typescript gcc-mingw-w64-x86-64 libz-mingw-w64-dev ;;
     windows) echo gcc-mingw-w64-x86-64 libz-mingw-w64-dev uthash-dev libxxhash-dev xz-utils ;;
-    wine) echo wine wine64 clang lld tmux python3 python3-pytest python3-pytest-xdist ;;
+    wine) echo wine wine64 clang lld tmux python3 python3-pytest python3-pytest-xdist python3-zstandard ;;
     arm64)
         echo qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio python3 \
-            python3-pytest python3-pytest-xdist
+            python3-pytest python3-pytest-xdist python3-zstandard
         ;;
     *) echo "$1" ;;
     esac

@@ -1,12 +1,11 @@
 """What is kept between runs changes no answer, and stays the user's own."""
 
 import os
-import shutil
 
 import pytest
 
 from support import machine
-from support.workloads import SOURCES
+from support.workloads import SOURCES, require
 
 
 def entries(hv, kind=""):
@@ -16,9 +15,10 @@ def entries(hv, kind=""):
 @pytest.fixture
 def recording(hv):
     """A compile has enough call sites for their rules to be kept."""
-    machine.skip_without(shutil.which("perf"), "perf")
     hv.require_mode("timer")
-    flags = ["-q", "-o", "perf.data", "--no-buildid-cache", "--no-bpf-event", "-e", "cpu-clock", "-F", 999, "--call-graph", "dwarf"]
+    if hv.finish(hv.spawn(require("perf"), "stat", "-e", "cpu-clock:u", "true"), None).returncode:
+        pytest.skip("perf does not work here")
+    flags = ["-q", "-o", "perf.data", "--no-buildid-cache", "--no-bpf-event", "-e", "cpu-clock:u", "-F", 999, "--call-graph", "dwarf"]
     hv.finish(hv.spawn("perf", "record", *flags, "--", "g++", "-fsyntax-only", SOURCES / "regex.cpp"))
     return lambda: sorted(hv.run("export", "perf.data", "--format", "folded").stdout.splitlines())
 

@@ -137,7 +137,8 @@ def test_without_locked_memory_it_works_with_less_and_names_the_limit(hv, lives)
     user = ["setpriv", "--reuid=65533", "--regid=65533", "--clear-groups"] if as_nobody() else []
     result = hv.record("--", lives, "execed", under=["prlimit", "--memlock=0", *user])
     assert result.share("main", "after_exec") >= result.at_least(98)
-    assert "ulimit -l" in result.finished.stderr
+    # Without root, the tests beside this one may have taken the allowance.
+    assert ("ulimit -l" if user else "locked memory") in result.finished.stderr
 
 
 @pytest.mark.parametrize("outlasts_target", [False, True])

@@ -75,7 +75,8 @@ def test_frame_pointers_stand_in_for_the_copy_and_give_the_same_stacks(hv, workl
 
 
 def test_short_programs_are_sampled_in_bursts_and_keep_their_share(hv):
-    hv.require_mode("timer")
+    machine.need("timer")
+    machine.need("kernel")
     result = hv.record("--mode", "timer", "--", "sh", "-c", "for i in $(seq 3000); do /bin/true; done")
     report = result.report("--view", "processes", "--limit", 5000)
     assert any("in bursts" in notice["text"] for notice in report["notices"])

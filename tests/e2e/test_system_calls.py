@@ -54,7 +54,11 @@ def test_every_transfer_is_whole(hv, workloads, signals):
 @machine.needs("x86-64")
 def test_a_32_bit_programs_transfers_are_whole(hv, workloads):
     headers = "-idirafter/usr/include/x86_64-linux-gnu"
-    check_transfers(hv, workloads.build("transfers.c", "-m32", headers), "ignored", rounds=2)
+    try:
+        program = workloads.build("transfers.c", "-m32", headers)
+    except subprocess.CalledProcessError:
+        pytest.skip("gcc's 32-bit libraries are not installed")
+    check_transfers(hv, program, "ignored", rounds=2)
 
 
 def test_dd_copies_all_and_its_time_is_in_the_call(hv):

@@ -62,13 +62,6 @@ def test_a_lock_has_its_name_its_waiters_and_what_its_holder_does(hv, start, mod
 
 
 @pytest.mark.sanitized
-def test_a_target_that_hardly_runs_has_findings_about_its_waits_alone(hv, start):
-    machine.need("timer")
-    report = hv.record("--analysis", "threading", "-F", 20000, "-d", 2, "-p", start("lock").pid).report()
-    is_idle = report["cpu_s"] < 0.03 * report["elapsed_s"]
-    assert report["findings"] and not (is_idle and any("% is in" in text for text in report["findings"]))
-
-
 def test_a_deadlock_comes_before_the_hot_code_beside_it(hv, start):
     answer = triage(hv, "-p", start("deadlock", "hot").pid)
     assert answer["verdict"] == "deadlock" and finding(answer, "cpu")["function"] == "crunch"

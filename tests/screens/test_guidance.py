@@ -24,8 +24,9 @@ def test_the_summary_of_a_waiting_program_leads_with_its_waits(screen, hv):
     made.idle(900)
     view = screen("view", made.save(hv.folder / "waiting.hv"))
     dump = view.press("6")
+    assert "is in one function" not in dump
     assert dump.row("Top waits") < dump.row("Top hotspots")
-    assert view.press("Down", "Down").selected.split()[:3] == ["take_turn", "lock", "900ms"]
+    assert view.press("Down").selected.split()[:3] == ["take_turn", "lock", "900ms"]
     assert "Reason" in view.press("Enter")
 
 
