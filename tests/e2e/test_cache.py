@@ -18,7 +18,8 @@ def recording(hv):
     hv.require_mode("timer")
     if hv.finish(hv.spawn(require("perf"), "stat", "-e", "cpu-clock:u", "true"), None).returncode:
         pytest.skip("perf does not work here")
-    flags = ["-q", "-o", "perf.data", "--no-buildid-cache", "--no-bpf-event", "-e", "cpu-clock:u", "-F", 999, "--call-graph", "dwarf"]
+    flags = ["-q", "-o", "perf.data", "-N", "--no-bpf-event", "--user-callchains", "-e", "cpu-clock", "-F", 999]
+    flags += ["--call-graph", "dwarf"]
     hv.finish(hv.spawn("perf", "record", *flags, "--", "g++", "-fsyntax-only", SOURCES / "regex.cpp"))
     return lambda: sorted(hv.run("export", "perf.data", "--format", "folded").stdout.splitlines())
 
