@@ -30,7 +30,7 @@ static void start_naming(void *context)
 }
 
 struct import *import_open(FILE *file, struct bytes start, const char *name,
-                           const struct strings *symbol_dirs, struct error *error)
+                           const struct import_settings *settings, struct error *error)
 {
     const struct import_format *format = format_of(start);
     if (!format) {
@@ -39,9 +39,11 @@ struct import *import_open(FILE *file, struct bytes start, const char *name,
     }
     struct import *import = memory_allocate(1, format->size);
     *import = (struct import){format, .loop = loop_create()};
-    for (size_t i = 0; symbol_dirs && i < symbol_dirs->count; i++)
-        strings_add(&import->options.symbol_dirs, symbol_dirs->items[i]);
+    for (size_t i = 0; settings && i < settings->symbol_dirs.count; i++)
+        strings_add(&import->options.symbol_dirs, settings->symbol_dirs.items[i]);
     os_call_without_signals(start_naming, import);
+    if (import->recorder && settings && settings->skips_code)
+        recorder_skip_code(import->recorder);
     if ((import->recorder || error_no_threads(error)) &&
         format->open(import, file, start, name, error))
         return import;

@@ -2,16 +2,16 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/strings.h"
+#include "stream/options.h"
 
 struct import;
 
 #define IMPORT_START_SIZE 8
 bool import_recognises(struct bytes start);
-/* `start` has been read from the file already, and the file may be closed afterwards. The recorded
- * programs are also looked for in `symbol_dirs`, which may be NULL. */
+/* `start` has been read from the file already, and the file may be closed afterwards.
+ * `settings` may be NULL. */
 struct import *import_open(FILE *file, struct bytes start, const char *name,
-                           const struct strings *symbol_dirs, struct error *error);
+                           const struct import_settings *settings, struct error *error);
 /* Appends the next bytes of the stream. False at its end, when `damage` gets a cause if the file
  * was not whole. */
 bool import_receive(struct import *import, struct buffer *out, uint32_t timeout_ms,

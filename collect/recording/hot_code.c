@@ -16,7 +16,8 @@ static struct hot_frame *frame_of(struct hot_code *hot, uint32_t id)
 
 void hot_code_count(struct hot_code *hot, uint32_t innermost_frame)
 {
-    frame_of(hot, innermost_frame)->samples++;
+    if (!hot->is_off)
+        frame_of(hot, innermost_frame)->samples++;
     hot->samples++;
 }
 

@@ -13,6 +13,7 @@ struct hot_code {
     ARRAY(struct hot_frame) frames; /* By id. */
     uint64_t samples;
     uint64_t samples_at_fetch;
+    bool is_off;           /* No frame then counts as sampled. */
     size_t cold_functions; /* That were kept because their files are gone. */
 };
 

@@ -153,6 +153,11 @@ void recorder_set_reopener(struct recorder *recorder,
     recorder->reopen_context = context;
 }
 
+void recorder_skip_code(struct recorder *recorder)
+{
+    recorder->hot_code.is_off = true;
+}
+
 void recorder_fetch_code(struct recorder *recorder, uint32_t frame)
 {
     if (recorder->reopen && frame && frame < recorder->frames.count)

@@ -29,6 +29,8 @@ void recorder_name_again(struct recorder *recorder, uint32_t id);
 /* `reopen` is called before a module's code is read for the user, in case it is closed. */
 void recorder_set_reopener(struct recorder *recorder,
                            void (*reopen)(void *context, uint32_t module), void *context);
+/* The machine code of hot functions is then not read. */
+void recorder_skip_code(struct recorder *recorder);
 /* Asks for the machine code of the function that holds the frame. */
 void recorder_fetch_code(struct recorder *recorder, uint32_t frame);
 /* For a place in the code that is in no stack, such as a branch. */

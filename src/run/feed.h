@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "base/strings.h"
+#include "stream/options.h"
 
 struct link;
 
@@ -26,8 +26,8 @@ struct feed *feed_open_local(void);
 struct feed *feed_open_ssh(struct link *link, bool is_one_of_several);
 /* The same for a link that may stand for several hosts. It then saves one result for all. */
 struct feed *feed_open_remote(struct link *link);
-/* A result, a perf.data or an .etl file; "-" is standard input. `symbol_dirs` may be NULL. */
-struct feed *feed_open_file(const char *path, const struct strings *symbol_dirs,
+/* A result, a perf.data or an .etl file; "-" is standard input. `settings` may be NULL. */
+struct feed *feed_open_file(const char *path, const struct import_settings *settings,
                             struct error *error);
 /* The window of a flight recording. */
 struct feed *feed_open_window(const char *path, struct error *error);

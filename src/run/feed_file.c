@@ -67,10 +67,10 @@ static void imported_close(struct feed *feed)
 
 /* `start` has been read from the file already. The caller closes the file. */
 static struct feed *open_import(FILE *file, struct bytes start, const char *name,
-                                const struct strings *symbol_dirs, struct error *error)
+                                const struct import_settings *settings, struct error *error)
 {
     struct error refusal;
-    struct import *import = import_open(file, start, text_base_name(name), symbol_dirs, &refusal);
+    struct import *import = import_open(file, start, text_base_name(name), settings, &refusal);
     if (!import) {
         error_fill(error, ERROR_GENERAL, "cannot read %s: %s", name, refusal.cause);
         error_fill_remedy(error, "%s", refusal.remedy);
@@ -131,7 +131,7 @@ static bool is_recording(struct bytes start)
     return import_recognises(start) || stream_recognises(start);
 }
 
-struct feed *feed_open_file(const char *path, const struct strings *symbol_dirs,
+struct feed *feed_open_file(const char *path, const struct import_settings *settings,
                             struct error *error)
 {
     FILE *file = open_input(path, error);
@@ -158,7 +158,7 @@ struct feed *feed_open_file(const char *path, const struct strings *symbol_dirs,
     if (is_readable && !import_recognises(start))
         return &opened->feed;
     struct feed *feed =
-        is_readable ? open_import(opened->file, start, name, symbol_dirs, error) : NULL;
+        is_readable ? open_import(opened->file, start, name, settings, error) : NULL;
     file_close(&opened->feed);
     return feed;
 }

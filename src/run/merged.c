@@ -26,14 +26,14 @@ static uint64_t find_first_start(const struct strings *paths, struct error *erro
     return first_ns;
 }
 
-struct run *run_load_files(const struct strings *paths, const struct strings *symbol_dirs,
+struct run *run_load_files(const struct strings *paths, const struct import_settings *settings,
                            bool by_time, struct error *error)
 {
     by_time &= paths->count > 1;
     uint64_t first_unix_ns = by_time ? find_first_start(paths, error) : 0;
     if (by_time && !first_unix_ns)
         return NULL;
-    struct run *first = run_load_file(paths->count ? paths->items[0] : NULL, symbol_dirs, error);
+    struct run *first = run_load_file(paths->count ? paths->items[0] : NULL, settings, error);
     if (!first || paths->count < 2)
         return first;
     struct profile *merged = profile_create();
@@ -43,7 +43,7 @@ struct run *run_load_files(const struct strings *paths, const struct strings *sy
     profile_destroy(first->profile);
     first->profile = merged;
     for (size_t i = 1; ok && i < paths->count; i++) {
-        struct run *next = run_load_file(paths->items[i], symbol_dirs, error);
+        struct run *next = run_load_file(paths->items[i], settings, error);
         if (next)
             pipeline_compare_part(merged, next->profile);
         bool fits = next && merger_fits(merger, next->profile);

@@ -27,11 +27,11 @@ struct run *run_open_live(struct link *link)
     return run;
 }
 
-static struct run *open_path(const char *path, const struct strings *symbol_dirs,
+static struct run *open_path(const char *path, const struct import_settings *settings,
                              struct error *error)
 {
     struct feed *feed = window_recognises(path) ? feed_open_window(path, error)
-                                                : feed_open_file(path, symbol_dirs, error);
+                                                : feed_open_file(path, settings, error);
     if (!feed)
         return NULL;
     struct run *run = open_feed(feed);
@@ -39,16 +39,16 @@ static struct run *open_path(const char *path, const struct strings *symbol_dirs
     return run;
 }
 
-static struct run *open_newest(const struct strings *symbol_dirs, struct error *error)
+static struct run *open_newest(const struct import_settings *settings, struct error *error)
 {
     struct saved_results results = {0};
     results_list(&results);
     struct run *run = NULL;
     struct os_file_status status;
     if (results.files.count) {
-        run = open_path(results.files.items[0].path, symbol_dirs, error);
+        run = open_path(results.files.items[0].path, settings, error);
     } else if (os_file_status("perf.data", &status)) {
-        run = open_path("perf.data", symbol_dirs, error);
+        run = open_path("perf.data", settings, error);
     } else {
         error_fill(error, ERROR_GENERAL, "there is no result (*.hv) in this folder");
         error_fill_remedy(error, "Name a file, or make one with: hotview record -- COMMAND");
@@ -65,9 +65,10 @@ struct run *run_open_file(const char *path, struct error *error)
     return run;
 }
 
-struct run *run_load_file(const char *path, const struct strings *symbol_dirs, struct error *error)
+struct run *run_load_file(const char *path, const struct import_settings *settings,
+                          struct error *error)
 {
-    struct run *run = path ? open_path(path, symbol_dirs, error) : open_newest(symbol_dirs, error);
+    struct run *run = path ? open_path(path, settings, error) : open_newest(settings, error);
     while (run && run->feed)
         run_pump(run, 0, UINT32_MAX);
     if (run && !run->started) {

@@ -50,12 +50,13 @@ struct run *run_open_live(struct link *link);
 /* A saved result or a perf.data file, not yet read. NULL `path` means the newest result in the
  * current folder, or else its perf.data. One that is still being recorded is followed. */
 struct run *run_open_file(const char *path, struct error *error);
-/* The same, read to its end. Fails unless at least the start of a result could be read. The
- * programs of a perf.data file are also looked for in `symbol_dirs`. */
-struct run *run_load_file(const char *path, const struct strings *symbol_dirs, struct error *error);
+/* The same, read to its end. Fails unless at least the start of a result could be read.
+ * `settings` may be NULL. */
+struct run *run_load_file(const char *path, const struct import_settings *settings,
+                          struct error *error);
 /* Several results as one run, read to their ends. With `by_time` they keep their own times, and
  * otherwise follow each other. With one path or none, it is run_load_file(). */
-struct run *run_load_files(const struct strings *paths, const struct strings *symbol_dirs,
+struct run *run_load_files(const struct strings *paths, const struct import_settings *settings,
                            bool by_time, struct error *error);
 /* Finishes a live result first, and ends a launched program that still runs. */
 void run_close(struct run *run);

@@ -35,6 +35,12 @@ extern const char *const frames_names[], *const mode_names[], *const memory_meth
             "show these frames: mixed, language (such as Python), native or all", frames_names     \
     }
 
+/* For reading another tool's recording. */
+struct import_settings {
+    struct strings symbol_dirs; /* Borrowed. Its programs are also looked for there. */
+    bool skips_code;            /* Nobody will look at the assembly. */
+};
+
 struct options {
     /* The target: exactly one of these. */
     struct strings command;

@@ -36,7 +36,9 @@ static uint64_t take_address(char **text)
 void kernel_symbols_parse(struct symbol_table *table, char *text)
 {
     struct id_map namesakes = {0};
-    id_map_reserve(&namesakes, strlen(text) / USUAL_LINE_SIZE);
+    size_t expected = strlen(text) / USUAL_LINE_SIZE;
+    id_map_reserve(&namesakes, expected * 2 / 3);
+    array_reserve(&table->symbols, expected * 5 / 4);
     for (char *after; (after = strsep(&text, "\n"));) {
         uint64_t address = take_address(&after);
         if (!address || strnlen(after, 4) < 4)

@@ -64,6 +64,7 @@ void symbol_table_sort(struct symbol_table *table)
 {
     sort_symbols(table->symbols.items, table->symbols.count);
     range_index_free(&table->index);
+    array_reserve(&table->index.ranges, table->symbols.count);
     const struct symbol *symbols = table->symbols.items;
     uint64_t covered = 0;
     for (size_t i = 0, next = 0; i < table->symbols.count; i = next) {

@@ -26,8 +26,8 @@ void report_input_note_hidden(const struct report_input *input, const struct ids
 bool report_input_open(struct report_input *input, const struct strings *paths,
                        const struct filter_options *options, struct error *error)
 {
-    *input = (struct report_input){
-        run_load_files(paths, &options->symbol_dirs, options->by_time, error)};
+    struct import_settings settings = {options->symbol_dirs, input->skips_code};
+    *input = (struct report_input){run_load_files(paths, &settings, options->by_time, error)};
     if (!input->run)
         return false;
     struct profile *profile = input->run->profile;

@@ -9,6 +9,7 @@
 struct report_input {
     struct run *run;
     struct selection *selection;
+    bool skips_code; /* May be set before it is opened; as in struct import_settings. */
 };
 
 /* With no paths, the newest result in the folder. Close the input even after a failure. */

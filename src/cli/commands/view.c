@@ -39,7 +39,7 @@ static bool show(const struct strings *paths, const struct filter_options *filte
         struct run *run = run_open_file(paths->count ? paths->items[0] : NULL, error);
         return run && app_run_saved(run, &(struct filter){0}, NULL, options, error);
     }
-    struct report_input input;
+    struct report_input input = {0};
     bool shown = report_input_open(&input, paths, filter_options, error) &&
                  view_input(&input, NULL, options, error);
     report_input_close(&input);
