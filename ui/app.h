@@ -20,3 +20,12 @@ bool app_run_live(const struct options *options, struct error *error);
  * showing a result matter. With a baseline, which may be NULL, it opens on their differences. */
 bool app_run_saved(struct run *run, const struct filter *filter, const struct baseline *baseline,
                    const struct options *options, struct error *error);
+
+struct listed_key {
+    const char *title; /* Of the group that starts with it; or NULL. */
+    const char *names; /* Several are joined as Markdown's code is: a`, `b */
+    const char *help;
+};
+
+/* For the reference. In key_list.c. */
+void app_list_keys(void (*put)(struct listed_key key));

@@ -143,6 +143,16 @@ TEST(steady_shallow_stacks_get_a_short_copy_until_one_is_cut)
     assert_gear(PERF_GEAR_USUAL);
 }
 
+TEST(counters_are_not_changed_in_the_first_two_seconds)
+{
+    pace.depth.skips_early_guess = true;
+    behave((struct behaviour){.stack_size = 400}, 2 * TICKS_A_SECOND - 1);
+    assert_int_equal(set.sources.count, 1);
+    behave((struct behaviour){.stack_size = 400}, TICKS_A_SECOND);
+    assert_gear(PERF_GEAR_SHALLOW);
+    assert_int_equal(latest_size(), 1024);
+}
+
 TEST(an_early_guess_that_is_outgrown_gets_one_more_try)
 {
     behave((struct behaviour){.stack_size = 400}, 5);
@@ -291,6 +301,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(
             a_short_copy_for_go_keeps_the_frame_pointers_that_lead_to_its_other_stack, set_up,
             tear_down),
+        cmocka_unit_test_setup_teardown(counters_are_not_changed_in_the_first_two_seconds, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(a_new_thread_or_library_brings_the_long_copy_back_at_once,
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_copy_stays_long_where_a_region_may_open_without_warning,

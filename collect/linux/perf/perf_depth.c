@@ -54,15 +54,15 @@ bool perf_depth_is_steady(struct perf_depth *depth, uint64_t time_ns)
     depth->tick_ns = time_ns;
     depth->has_changed = false;
     depth->recent_samples = 0;
-    return depth->steady_ns >= stages[0].steady_ns;
+    return depth->steady_ns >= stages[depth->skips_early_guess].steady_ns;
 }
 
 bool perf_depth_add_copy(struct perf_depth *depth, uint32_t usual_size)
 {
-    size_t count = depth->copy_count;
-    if (count == SHORT_COPY_LIMIT || depth->steady_ns < stages[count].steady_ns)
+    size_t count = depth->copy_count, stage = count || depth->skips_early_guess;
+    if (count == SHORT_COPY_LIMIT || depth->steady_ns < stages[stage].steady_ns)
         return false;
-    struct short_copy copy = {stages[count].smallest_size, .has_chain = depth->needs_chain};
+    struct short_copy copy = {stages[stage].smallest_size, .has_chain = depth->needs_chain};
     while (copy.size <= LARGEST_SIZE && copy.size / 2 < depth->deepest)
         copy.size *= 2;
     if (!count && !depth->has_chain_failed && !depth->needs_chain &&

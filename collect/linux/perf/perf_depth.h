@@ -16,8 +16,10 @@ struct short_copy {
     bool has_cut;
 };
 
-/* Starts zeroed. */
+/* Starts zeroed but for the first. */
 struct perf_depth {
+    /* A new counter takes some milliseconds to find its rate, which would show in a short run. */
+    bool skips_early_guess;
     struct short_copy copies[SHORT_COPY_LIMIT]; /* An early guess, and a closer one. */
     size_t copy_count;
     uint64_t deepest; /* The most that any stack of the run has needed. */

@@ -462,6 +462,7 @@ struct sampler *perf_sampler_open(struct capture *capture, struct loop *loop, bo
     perf->capture = capture;
     perf->pace = (struct perf_pace){&perf->sampler, capture, &perf->set, &perf->readers, loop};
     perf->pace.awaits_exec = awaits_exec;
+    perf->pace.depth.skips_early_guess = capture->plan->mode == MODE_HARDWARE;
     perf->layout.threads = (struct perf_threads){&perf->pace, loop};
     perf->scales = (struct perf_scales){capture, &perf->plan, &perf->set};
     perf->clock_offset_ns = read_clock_offset();

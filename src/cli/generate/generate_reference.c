@@ -1,8 +1,8 @@
 /* docs/reference.md, from the tables of commands, options and keys. */
 #include "cli/generate/generate.h"
 
+#include "app.h"
 #include "cli/option_groups.h"
-#include "toolkit/keymap.h"
 
 #include <ctype.h>
 
@@ -63,23 +63,11 @@ static void put_command(const struct subcommand *command)
         printf("\n```text\n%s\n```\n", command->details);
 }
 
-static void put_binding(enum action action)
+static void put_key(struct listed_key key)
 {
-    bool is_pair = action + 1 < ACTION_COUNT && !keymap_binding(action + 1)->help;
-    struct buffer keys = {0};
-    buffer_append_string(&keys, keymap_name(action).text);
-    if (is_pair)
-        buffer_format(&keys, "`, `%s", keymap_name(action + 1).text);
-    const char *between = "` or `";
-    for (enum action each = action; each <= action + is_pair; each++) {
-        if (keymap_binding(each)->keys[1]) {
-            buffer_format(&keys, "%s%s", between,
-                          keymap_key_name(keymap_binding(each)->keys[1]).text);
-            between = "`, `";
-        }
-    }
-    put_row(buffer_string(&keys), keymap_binding(action)->help);
-    buffer_free(&keys);
+    if (key.title)
+        put_heading("Key", key.title);
+    put_row(key.names, key.help);
 }
 
 static void put_keys(void)
@@ -87,12 +75,7 @@ static void put_keys(void)
     puts("\n## Keys\n\n`?` lists those that work where you are. [The terminal interface](ui.md) "
          "and\n"
          "[Views](views.md) say more about them.");
-    for (enum key_group group = KEYS_MOVE; group <= KEYS_GENERAL; group++) {
-        put_heading("Key", keymap_group_title(group));
-        for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++)
-            if (keymap_binding(action)->group == group && keymap_binding(action)->help)
-                put_binding(action);
-    }
+    app_list_keys(put_key);
 }
 
 static void put_entries(const char *title, const char *term, const struct explained *entries)
