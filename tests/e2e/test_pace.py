@@ -1,5 +1,6 @@
 """Sampling that fits itself to the target: the size of the stack copy, and the rate."""
 
+import contextlib
 import os
 import platform
 import re
@@ -23,7 +24,11 @@ def diver(hv, workloads):
 
 
 def open_events(pid):
-    return sum("perf_event" in os.path.realpath(fd) for fd in Path(f"/proc/{pid}/fd").iterdir())
+    count = 0
+    for fd in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            count += "perf_event" in os.readlink(fd)
+    return count
 
 
 def sample_count(collection):
@@ -32,8 +37,9 @@ def sample_count(collection):
 
 def attach_until_the_copy_is_short(hv, target, **options):
     """The short copy has events of its own, which are switched on a tick after they are opened."""
-    collection = Collection(hv, "--mode", "timer", *DENSE, "-p", target.pid, **options)
+    collection = Collection(hv, "--mode", "timer", *DENSE, "--paused", "-p", target.pid, **options)
     before = open_events(collection.process.pid)
+    collection.ctl("resume")
     wait_for(lambda: open_events(collection.process.pid) > before, "the short copy")
     collection.wait_for_samples(sample_count(collection) + 1000)
     return collection
