@@ -66,7 +66,11 @@ def test_a_target_that_goes_deep_gets_the_whole_copy_back_and_the_cut_is_stated(
     result = collection.finish()
     report = result.report()
     [stated] = re.findall(CUT, " ".join(notice["text"] for notice in report["notices"]))
-    assert int(stated.replace(",", "")) == report["truncated_samples"] > 40
+    # A sample without a user stack, as at the exit, is truncated too, but not by the short copy.
+    causes = {stack: share for stack, share in result.stacks().items() if stack[0] == "[truncated]"}
+    cut_percent = sum(share for stack, share in causes.items() if "descend" in stack)
+    assert 40 < int(stated.replace(",", "")) <= report["truncated_samples"]
+    assert int(stated.replace(",", "")) == pytest.approx(cut_percent / 100 * report["samples"], abs=3)
     assert result.share("main", "descend") > 0.5 * result.share("deep") > 0
 
 

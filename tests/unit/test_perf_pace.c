@@ -153,6 +153,15 @@ TEST(counters_are_not_changed_in_the_first_two_seconds)
     assert_int_equal(latest_size(), 1024);
 }
 
+TEST(a_lull_just_after_the_short_copy_is_opened_does_not_rule_it_out)
+{
+    behave((struct behaviour){.stack_size = 400}, 2);
+    assert_int_equal(set.sources.count, 2);
+    behave((struct behaviour){0}, 1);
+    behave((struct behaviour){.stack_size = 400}, 3);
+    assert_gear(PERF_GEAR_SHALLOW);
+}
+
 TEST(an_early_guess_that_is_outgrown_gets_one_more_try)
 {
     behave((struct behaviour){.stack_size = 400}, 5);
@@ -303,6 +312,8 @@ int main(void)
             tear_down),
         cmocka_unit_test_setup_teardown(counters_are_not_changed_in_the_first_two_seconds, set_up,
                                         tear_down),
+        cmocka_unit_test_setup_teardown(
+            a_lull_just_after_the_short_copy_is_opened_does_not_rule_it_out, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_new_thread_or_library_brings_the_long_copy_back_at_once,
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_copy_stays_long_where_a_region_may_open_without_warning,

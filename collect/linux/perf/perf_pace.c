@@ -187,9 +187,9 @@ static bool may_shorten_copy(const struct perf_pace *pace)
 static enum perf_gear choose_shallow_gear(struct perf_pace *pace, uint64_t time_ns)
 {
     struct perf_depth *depth = &pace->depth;
-    bool is_steady = perf_depth_is_steady(depth, time_ns);
     /* A thread that was born while the events were opened may have none of them. */
-    pace->lacks_shallow_gear |= pace->is_shallow_gear_new && !is_steady;
+    pace->lacks_shallow_gear |= pace->is_shallow_gear_new && depth->has_changed;
+    bool is_steady = perf_depth_is_steady(depth, time_ns);
     pace->is_shallow_gear_new = false;
     if (!is_steady || !may_shorten_copy(pace))
         return PERF_GEAR_USUAL;
