@@ -89,9 +89,9 @@ uint32_t capture_record_frame(struct capture *capture, struct frame_key key);
 struct call_stack capture_sample(struct capture *capture, struct raw_sample sample);
 /* At the end: says how many precise samples are not shown at their own address. */
 void capture_tell_of_skid(const struct capture *capture, const char *remedy);
-/* With --check-unwinding: whether the two ways have given different stacks. */
 /* Whether the first `size` bytes of the copy give the callers that the latest walk did. */
 bool capture_is_same_from_less(struct capture *capture, struct thread *thread,
                                struct snapshot snapshot, size_t size, struct call_stack stack);
+/* With --check-unwinding: whether the two ways have given different stacks. */
 bool capture_has_failed(const struct capture *capture, struct error *error);
 void capture_free(struct capture *capture);
