@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from support import bounds
-from support.hotview import as_nobody
+from support import bounds, machine
+from support.hotview import as_nobody, stop_and_continue
 from support.collection import Collection, both_modes
 
 # The pace is 4 ms or quicker, but a busy machine holds some looks up.
@@ -52,6 +52,21 @@ def test_a_thread_that_sleeps_throughout_waits_for_the_collected_time_only(hv, m
     report = result.report()
     assert rows[0]["reason"] == "sleep"
     assert rows[0]["wait_s"] == pytest.approx(report["elapsed_s"] - report["paused_s"], abs=0.05)
+
+
+@both_modes
+def test_waits_that_a_stop_has_broken_off_keep_their_reasons(hv, workloads, mode):
+    hv.require_mode(mode)
+    machine.need("attach")
+    target = hv.spawn(workloads.build("timed_waits.c"))
+    target.stdout.readline()
+    stop_and_continue(target.pid)
+    rows, _ = waits(hv.record("--mode", mode, "--analysis", "threading", "-d", 0.5, "-p", target.pid))
+    assert {(row["function"], row["reason"], row["holder_tid"]) for row in rows if row["function"] != "main"} == {
+        ("naps", "sleep", 0),
+        ("watches", "poll", 0),
+        ("queues", "lock", target.pid),
+    }
 
 
 def record_waits(hv, mode, *command, user="nobody"):

@@ -44,6 +44,14 @@ def process_state(pid):
         return None
 
 
+def stop_and_continue(pid):
+    """Once all its threads sleep. They then sleep on, as they do after a debugger or `docker pause`."""
+    states = lambda: {process_state(int(tid)) for tid in os.listdir(f"/proc/{pid}/task")}
+    for state, number in ("S", signal.SIGSTOP), ("T", signal.SIGCONT), ("S", 0):
+        wait_for(lambda: states() == {state}, f"every thread in state {state}")
+        os.kill(pid, number)
+
+
 def as_nobody():
     """A prefix for a command that is to run unprivileged."""
     if os.geteuid() != 0:

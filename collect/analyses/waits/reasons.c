@@ -124,6 +124,25 @@ bool wait_reasons_vary(const struct system_call *call)
     return call->number == SYS_futex || (reason != WAIT_IO && reason != WAIT_CHILD);
 }
 
+/* A poll, a nap or a futex with a time limit that a stop has broken off goes on under another
+ * number, with its arguments still in the registers. The function that it sleeps in tells which it
+ * is. A nap's own functions are hidden, and some kernels give 0 for all. */
+static int64_t find_resumed_call(uint32_t pid, uint32_t tid)
+{
+    struct buffer text = {0};
+    procfs_read(&text, "/proc/%" PRIu32 "/task/%" PRIu32 "/wchan", pid, tid);
+    const char *function = buffer_string(&text);
+    int64_t number = SYS_restart_syscall;
+    if (strstr(function, "futex"))
+        number = SYS_futex;
+    else if (strstr(function, "poll"))
+        number = SYS_ppoll;
+    else if (*function && *function != '0')
+        number = SYS_nanosleep;
+    buffer_free(&text);
+    return number;
+}
+
 bool system_calls_read(uint32_t pid, uint32_t tid, struct system_call *call)
 {
     struct buffer text = {0};
@@ -140,5 +159,7 @@ bool system_calls_read(uint32_t pid, uint32_t tid, struct system_call *call)
         return false;
     *call = (struct system_call){(int64_t)numbers[0], {0}, numbers[count - 2], numbers[count - 1]};
     memcpy(call->arguments, numbers + 1, (count - 3) * sizeof *numbers);
+    if (call->number == SYS_restart_syscall)
+        call->number = find_resumed_call(pid, tid);
     return true;
 }
