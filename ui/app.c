@@ -37,6 +37,7 @@ struct app {
     bool is_out_of_order;
     bool was_told_to_stop;
     uint64_t updated_ns;
+    uint64_t update_start_cpu_ns; /* 0 once the update has been drawn. */
     uint64_t update_cost_ns;
     uint64_t key_ns;
     uint64_t ordered_ns;
@@ -242,7 +243,7 @@ static void update(struct app *app)
     export_when_finished(app);
     if (state_count != session->profile->states.count)
         session->expects_answer_until_ns = 0;
-    uint64_t start_cpu_ns = os_thread_cpu_ns();
+    app->update_start_cpu_ns = os_thread_cpu_ns();
     if (generation != session->profile->generation || !session->run->feed) {
         session_update(session);
         /* The order of the first samples is chance, and no order is kept for long. */
@@ -255,7 +256,6 @@ static void update(struct app *app)
     }
     if (session->run->started)
         view_refresh(view);
-    app->update_cost_ns = os_thread_cpu_ns() - start_cpu_ns;
 }
 
 static void expire(struct app *app, uint64_t now_ns)
@@ -351,6 +351,10 @@ static bool loop(struct app *app, struct error *error)
         view_free_closed(app->session);
         if (app->needs_drawing)
             draw(app, view);
+        /* With the drawing, since a pane builds what it shows when it is drawn. */
+        if (app->update_start_cpu_ns)
+            app->update_cost_ns = os_thread_cpu_ns() - app->update_start_cpu_ns;
+        app->update_start_cpu_ns = 0;
         if (app->session->sequel && app->session->run->finished)
             continue;
 

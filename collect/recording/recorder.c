@@ -20,8 +20,7 @@ struct frame {
 };
 
 struct stack {
-    uint32_t frame;       /* The innermost. */
-    uint32_t first_child; /* Most stacks have one at most, which is found without hashing. */
+    uint32_t frame; /* The innermost. */
     uint32_t parent;
 };
 
@@ -47,7 +46,7 @@ struct recorder {
     ARRAY(struct recorded_module) modules;
     ARRAY(struct frame) frames;
     ARRAY(struct stack) stacks;
-    struct id_map later_children; /* By parent and frame. */
+    struct id_map later_children; /* By parent and frame, but for one that follows its parent. */
     struct id_map frame_by_call;  /* By the frames of the caller and of the folded code. */
     ARRAY(struct folded_stack) folded_stacks;
     uint32_t unknown_module;
@@ -211,15 +210,20 @@ static void ask_for_callee(struct recorder *recorder, uint32_t id)
         array_push(&recorder->folded_stacks, (struct folded_stack){id, *frame});
 }
 
+/* Most stacks have one child, which came right after them, and so is found without hashing. */
 static uint32_t stack_above(struct recorder *recorder, uint32_t parent, uint32_t frame)
 {
-    uint32_t *slot = &recorder->stacks.items[parent].first_child;
-    if (*slot && recorder->stacks.items[*slot].frame != frame)
-        slot = id_map_slot(&recorder->later_children, id_map_pair(parent, frame));
-    if (*slot)
-        return *slot;
-    uint32_t id = *slot = (uint32_t)recorder->stacks.count;
-    array_push(&recorder->stacks, (struct stack){frame, .parent = parent});
+    uint32_t id = (uint32_t)recorder->stacks.count;
+    if (parent + 1 < id) {
+        const struct stack *next = &recorder->stacks.items[parent + 1];
+        if (next->parent == parent && next->frame == frame)
+            return parent + 1;
+        uint32_t *slot = id_map_slot(&recorder->later_children, id_map_pair(parent, frame));
+        if (*slot)
+            return *slot;
+        *slot = id;
+    }
+    array_push(&recorder->stacks, (struct stack){frame, parent});
     sink_put(recorder->sink, RECORD(STACK, stack, id, parent, frame));
     if (recorder->frames.items[frame].is_folded)
         ask_for_callee(recorder, id);

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -14,10 +15,15 @@ struct id_map_slot {
     bool used;
 };
 
-static struct id_map_slot *find(const struct id_map *map, uint64_t key)
+static size_t home_of(const struct id_map *map, uint64_t key)
+{
+    return (size_t)XXH3_64bits(&key, sizeof key) & (map->capacity - 1);
+}
+
+static inline struct id_map_slot *find(const struct id_map *map, uint64_t key)
 {
     size_t mask = map->capacity - 1;
-    size_t index = (size_t)XXH3_64bits(&key, sizeof key) & mask;
+    size_t index = home_of(map, key);
     while (map->slots[index].used && map->slots[index].key != key)
         index = (index + 1) & mask;
     return &map->slots[index];
@@ -42,6 +48,12 @@ void id_map_reserve(struct id_map *map, size_t more)
 uint32_t id_map_get(const struct id_map *map, uint64_t key)
 {
     return map->capacity ? find(map, key)->id : 0;
+}
+
+void id_map_prefetch(const struct id_map *map, uint64_t key)
+{
+    if (map->capacity)
+        __builtin_prefetch(&map->slots[home_of(map, key)]);
 }
 
 uint32_t *id_map_slot(struct id_map *map, uint64_t key)
@@ -71,6 +83,13 @@ struct id_map id_map_copy(const struct id_map *map)
 {
     return (struct id_map){memory_copy(map->slots, map->capacity * sizeof *map->slots), map->count,
                            map->capacity};
+}
+
+void id_map_clear(struct id_map *map)
+{
+    if (map->count)
+        memset(map->slots, 0, map->capacity * sizeof *map->slots);
+    map->count = 0;
 }
 
 void id_map_free(struct id_map *map)

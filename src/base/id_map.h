@@ -21,9 +21,13 @@ uint32_t id_map_get(const struct id_map *map, uint64_t key);
 /* The key's id, 0 if new, for the caller to read or set. Valid until the next call. Setting it to
  * 0 forgets the key. */
 uint32_t *id_map_slot(struct id_map *map, uint64_t key);
+/* For a key that will be wanted soon, in a map too large for the processor's cache. */
+void id_map_prefetch(const struct id_map *map, uint64_t key);
 /* Makes room for so many more keys at once. */
 void id_map_reserve(struct id_map *map, size_t more);
 /* Each id and its key in turn, and then 0. `position` starts at 0. */
 uint32_t id_map_next(const struct id_map *map, size_t *position, uint64_t *key);
 struct id_map id_map_copy(const struct id_map *map);
+/* Forgets every key, and keeps the room. */
+void id_map_clear(struct id_map *map);
 void id_map_free(struct id_map *map);

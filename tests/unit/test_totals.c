@@ -286,6 +286,8 @@ static void check_trees(const struct selection *selection, const struct expected
     check_tree(&tree, expected->whole, function);
     uint32_t node = tree_find_child(&tree, TREE_ROOT, function);
     assert_int_equal(node == TREE_ROOT ? 0 : tree.nodes.items[node].total, self);
+    assert_int_equal(node != TREE_ROOT && tree.nodes.items[node].has_children,
+                     hotspots_have_callers(selection, &(struct hotspot){function, self}));
     tree_free(&tree);
 }
 
@@ -369,6 +371,66 @@ TEST(every_view_agrees_with_a_plain_count)
         end_world(&world);
     }
     assert_true(rounds_with_weight > SEEDS * ROUNDS / 2);
+}
+
+/* Stacks and names keep coming, and the filter stays, as in a live view that is left alone. */
+TEST(weights_that_follow_the_run_agree_with_a_plain_count)
+{
+    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+        struct world world = {seed};
+        start_world(&world);
+        struct selection *selection = selection_create(world.profile);
+        struct filter filter = {.event = seed % 2};
+        if (seed % 3 == 0)
+            filter_exclude(&filter, world.profile, GROUP_THREAD, 1);
+        for (int round = 0; round < 2 * ROUNDS; round++) {
+            grow_world(&world);
+            selection_update(selection, &filter);
+            struct expected expected = count_all(&world, &filter);
+            assert_int_equal(selection_measure(selection)->total, expected.whole);
+            check_hotspots(selection, &expected);
+            check_trees(selection, &expected,
+                        3 + below(&world, world.profile->functions.count - 3));
+        }
+        filter_free(&filter);
+        selection_destroy(selection);
+        end_world(&world);
+    }
+}
+
+/* Long enough for the store to keep sums of groups of samples, which a column may hold whole. */
+TEST(a_long_timeline_agrees_with_a_plain_count)
+{
+    struct world world = {1};
+    start_world(&world);
+    while (world.profile->events.items[0].samples.all.count < 8 * SAMPLE_GROUP_SIZE)
+        grow_world(&world);
+    struct selection *selection = selection_create(world.profile);
+    struct filter filter = {0};
+    for (uint32_t columns = 1; columns <= 5; columns++) {
+        if (columns == 2)
+            filter_exclude(&filter, world.profile, GROUP_THREAD, 2);
+        if (columns == 3)
+            filter_zoom_time(&filter,
+                             (struct span){world.now_ns / 5 / TICK_NS * TICK_NS, SPAN_OPEN});
+        selection_update(selection, &filter);
+        struct timeline timeline = {0};
+        timeline_build(&timeline, selection, (struct span){0, world.now_ns}, columns);
+        uint64_t weights[5] = {0};
+        array_each (sample, &world.samples) {
+            uint64_t column = (sample->time_ns + TICK_NS - 1) / timeline.column_ns;
+            if (!sample->event && column < columns && (columns < 2 || sample->thread != 2) &&
+                time_passes(world.profile, &filter, sample->time_ns))
+                weights[column] += sample->weight;
+        }
+        for (uint32_t column = 0; column < columns; column++)
+            assert_float_equal(timeline.all[column].cpus,
+                               (float)weights[column] / (float)timeline.column_ns, 1e-7F);
+        timeline_free(&timeline);
+    }
+    filter_free(&filter);
+    selection_destroy(selection);
+    end_world(&world);
 }
 
 static struct profile *merge_twice(const struct profile *profile)
@@ -471,6 +533,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_view_agrees_with_a_plain_count),
+        cmocka_unit_test(weights_that_follow_the_run_agree_with_a_plain_count),
+        cmocka_unit_test(a_long_timeline_agrees_with_a_plain_count),
         cmocka_unit_test(a_profile_merged_with_itself_has_twice_of_every_function),
         cmocka_unit_test(arbitrary_records_are_refused_or_leave_a_sound_store),
     };

@@ -46,7 +46,7 @@ static struct tally self_of(const struct selection *selection, size_t event, con
     struct tally sum = {0};
     for (size_t path = 1; path < paths->parents.count; path++)
         if (check_is_function(selection->profile, paths->functions.items[path], name))
-            tally_add(&sum, selection->events[event].self.of.items[path]);
+            tally_add(&sum, sparse_tallies_get(&selection->events[event].self, path));
     return sum;
 }
 

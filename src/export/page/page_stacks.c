@@ -139,7 +139,7 @@ static void put_cells(struct json *json, const struct export_source *source, str
                        (struct cell){path, step,
                                      source->changes
                                          ? source->changes->paths.items[path].self[step]
-                                         : selection->layer->self.of.items[path].weight});
+                                         : selection_path_tally(selection, path).weight});
     json_put_bool(json, "isComparison", source->changes);
     json_put_string(json, "unit", measure->unit->pprof_unit);
     json_put_number(json, "scale", measure->unit->folded_divisor, 0);

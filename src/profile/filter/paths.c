@@ -2,31 +2,43 @@
 
 #include "profile/store/runtimes.h"
 
+#define LOOKAHEAD 16
+
 static uint32_t add_path(struct paths *paths, uint32_t parent, uint32_t function)
 {
     array_push(&paths->parents, parent);
     array_push(&paths->functions, function);
-    array_push(&paths->first_children, 0);
     return (uint32_t)paths->parents.count - 1;
 }
 
-/* Most paths have one child at most, which is found without hashing. */
+/* Most paths have one child, which came right after them, and so is found without hashing. */
+static bool comes_next(const struct paths *paths, uint32_t parent, uint32_t function)
+{
+    return parent + 1 < paths->parents.count && paths->parents.items[parent + 1] == parent &&
+           paths->functions.items[parent + 1] == function;
+}
+
+uint32_t paths_find(const struct paths *paths, uint32_t parent, uint32_t function)
+{
+    return comes_next(paths, parent, function)
+               ? parent + 1
+               : id_map_get(&paths->by_parent_and_function, id_map_pair(parent, function));
+}
+
 static uint32_t path_to(struct paths *paths, uint32_t parent, uint32_t function)
 {
-    uint32_t *slot = &paths->first_children.items[parent];
-    if (*slot && paths->functions.items[*slot] != function)
-        slot = id_map_slot(&paths->by_parent_and_function, id_map_pair(parent, function));
-    if (*slot)
-        return *slot;
-    *slot = (uint32_t)paths->parents.count;
-    return add_path(paths, parent, function);
+    if (parent + 1 == paths->parents.count)
+        return add_path(paths, parent, function);
+    if (comes_next(paths, parent, function))
+        return parent + 1;
+    uint32_t *slot = id_map_slot(&paths->by_parent_and_function, id_map_pair(parent, function));
+    return *slot = *slot ? *slot : add_path(paths, parent, function);
 }
 
 static void start_over(struct paths *paths)
 {
-    id_map_free(&paths->by_parent_and_function);
-    paths->parents.count = paths->functions.count = paths->first_children.count = 0;
-    paths->of_stack.count = 0;
+    id_map_clear(&paths->by_parent_and_function);
+    paths->parents.count = paths->functions.count = 0;
     if (!paths->outermost)
         paths->outermost = memory_allocate(1, sizeof *paths->outermost);
     paths->outermost->of.count = 0;
@@ -144,7 +156,7 @@ static uint32_t fold_stack(struct paths *paths, const struct profile *profile, s
     return own.path;
 }
 
-void paths_update(struct paths *paths, const struct profile *profile, const struct filter *filter)
+size_t paths_check(struct paths *paths, const struct profile *profile, const struct filter *filter)
 {
     bool same = flags_replace(&paths->hidden_modules, find_hidden_modules(profile, filter)) &&
                 paths->no_inlines == filter->no_inlines;
@@ -154,13 +166,28 @@ void paths_update(struct paths *paths, const struct profile *profile, const stru
     for (; paths->renames_seen < profile->renamed_stacks.count; paths->renames_seen++)
         sound = MIN(sound, profile->renamed_stacks.items[paths->renames_seen]);
     /* When most must be done again anyway, starting over also sheds the unused paths. */
-    if (sound <= paths->of_stack.count / 2)
-        start_over(paths);
-    else
-        paths->of_stack.count = sound;
+    return sound <= paths->of_stack.count / 2 ? 0 : sound;
+}
 
+/* Where a stack that is to come branches off, its path will be looked for in the map. */
+static void prefetch_path(const struct paths *paths, const struct profile *profile, size_t id)
+{
+    const struct stack *stack =
+        &profile->stacks.items[MIN(id + LOOKAHEAD, profile->stacks.count - 1)];
+    if (stack->parent < id)
+        id_map_prefetch(&paths->by_parent_and_function,
+                        id_map_pair(paths->of_stack.items[stack->parent],
+                                    profile_holder_of(profile, stack->frame)));
+}
+
+void paths_update(struct paths *paths, const struct profile *profile, size_t kept_count)
+{
+    paths->of_stack.count = kept_count;
+    if (!kept_count)
+        start_over(paths);
     for (size_t id = paths->of_stack.count; id < profile->stacks.count; id++) {
         const struct stack *stack = &profile->stacks.items[id];
+        prefetch_path(paths, profile, id);
         uint32_t path = paths->frames == FRAMES_ALL ? 0 : fold_stack(paths, profile, id);
         if (!paths_fold(paths, profile, (uint32_t)id)) {
             uint32_t above = paths->of_stack.items[stack->parent];
@@ -177,7 +204,6 @@ struct paths paths_copy(const struct paths *paths)
     array_detach(&copy.parents);
     array_detach(&copy.functions);
     array_detach(&copy.of_stack);
-    array_detach(&copy.first_children);
     array_detach(&copy.hidden_modules.of);
     copy.outermost = memory_copy(paths->outermost, sizeof *paths->outermost);
     array_detach(&copy.outermost->of);
@@ -192,7 +218,6 @@ void paths_free(struct paths *paths)
     array_free(&paths->parents);
     array_free(&paths->functions);
     array_free(&paths->of_stack);
-    array_free(&paths->first_children);
     array_free(&paths->hidden_modules.of);
     if (paths->outermost)
         array_free(&paths->outermost->of);

@@ -24,8 +24,7 @@ struct paths {
 
     bool no_inlines;
     struct flags hidden_modules;
-    ARRAY(uint32_t) first_children;
-    struct id_map by_parent_and_function; /* The other children. */
+    struct id_map by_parent_and_function; /* But for a child whose id follows its parent's. */
     size_t renames_seen;
     struct flags *outermost; /* Read it through paths_outermost(). */
 
@@ -35,8 +34,13 @@ struct paths {
     ARRAY(struct folded_stack) folded;
 };
 
+/* The first half of an update. Returns how many stacks will keep their paths; with 0, no path keeps
+ * its id. Until the second half, all are as they were. */
+size_t paths_check(struct paths *paths, const struct profile *profile, const struct filter *filter);
 /* Costs the stacks that are new or renamed. Paths that renaming has left unused may stay. */
-void paths_update(struct paths *paths, const struct profile *profile, const struct filter *filter);
+void paths_update(struct paths *paths, const struct profile *profile, size_t kept_count);
+/* 0 if there is none. */
+uint32_t paths_find(const struct paths *paths, uint32_t parent, uint32_t function);
 struct paths paths_copy(const struct paths *paths);
 void paths_free(struct paths *paths);
 /* What shows of the frame with this id, in a stack that is not folded. It may be nothing. */

@@ -6,17 +6,16 @@
 #include "profile/filter/paths.h"
 #include "profile/filter/selection.h"
 
-struct tallies {
-    ARRAY(struct tally) of; /* By id. */
-};
-
 /* What passes of one event, or of the waits. */
 struct layer {
     /* What passes the sample filter: the store's own, or else `filtered`. */
     const struct sums *sums;
     struct sums filtered;
     size_t filtered_count;
-    struct tallies self; /* By path; nothing where the path does not pass. */
+    struct sparse_tallies self; /* By path; nothing where the path does not pass. */
+    struct tallies by_function; /* The same, by the path's innermost function. */
+    struct tally total;
+    size_t weighed_count; /* Of the event's samples. */
     struct measure measure;
 };
 
@@ -30,20 +29,18 @@ struct selection {
 
     struct sample_filter sample_filter;
     struct paths paths;
-    struct flags passing_paths;
     struct flags passing_stacks;
     bool filters_stacks;
 
     struct layer events[PROFILE_EVENT_LIMIT];
     struct layer waits;
-    struct tallies wait_sites;   /* What passes the sample filter. */
-    struct memory_layers memory; /* It has sites only in a profile that has memory. */
-    const struct layer *layer;   /* Of the filter's event. */
-    ARRAY(uint64_t) totals;      /* Its weight by path, with the paths below. */
+    struct tallies wait_sites;               /* What passes the sample filter. */
+    struct memory_layers memory;             /* It has sites only in a profile that has memory. */
+    const struct layer *layer;               /* Of the filter's event. */
+    ARRAY(uint64_t) totals;                  /* Its weight by path, with the paths below. */
+    struct function_totals *function_totals; /* Read it through weights_function_totals(). */
 };
 
-/* Makes `count` empty tallies. */
-void tallies_reset(struct tallies *tallies, size_t count);
 /* What passes of a layer, by thread. With conditions on stacks, this reads the samples. */
 void selection_by_thread(const struct selection *selection, const struct layer *layer,
                          struct tallies *threads);
@@ -60,7 +57,13 @@ static inline struct scan selection_scan(const struct selection *selection, stru
 static inline struct tally selection_stack_tally(const struct selection *selection,
                                                  const struct layer *layer, size_t stack)
 {
-    if (stack >= layer->sums->by_stack.count || !selection->passing_stacks.of.items[stack])
-        return (struct tally){0};
-    return layer->sums->by_stack.items[stack];
+    return selection->passing_stacks.of.items[stack]
+               ? sparse_tallies_get(&layer->sums->by_stack, stack)
+               : (struct tally){0};
+}
+
+/* What passes of the filter's event in exactly this path. */
+static inline struct tally selection_path_tally(const struct selection *selection, size_t path)
+{
+    return sparse_tallies_get(&selection->layer->self, path);
 }

@@ -1,4 +1,4 @@
-#include "profile/filter/selected.h"
+#include "profile/filter/weights.h"
 
 #include "base/os.h"
 
@@ -26,45 +26,34 @@ struct selection *selection_create_like(const struct selection *model)
     return selection;
 }
 
-static void free_layer(struct layer *layer)
-{
-    sums_free(&layer->filtered);
-    array_free(&layer->self.of);
-}
-
 void selection_destroy(struct selection *selection)
 {
     if (!selection)
         return;
     for (size_t i = 0; i < PROFILE_EVENT_LIMIT; i++)
-        free_layer(&selection->events[i]);
-    free_layer(&selection->waits);
+        sums_free(&selection->events[i].filtered);
+    sums_free(&selection->waits.filtered);
+    weights_free(selection);
     filter_free(&selection->filter);
     sample_filter_free(&selection->sample_filter);
     paths_free(&selection->paths);
-    array_free(&selection->passing_paths.of);
     array_free(&selection->passing_stacks.of);
     array_free(&selection->wait_sites.of);
     array_free(&selection->memory.sites);
-    array_free(&selection->totals);
     free(selection);
-}
-
-void tallies_reset(struct tallies *tallies, size_t count)
-{
-    tallies->of.count = 0;
-    array_extend(&tallies->of, count);
 }
 
 static void forget_filtered(struct layer *layer)
 {
-    layer->filtered.by_stack.count = layer->filtered.by_thread.count = layer->filtered_count = 0;
+    sparse_tallies_clear(&layer->filtered.by_stack);
+    layer->filtered.by_thread.count = layer->filtered_count = 0;
 }
 
 static void add_sums(struct sums *sums, const struct sums *more)
 {
-    for (size_t stack = 0; stack < more->by_stack.count; stack++)
-        tally_add(&sums->by_stack.items[stack], more->by_stack.items[stack]);
+    for (size_t row = 0; row < more->by_stack.rows.count; row++)
+        sparse_tallies_add(&sums->by_stack, more->by_stack.ids.items[row],
+                           more->by_stack.rows.items[row]);
     for (size_t thread = 0; thread < more->by_thread.count; thread++)
         tally_add(&sums->by_thread.items[thread], more->by_thread.items[thread]);
 }
@@ -80,7 +69,7 @@ static void filter_samples(struct selection *selection, size_t event)
     layer->sums = sample_filter->passes_all ? all : &layer->filtered;
     if (sample_filter->passes_all)
         return;
-    sums_extend(&layer->filtered, profile->threads.count, profile->stacks.count);
+    array_extend(&layer->filtered.by_thread, profile->threads.count);
     struct scan scan = {sample_filter, all_time, layer->filtered_count};
     scan.is_inverted =
         !layer->filtered_count && sample_filter_share(sample_filter, samples, all) > 0.5;
@@ -99,7 +88,7 @@ static void filter_memory(struct selection *selection, size_t event)
     const struct profile *profile = selection->profile;
     struct layer *layer = &selection->events[event];
     forget_filtered(layer);
-    sums_extend(&layer->filtered, profile->threads.count, profile->stacks.count);
+    array_extend(&layer->filtered.by_thread, profile->threads.count);
     for (size_t i = 0; i < selection->memory.sites.count; i++) {
         struct allocation_site site = profile->allocations.sites.items[i];
         sums_add(&layer->filtered, site.thread, site.stack,
@@ -113,7 +102,7 @@ static void filter_waits(struct selection *selection)
     struct layer *layer = &selection->waits;
     array_extend(&selection->wait_sites.of, profile->wait_sites.count);
     if (profile->waits.count)
-        sums_extend(&layer->filtered, profile->threads.count, profile->stacks.count);
+        array_extend(&layer->filtered.by_thread, profile->threads.count);
     struct scan scan = {&selection->sample_filter, all_time, layer->filtered_count};
     for (const struct wait *wait; (wait = scan_next_wait(&scan, profile));) {
         struct span span = {wait->time_ns, wait->time_ns + wait->duration_ns};
@@ -138,7 +127,8 @@ static bool concerns_stacks(const struct condition *condition)
     return condition->kind == CONDITION_ONLY && !grouping_is_by_thread(condition->grouping);
 }
 
-static void narrow_paths(struct selection *selection, const struct condition *condition)
+static void narrow_paths(const struct selection *selection, const struct condition *condition,
+                         struct flags *passing)
 {
     const struct paths *paths = &selection->paths;
     enum grouping grouping = condition->grouping;
@@ -151,62 +141,40 @@ static void narrow_paths(struct selection *selection, const struct condition *co
             named.of.items[id] ||
             (grouping == GROUP_FUNCTION && matching.of.items[paths->parents.items[path]]);
         if (matching.of.items[path] != (condition->kind == CONDITION_ONLY))
-            selection->passing_paths.of.items[path] = false;
+            passing->of.items[path] = false;
     }
     array_free(&named.of);
     array_free(&matching.of);
 }
 
+static void extend_passing(struct flags *flags, size_t count)
+{
+    array_reserve(&flags->of, count);
+    memset(flags->of.items + flags->of.count, true, count - flags->of.count);
+    flags->of.count = count;
+}
+
 /* True if the stacks that there were pass as they did. */
-static bool find_passing_stacks(struct selection *selection)
+static bool find_passing_stacks(struct selection *selection, bool did_all_pass)
 {
     const struct paths *paths = &selection->paths;
-    flags_reset(&selection->passing_paths, paths->parents.count, true);
-    selection->filters_stacks = false;
-    array_each (condition, &selection->filter.conditions) {
-        if (concerns_stacks(condition)) {
-            narrow_paths(selection, condition);
-            selection->filters_stacks = true;
-        }
+    if (did_all_pass && !selection->filters_stacks) {
+        extend_passing(&selection->passing_stacks, paths->of_stack.count);
+        return true;
     }
-    struct flags stacks = {0};
+    struct flags passing_paths = {0}, stacks = {0};
+    flags_reset(&passing_paths, paths->parents.count, true);
+    array_each (condition, &selection->filter.conditions)
+        if (concerns_stacks(condition))
+            narrow_paths(selection, condition, &passing_paths);
     flags_reset(&stacks, paths->of_stack.count, true);
     for (size_t stack = 0; selection->filters_stacks && stack < stacks.of.count; stack++)
-        stacks.of.items[stack] = selection->passing_paths.of.items[paths->of_stack.items[stack]];
+        stacks.of.items[stack] = passing_paths.of.items[paths->of_stack.items[stack]];
+    array_free(&passing_paths.of);
     return flags_replace(&selection->passing_stacks, stacks);
 }
 
-static void weigh_paths(const struct selection *selection, struct layer *layer,
-                        struct measure measure)
-{
-    struct tally total = {0};
-    tallies_reset(&layer->self, selection->paths.parents.count);
-    for (size_t stack = 0; stack < layer->sums->by_stack.count; stack++) {
-        struct tally tally = selection_stack_tally(selection, layer, stack);
-        if (tally.count || tally.weight) {
-            tally_add(&layer->self.of.items[selection->paths.of_stack.items[stack]], tally);
-            tally_add(&total, tally);
-        }
-    }
-    layer->measure = measure;
-    layer->measure.scale /= (double)MAX(selection->profile->averaged_runs, 1);
-    layer->measure.total = total.weight;
-    layer->measure.samples = total.count;
-}
-
-static void add_up_totals(struct selection *selection)
-{
-    const struct paths *paths = &selection->paths;
-    selection->totals.count = 0;
-    array_extend(&selection->totals, paths->parents.count);
-    uint64_t *totals = selection->totals.items;
-    for (size_t path = paths->parents.count - 1; path > 0; path--) {
-        totals[path] += selection->layer->self.of.items[path].weight;
-        totals[paths->parents.items[path]] += totals[path];
-    }
-}
-
-static void update_events(struct selection *selection)
+static void update_sums(struct selection *selection)
 {
     const struct profile *profile = selection->profile;
     bool has_memory = profile_has_memory(profile);
@@ -214,21 +182,49 @@ static void update_events(struct selection *selection)
     if (has_memory)
         memory_layers_update(&selection->memory, profile, &selection->sample_filter);
     for (uint32_t event = 0; event < MAX(profile->events.count, 1); event++) {
-        struct layer *layer = &selection->events[event];
-        layer->sums = &layer->filtered;
+        selection->events[event].sums = &selection->events[event].filtered;
         if (has_memory)
             filter_memory(selection, event);
         else if (profile->events.count)
             filter_samples(selection, event);
-        weigh_paths(selection, layer, measure_of_event(profile, event));
     }
-    uint32_t event = selection->filter.event;
-    selection->layer = &selection->events[event < profile->events.count ? event : 0];
     filter_waits(selection);
-    if (event == FILTER_WAITS) {
-        selection->layer = &selection->waits;
-        weigh_paths(selection, &selection->waits, measure_of_waits);
-    }
+}
+
+static void set_measure(const struct profile *profile, struct layer *layer, struct measure measure)
+{
+    layer->measure = measure;
+    layer->measure.scale /= (double)MAX(profile->averaged_runs, 1);
+    layer->measure.total = layer->total.weight;
+    layer->measure.samples = layer->total.count;
+}
+
+/* True if nothing changes that has been weighed: only samples and stacks may have come. */
+static bool take_filter(struct selection *selection, const struct filter *filter)
+{
+    const struct profile *profile = selection->profile;
+    const struct layer *layer =
+        filter->event == FILTER_WAITS
+            ? &selection->waits
+            : &selection->events[filter->event < profile->events.count ? filter->event : 0];
+    bool is_same = layer == selection->layer && filter_equal(&selection->filter, filter);
+    struct filter copy;
+    filter_copy(&copy, filter);
+    filter_free(&selection->filter);
+    selection->filter = copy;
+    selection->layer = layer;
+    selection->filters_stacks = false;
+    array_each (condition, &copy.conditions)
+        selection->filters_stacks |= concerns_stacks(condition);
+    if (sample_filter_build(&selection->sample_filter, profile, &copy))
+        return is_same && !selection->filters_stacks && layer != &selection->waits &&
+               !profile_has_memory(profile);
+    for (size_t i = 0; i < PROFILE_EVENT_LIMIT; i++)
+        forget_filtered(&selection->events[i]);
+    forget_filtered(&selection->waits);
+    selection->wait_sites.of.count = 0;
+    selection->epoch++;
+    return false;
 }
 
 bool selection_update(struct selection *selection, const struct filter *filter)
@@ -237,23 +233,23 @@ bool selection_update(struct selection *selection, const struct filter *filter)
     if (selection->layer && selection->generation == profile->generation &&
         filter_equal(&selection->filter, filter))
         return false;
-    struct filter copy;
-    filter_copy(&copy, filter);
-    filter_free(&selection->filter);
-    selection->filter = copy;
     selection->generation = profile->generation;
-
-    if (!sample_filter_build(&selection->sample_filter, profile, &copy)) {
-        for (size_t i = 0; i < PROFILE_EVENT_LIMIT; i++)
-            forget_filtered(&selection->events[i]);
-        forget_filtered(&selection->waits);
-        selection->wait_sites.of.count = 0;
-        selection->epoch++;
-    }
-    paths_update(&selection->paths, profile, &copy);
-    selection->epoch += !find_passing_stacks(selection);
-    update_events(selection);
-    add_up_totals(selection);
+    bool did_all_pass = !selection->filters_stacks;
+    bool follows = take_filter(selection, filter);
+    update_sums(selection);
+    size_t kept_count = paths_check(&selection->paths, profile, &selection->filter);
+    follows &= kept_count != 0;
+    if (follows)
+        follows = weights_follow(selection, kept_count);
+    else
+        paths_update(&selection->paths, profile, kept_count);
+    selection->epoch += !find_passing_stacks(selection, did_all_pass);
+    if (!follows)
+        weights_add_up(selection);
+    for (uint32_t event = 0; event < MAX(profile->events.count, 1); event++)
+        set_measure(profile, &selection->events[event], measure_of_event(profile, event));
+    if (selection->layer == &selection->waits)
+        set_measure(profile, &selection->waits, measure_of_waits);
     return true;
 }
 
@@ -337,24 +333,27 @@ uint32_t selection_heaviest_stack(const struct selection *selection, uint32_t fu
                                   uint64_t *weight)
 {
     const struct paths *paths = &selection->paths;
-    const struct tally *self = selection->layer->self.of.items;
     bool *has_function = memory_allocate(paths->parents.count, sizeof *has_function);
     has_function[0] = !function;
     size_t best_path = 0;
+    *weight = 0;
     for (size_t path = 1; path < paths->parents.count; path++) {
         has_function[path] =
             paths->functions.items[path] == function || has_function[paths->parents.items[path]];
-        if (has_function[path] && self[path].weight > self[best_path].weight)
+        if (has_function[path] && selection_path_tally(selection, path).weight > *weight) {
             best_path = path;
+            *weight = selection_path_tally(selection, path).weight;
+        }
     }
     free(has_function);
-    *weight = self[best_path].weight;
 
     uint32_t best = 0;
     uint64_t best_weight = 0;
     for (uint32_t stack = 1; stack < paths->of_stack.count; stack++) {
+        if (paths->of_stack.items[stack] != best_path)
+            continue;
         uint64_t stack_weight = selection_stack_tally(selection, selection->layer, stack).weight;
-        if (paths->of_stack.items[stack] == best_path && stack_weight > best_weight) {
+        if (stack_weight > best_weight) {
             best = stack;
             best_weight = stack_weight;
         }

@@ -279,7 +279,7 @@ static uint32_t find_heaviest_owner(const struct finder *finder,
         uint32_t function = paths->functions.items[path];
         uint32_t owner = owners[path] =
             owns[function] ? function : owners[paths->parents.items[path]];
-        uint64_t self = owns[function] ? 0 : finder->selection->layer->self.of.items[path].weight;
+        uint64_t self = owns[function] ? 0 : selection_path_tally(finder->selection, path).weight;
         *whole += self;
         delegated[owner] += owner ? self : 0;
         top = delegated[owner] > delegated[top] ? owner : top;

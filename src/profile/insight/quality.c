@@ -55,34 +55,26 @@ static void add_cut(struct quality *quality, struct id_map *rows, const struct p
     quality->cuts.items[*row - 1].weight += weight;
 }
 
-/* There are far fewer frames than stacks, so names are looked up by frame. */
 static void weigh(struct quality *quality, struct quality_module *modules,
-                  const struct profile *profile, const struct sums *sums)
+                  const struct profile *profile, const struct running_sums *running)
 {
     struct id_map cut_rows = {0};
-    uint64_t *by_frame = memory_allocate(profile->frames.count, sizeof *by_frame);
-    uint64_t *under_language = memory_allocate(profile->frames.count, sizeof *under_language);
-    for (size_t id = 0; id < sums->by_stack.count; id++) {
-        const struct stack *stack = &profile->stacks.items[id];
-        uint64_t weight = sums->by_stack.items[id].weight;
-        by_frame[stack->frame] += weight;
-        if (stack->has_language)
-            under_language[stack->frame] += weight;
-        if (weight && stack->cut)
-            add_cut(quality, &cut_rows, profile, stack, weight);
-    }
-    for (uint32_t frame = 0; frame < profile->frames.count; frame++) {
-        const struct function *function =
-            &profile->functions.items[profile_holder_of(profile, frame)];
-        modules[function->module].self += by_frame[frame];
-        modules[function->module].unnamed += function->is_unnamed ? by_frame[frame] : 0;
-        if (function->is_unnamed && profile->languages && under_language[frame] &&
-            runtimes_role(profile, profile_holder_of(profile, frame)) == ROLE_RUNTIME)
-            modules[function->module].folded += under_language[frame];
-    }
-    free(by_frame);
-    free(under_language);
+    array_each (cut, &running->cuts)
+        if (cut->weight)
+            add_cut(quality, &cut_rows, profile, &profile->stacks.items[cut->stack], cut->weight);
     id_map_free(&cut_rows);
+    for (uint32_t frame = 0; frame < profile->frames.count; frame++) {
+        struct frame_weight weight = running->by_frame.items[frame];
+        if (!weight.all)
+            continue;
+        uint32_t holder = profile_holder_of(profile, frame);
+        const struct function *function = &profile->functions.items[holder];
+        modules[function->module].self += weight.all;
+        modules[function->module].unnamed += function->is_unnamed ? weight.all : 0;
+        if (function->is_unnamed && profile->languages && weight.under_language &&
+            runtimes_role(profile, holder) == ROLE_RUNTIME)
+            modules[function->module].folded += weight.under_language;
+    }
 }
 
 void quality_build(struct quality *quality, const struct profile *profile)
@@ -93,7 +85,7 @@ void quality_build(struct quality *quality, const struct profile *profile)
     quality->unnamed = 0;
     struct quality_module *modules = memory_allocate(profile->modules.count, sizeof *modules);
     if (profile->events.count)
-        weigh(quality, modules, profile, &profile_sums(profile, event)->sums);
+        weigh(quality, modules, profile, profile_sums(profile, event));
     for (uint32_t id = 1; id < profile->modules.count; id++) {
         if (profile->modules.items[id].kind == MODULE_SOURCE)
             continue;

@@ -266,12 +266,8 @@ static bool are_mostly_late(const struct profile *profile)
 {
     uint64_t late = 0, all = 0;
     for (size_t event = 0; event < profile->events.count; event++) {
-        const struct sums *sums = &profile_sums(profile, event)->sums;
-        for (size_t id = 0; id < sums->by_stack.count; id++) {
-            uint8_t end = profile->stacks.items[id].unread;
-            all += end ? sums->by_stack.items[id].count : 0;
-            late += end == STACK_LANGUAGE_LATE ? sums->by_stack.items[id].count : 0;
-        }
+        all += profile_sums(profile, event)->unread_samples;
+        late += profile_sums(profile, event)->late_samples;
     }
     return late > all / 2;
 }

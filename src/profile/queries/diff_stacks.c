@@ -67,8 +67,8 @@ static void add_side(struct builder *builder, enum diff_side side)
         }
         struct path_amounts *amounts = &builder->amounts.items[stacks[path] = *stack];
         amounts->self[side] += measure_amount(selection_measure(selection),
-                                              selection->layer->self.of.items[path].weight);
-        amounts->samples[side] += selection->layer->self.of.items[path].count;
+                                              selection_path_tally(selection, path).weight);
+        amounts->samples[side] += selection_path_tally(selection, path).count;
     }
     free(stacks);
     free(rows);

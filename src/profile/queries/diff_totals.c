@@ -63,7 +63,7 @@ static void add_up(struct diff *diff, struct edges *edges, enum diff_side side)
     uint64_t *samples = memory_allocate(count, sizeof *samples);
     uint64_t *weights = memory_allocate(diff->rows.count + 1, sizeof *weights);
     for (size_t path = count - 1; path > 0; path--) {
-        samples[path] += selection->layer->self.of.items[path].count;
+        samples[path] += selection_path_tally(selection, path).count;
         samples[parents[path]] += samples[path];
         uint64_t weight = selection->totals.items[path];
         if (!outermost[path] || !rows[path] || !weight)

@@ -1,44 +1,37 @@
 #include "profile/queries/hotspots.h"
 
-#include "profile/filter/selected.h"
+#include "profile/filter/weights.h"
 
-struct builder {
-    const struct selection *selection;
-    enum grouping grouping;
-    uint32_t id_limit;
-    const uint32_t *keys; /* The group of each path, or of each thread. */
-    size_t key_count;
-};
-
-static void add_up_self(const struct builder *builder, const struct layer *layer,
-                        struct tallies *groups)
+static void add_up_self(const struct selection *selection, enum grouping grouping,
+                        const struct layer *layer, struct tallies *groups)
 {
     struct tallies threads = {0};
-    const struct tallies *members = &layer->self;
-    if (grouping_is_by_thread(builder->grouping)) {
-        selection_by_thread(builder->selection, layer, &threads);
+    const struct tallies *members = &layer->by_function;
+    if (grouping_is_by_thread(grouping)) {
+        selection_by_thread(selection, layer, &threads);
         members = &threads;
     }
-    tallies_reset(groups, builder->id_limit);
-    for (size_t member = 1; member < builder->key_count; member++)
-        tally_add(&groups->of.items[builder->keys[member]], members->of.items[member]);
+    tallies_reset(groups, grouping_id_limit(selection->profile, grouping));
+    for (uint32_t member = 1; member < members->of.count; member++)
+        tally_add(&groups->of.items[grouping_id_of(selection->profile, grouping, member)],
+                  members->of.items[member]);
     array_free(&threads.of);
 }
 
-static uint64_t *add_up_totals(const struct builder *builder)
+/* For modules and files. The caller frees them. */
+static uint64_t *add_up_totals(const struct selection *selection, enum grouping grouping)
 {
-    const struct selection *selection = builder->selection;
-    uint64_t *totals = memory_allocate(builder->id_limit, sizeof *totals);
-    if (grouping_is_by_thread(builder->grouping))
-        return totals;
-    bool *found = builder->grouping == GROUP_FUNCTION
-                      ? NULL
-                      : forest_outermost(selection->paths.parents.items, builder->keys,
-                                         builder->key_count, builder->id_limit);
-    const bool *outermost = found ? found : paths_outermost(&selection->paths, builder->id_limit);
-    for (size_t path = 1; path < builder->key_count; path++)
-        totals[builder->keys[path]] += outermost[path] * selection->totals.items[path];
-    free(found);
+    const struct paths *paths = &selection->paths;
+    uint32_t id_limit = grouping_id_limit(selection->profile, grouping);
+    uint64_t *totals = memory_allocate(id_limit, sizeof *totals);
+    uint32_t *keys = memory_allocate(paths->parents.count, sizeof *keys);
+    for (size_t path = 1; path < paths->parents.count; path++)
+        keys[path] = grouping_id_of(selection->profile, grouping, paths->functions.items[path]);
+    bool *outermost = forest_outermost(paths->parents.items, keys, paths->parents.count, id_limit);
+    for (size_t path = 1; path < paths->parents.count; path++)
+        totals[keys[path]] += outermost[path] * selection->totals.items[path];
+    free(outermost);
+    free(keys);
     return totals;
 }
 
@@ -87,32 +80,26 @@ void hotspots_build(struct hotspots *hotspots, const struct selection *selection
 {
     const struct profile *profile = selection->profile;
     bool by_thread = grouping_is_by_thread(grouping);
-    struct builder builder = {selection, grouping, grouping_id_limit(profile, grouping)};
-    builder.key_count = by_thread ? profile->threads.count : selection->paths.parents.count;
-    uint32_t *keys =
-        grouping == GROUP_FUNCTION ? NULL : memory_allocate(builder.key_count, sizeof *keys);
-    for (uint32_t i = 1; keys && i < builder.key_count; i++)
-        keys[i] =
-            grouping_id_of(profile, grouping, by_thread ? i : selection->paths.functions.items[i]);
-    builder.keys = keys ? keys : selection->paths.functions.items;
-
     /* The last is for a layer that is no event. */
     struct tallies events[PROFILE_EVENT_LIMIT + 1] = {0};
     struct tallies *self = &events[PROFILE_EVENT_LIMIT];
     for (size_t event = 0; event < profile->events.count; event++) {
-        add_up_self(&builder, &selection->events[event], &events[event]);
+        add_up_self(selection, grouping, &selection->events[event], &events[event]);
         if (selection->layer == &selection->events[event])
             self = &events[event];
     }
     if (!self->of.items)
-        add_up_self(&builder, selection->layer, self);
-    uint64_t *totals = add_up_totals(&builder);
+        add_up_self(selection, grouping, selection->layer, self);
+    uint64_t *group_totals =
+        by_thread || grouping == GROUP_FUNCTION ? NULL : add_up_totals(selection, grouping);
+    const uint64_t *totals =
+        grouping == GROUP_FUNCTION ? weights_function_totals(selection) : group_totals;
 
     hotspots_free(hotspots);
     hotspots->grouping = grouping;
-    for (uint32_t id = 0; id < builder.id_limit; id++) {
+    for (uint32_t id = 0; id < self->of.count; id++) {
         struct tally tally = self->of.items[id];
-        uint64_t total = by_thread ? tally.weight : totals[id];
+        uint64_t total = totals ? totals[id] : tally.weight;
         if (total)
             array_push(&hotspots->rows, (struct hotspot){id, tally.weight, total, tally.count});
     }
@@ -121,8 +108,13 @@ void hotspots_build(struct hotspots *hotspots, const struct selection *selection
 
     for (size_t i = 0; i < COUNT_OF(events); i++)
         array_free(&events[i].of);
-    free(totals);
-    free(keys);
+    free(group_totals);
+}
+
+bool hotspots_have_callers(const struct selection *selection, const struct hotspot *function)
+{
+    uint32_t alone = paths_find(&selection->paths, 0, function->id);
+    return function->self != selection_path_tally(selection, alone).weight;
 }
 
 void hotspots_free(struct hotspots *hotspots)

@@ -25,6 +25,8 @@ struct hotspots {
 
 void hotspots_build(struct hotspots *hotspots, const struct selection *selection,
                     enum grouping grouping);
+/* Whether any of a function's `self` has a caller. */
+bool hotspots_have_callers(const struct selection *selection, const struct hotspot *function);
 void hotspots_free(struct hotspots *hotspots);
 
 /* A view may be opened on the row that stands in for a module's frames until they have names. For

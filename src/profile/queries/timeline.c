@@ -5,8 +5,7 @@
 
 #define NARROWEST_LIVE_COLUMN_NS (10 * NS_PER_MS)
 
-struct bin {
-    uint64_t weight;
+struct wait_bin {
     uint64_t wait_ns;
     /* A running vote, which finds the reason that has most of the time if any has. */
     uint64_t reason_lead_ns;
@@ -15,7 +14,8 @@ struct bin {
 
 /* Only the columns from a thread's first activity to its last, since most threads are brief. */
 struct strip {
-    ARRAY(struct bin) bins;
+    ARRAY(uint64_t) weights;
+    ARRAY(struct wait_bin) waits; /* From the same column on, up to the last that has any. */
     size_t first_column;
     uint64_t weight;
     uint64_t wait_ns;
@@ -31,25 +31,24 @@ struct timeline_sums {
     ARRAY(struct strip) strips; /* By thread. */
 };
 
-static void extend_strip(struct strip *strip, size_t column)
+/* Returns the column's index in it. */
+static inline size_t extend_strip(struct strip *strip, size_t column)
 {
-    if (!strip->bins.count)
+    if (!strip->weights.count)
         strip->first_column = column;
     if (column < strip->first_column) {
-        array_splice(&strip->bins, 0, 0, strip->first_column - column);
+        array_splice(&strip->weights, 0, 0, strip->first_column - column);
+        if (strip->waits.count)
+            array_splice(&strip->waits, 0, 0, strip->first_column - column);
         strip->first_column = column;
     }
-    array_extend(&strip->bins, column - strip->first_column + 1);
+    size_t index = column - strip->first_column;
+    while (strip->weights.count <= index)
+        array_push(&strip->weights, 0);
+    return index;
 }
 
-static inline struct bin *bin_at(struct strip *strip, size_t column)
-{
-    if (column - strip->first_column >= strip->bins.count)
-        extend_strip(strip, column);
-    return &strip->bins.items[column - strip->first_column];
-}
-
-static void add_wait(struct bin *bin, enum wait_reason reason, uint64_t ns)
+static void add_wait(struct wait_bin *bin, enum wait_reason reason, uint64_t ns)
 {
     bin->wait_ns += ns;
     if (reason == bin->reason) {
@@ -81,10 +80,48 @@ static void move_to_strips(struct column_sums *from, struct timeline_sums *sums)
     array_each (thread, &from->threads) {
         struct strip *strip = &sums->strips.items[*thread];
         strip->weight += from->weights[*thread];
-        bin_at(strip, from->column)->weight += from->weights[*thread];
+        size_t index = extend_strip(strip, from->column);
+        strip->weights.items[index] += from->weights[*thread];
         from->weights[*thread] = 0;
     }
     from->threads.count = 0;
+}
+
+static inline void add_weight(struct column_sums *to, struct timeline_sums *sums, size_t column,
+                              uint32_t thread, uint64_t weight)
+{
+    if (column != to->column) {
+        move_to_strips(to, sums);
+        to->column = column;
+    }
+    if (!to->weights[thread])
+        array_push(&to->threads, thread);
+    to->weights[thread] += weight;
+}
+
+/* Moves the scan past the groups that lie in one column and of which whole threads pass. */
+static void read_groups(struct timeline *timeline, const struct sample_groups *groups,
+                        struct scan *scan, struct column_sums *current)
+{
+    if (scan->stacks || scan->sample_filter->in_calls.count)
+        return;
+    for (; scan->position % SAMPLE_GROUP_SIZE == 0 &&
+           scan->position / SAMPLE_GROUP_SIZE < groups->list.count;
+         scan->position += SAMPLE_GROUP_SIZE) {
+        struct sample_group group = groups->list.items[scan->position / SAMPLE_GROUP_SIZE];
+        size_t column = (group.span.from_ns - timeline->span.from_ns) / timeline->column_ns;
+        if (column >= timeline->columns ||
+            sample_filter_overlap_ns(scan->sample_filter,
+                                     span_common(group.span, column_span(timeline, column))) !=
+                span_length(group.span))
+            return;
+        for (size_t i = group.first; i < group.end; i++) {
+            uint32_t thread = (uint32_t)(groups->weights.items[i] % SAMPLE_THREAD_LIMIT);
+            if (scan->sample_filter->threads.of.items[thread])
+                add_weight(current, timeline->sums, column, thread,
+                           groups->weights.items[i] >> SAMPLE_THREAD_BITS);
+        }
+    }
 }
 
 static void read_samples(struct timeline *timeline, const struct selection *selection)
@@ -96,18 +133,14 @@ static void read_samples(struct timeline *timeline, const struct selection *sele
     struct scan scan = selection_scan(selection, timeline->span, sums->samples_seen);
     struct ruler ruler = {timeline->span.from_ns, timeline->column_ns};
     struct column_sums current = {.weights = memory_allocate(sums->strips.count, sizeof(uint64_t))};
+    const struct sample_groups *groups = &profile_sums(sums->profile, sums->event)->groups;
     for (struct batch batch; scan_next_batch(&scan, samples, &batch);) {
         array_each (sample, &batch) {
             sample_prefetch_ahead(sample);
-            size_t column = ruler_step_of(&ruler, sample_time_ns(sample));
-            if (column != current.column) {
-                move_to_strips(&current, sums);
-                current.column = column;
-            }
-            if (!current.weights[sample_thread(sample)])
-                array_push(&current.threads, sample_thread(sample));
-            current.weights[sample_thread(sample)] += sample_weight(sample);
+            add_weight(&current, sums, ruler_step_of(&ruler, sample_time_ns(sample)),
+                       sample_thread(sample), sample_weight(sample));
         }
+        read_groups(timeline, groups, &scan, &current);
     }
     move_to_strips(&current, sums);
     array_free(&current.threads);
@@ -129,7 +162,9 @@ static void read_waits(struct timeline *timeline, const struct selection *select
             struct span part = span_common(span, column_span(timeline, column));
             uint64_t ns =
                 sample_filter_thread_overlap_ns(&selection->sample_filter, site->thread, part);
-            add_wait(bin_at(strip, column), site->reason, ns);
+            size_t index = extend_strip(strip, column);
+            array_extend(&strip->waits, index + 1);
+            add_wait(&strip->waits.items[index], site->reason, ns);
             strip->wait_ns += ns;
             span.from_ns = part.to_ns;
         }
@@ -189,16 +224,17 @@ static struct span life_of(const struct profile *profile, uint32_t id)
     return (struct span){thread->start_ns, end_ns ? end_ns : profile_elapsed_ns(profile)};
 }
 
-static void add_thread(const struct timeline *timeline, uint32_t thread, struct bin *bins,
-                       struct timeline_cell *cells)
+static void add_thread(const struct timeline *timeline, uint32_t thread, uint64_t *weights,
+                       struct wait_bin *waits, struct timeline_cell *cells)
 {
     const struct strip *strip = &timeline->sums->strips.items[thread];
-    for (size_t i = 0; i < strip->bins.count; i++) {
-        const struct bin *bin = &strip->bins.items[i];
-        bins[strip->first_column + i].weight += bin->weight;
-        add_wait(&bins[strip->first_column + i], bin->reason, bin->wait_ns);
+    for (size_t i = 0; i < strip->weights.count; i++) {
+        weights[strip->first_column + i] += strip->weights.items[i];
         cells[strip->first_column + i].is_alive = true;
     }
+    for (size_t i = 0; i < strip->waits.count; i++)
+        add_wait(&waits[strip->first_column + i], strip->waits.items[i].reason,
+                 strip->waits.items[i].wait_ns);
     struct span life = span_common(timeline->span, life_of(timeline->sums->profile, thread));
     if (!span_length(life))
         return;
@@ -212,23 +248,25 @@ static void fill_cells(const struct timeline *timeline, const struct timeline_ro
                        const struct timeline_row *end, struct timeline_cell *cells)
 {
     const struct timeline_sums *sums = timeline->sums;
-    struct bin *bins = memory_allocate(timeline->columns, sizeof *bins);
+    uint64_t *weights = memory_allocate(timeline->columns, sizeof *weights);
+    struct wait_bin *waits = memory_allocate(timeline->columns, sizeof *waits);
     memset(cells, 0, timeline->columns * sizeof *cells);
     for (const struct timeline_row *row = first; row != end; row++)
         if (row->grouping == GROUP_THREAD)
-            add_thread(timeline, row->id, bins, cells);
+            add_thread(timeline, row->id, weights, waits, cells);
     struct span run = {0, profile_elapsed_ns(sums->profile)};
     for (size_t i = 0; i < timeline->columns; i++) {
         /* In a sliver of a column, one sample would look like a burst. */
         double ns = (double)MAX(span_length(span_common(run, column_span(timeline, i))),
                                 timeline->column_ns / 4 + 1);
-        double amount = (double)bins[i].weight * sums->measure.scale;
+        double amount = (double)weights[i] * sums->measure.scale;
         cells[i].cpus =
             (float)(amount / ns * ((double)NS_PER_S / sums->measure.unit->field_divisor));
-        cells[i].waiting = (float)((double)bins[i].wait_ns / ns);
-        cells[i].reason = bins[i].reason;
+        cells[i].waiting = (float)((double)waits[i].wait_ns / ns);
+        cells[i].reason = waits[i].reason;
     }
-    free(bins);
+    free(weights);
+    free(waits);
 }
 
 void timeline_cells(const struct timeline *timeline, const struct timeline_row *row,
@@ -256,8 +294,10 @@ static uint64_t choose_column_ns(const struct profile *profile, struct span span
 
 static void forget_strips(struct timeline_sums *sums)
 {
-    array_each (strip, &sums->strips)
-        array_free(&strip->bins);
+    array_each (strip, &sums->strips) {
+        array_free(&strip->weights);
+        array_free(&strip->waits);
+    }
     array_free(&sums->strips);
     sums->samples_seen = sums->waits_seen = 0;
 }

@@ -51,7 +51,7 @@ static void start_tree(struct tree *tree, const struct selection *selection,
 static uint64_t weight_that_ends(const struct tree *tree, struct tree_member member)
 {
     if (tree->direction == TREE_CALLEES)
-        return tree->selection->layer->self.of.items[member.path].weight;
+        return selection_path_tally(tree->selection, member.path).weight;
     return tree->selection->paths.parents.items[member.path] ? 0 : member.weight;
 }
 
@@ -121,8 +121,9 @@ static void take_steps(struct tree *tree, struct tree_member member)
     } else if (member.path) {
         add_step(tree, selection->paths.parents.items[member.path], member.weight);
     } else {
-        for (uint32_t path = 1; path < selection->paths.parents.count; path++)
-            add_step(tree, path, selection->layer->self.of.items[path].weight);
+        const struct sparse_tallies *self = &selection->layer->self;
+        for (size_t row = 0; row < self->rows.count; row++)
+            add_step(tree, self->ids.items[row], self->rows.items[row].weight);
     }
 }
 

@@ -38,8 +38,10 @@ void profile_destroy(struct profile *profile)
 {
     if (!profile)
         return;
-    array_each (event, &profile->events)
+    array_each (event, &profile->events) {
         samples_free(&event->samples);
+        running_sums_destroy(event->running);
+    }
     array_each (code, &profile->codes)
         array_free(&code->instructions);
     void *arrays[] = {
@@ -150,8 +152,8 @@ static bool store_event(struct profile *profile, const struct record *record)
         return false;
     array_extend(&profile->events, (size_t)given->id + 1);
     struct event *event = &profile->events.items[given->id];
-    if (!event->samples.running)
-        event->samples.running = memory_allocate(1, sizeof *event->samples.running);
+    if (!event->running)
+        event->running = memory_allocate(1, sizeof *event->running);
     event->name = store_text(profile, given->name);
     event->unit = given->unit;
     event->precision = given->precision;

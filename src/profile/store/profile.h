@@ -11,7 +11,7 @@
 #include "profile/store/allocation_store.h"
 #include "profile/store/branch_store.h"
 #include "profile/store/call_store.h"
-#include "profile/store/samples.h"
+#include "profile/store/running_sums.h"
 #include "stream/records.h"
 
 #define WAIT_REASON_COUNT (WAIT_GIL + 1)
@@ -39,6 +39,7 @@ struct event {
     uint32_t precision;
     struct record_event_scale scale;
     struct samples samples;
+    struct running_sums *running; /* Read it through profile_sums(). */
 };
 
 struct process {
@@ -253,7 +254,7 @@ bool profile_apply(struct profile *profile, const struct record *record, struct 
 void profile_mark_incomplete(struct profile *profile, const char *cause);
 
 uint64_t profile_elapsed_ns(const struct profile *profile);
-/* Of all the event's samples, with room for every stack and thread. */
+/* Of all the event's samples, with room for every thread and frame. */
 const struct running_sums *profile_sums(const struct profile *profile, size_t event);
 /* Whether its events are those of enum memory_event. */
 bool profile_has_memory(const struct profile *profile);

@@ -11,9 +11,7 @@ void time_index_add(struct time_index *index, size_t position, struct span span)
 {
     if (position % TIME_BLOCK_SIZE == 0)
         array_push(&index->blocks, span);
-    struct span *block = array_last(&index->blocks);
-    block->from_ns = MIN(block->from_ns, span.from_ns);
-    block->to_ns = MAX(block->to_ns, span.to_ns);
+    *array_last(&index->blocks) = span_around(*array_last(&index->blocks), span);
 }
 
 void samples_add(struct samples *samples, uint64_t time_ns, uint32_t thread, uint32_t stack,
@@ -27,22 +25,8 @@ void samples_add(struct samples *samples, uint64_t time_ns, uint32_t thread, uin
     tally_add(&samples->total, (struct tally){sample_weight(&sample), 1});
 }
 
-void sums_extend(struct sums *sums, size_t thread_count, size_t stack_count)
-{
-    array_extend(&sums->by_thread, thread_count);
-    array_extend(&sums->by_stack, stack_count);
-}
-
-void sums_free(struct sums *sums)
-{
-    array_free(&sums->by_stack);
-    array_free(&sums->by_thread);
-}
-
 void samples_free(struct samples *samples)
 {
     array_free(&samples->all);
     array_free(&samples->index.blocks);
-    sums_free(&samples->running->sums);
-    free(samples->running);
 }

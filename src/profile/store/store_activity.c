@@ -2,7 +2,6 @@
 #include "profile/store/store.h"
 
 /* So many samples ahead, the memory of a stack is asked for. */
-#define LOOKAHEAD 24
 
 void store_start_activity(struct profile *profile)
 {
@@ -90,28 +89,6 @@ bool store_sample(struct profile *profile, const struct record *record)
     samples_add(&profile->events.items[given->event].samples, given->time_ns, given->thread,
                 given->stack, given->weight);
     return true;
-}
-
-const struct running_sums *profile_sums(const struct profile *profile, size_t event)
-{
-    const struct samples *samples = &profile->events.items[event].samples;
-    struct running_sums *running = samples->running;
-    uint64_t truncated = 0, unread = 0;
-    sums_extend(&running->sums, profile->threads.count, profile->stacks.count);
-    for (size_t i = running->samples_seen; i < samples->all.count; i++) {
-        const struct sample *sample = &samples->all.items[i];
-        uint32_t coming = samples->all.items[MIN(i + LOOKAHEAD, samples->all.count - 1)].stack;
-        __builtin_prefetch(&running->sums.by_stack.items[coming]);
-        __builtin_prefetch(&profile->stacks.items[coming]);
-        sums_add(&running->sums, sample_thread(sample), sample->stack,
-                 (struct tally){sample_weight(sample), 1});
-        truncated += profile->stacks.items[sample->stack].cut != 0;
-        unread += profile->stacks.items[sample->stack].unread != 0;
-    }
-    running->truncated_samples += truncated;
-    running->unread_samples += unread;
-    running->samples_seen = samples->all.count;
-    return running;
 }
 
 static uint32_t wait_site_of(struct profile *profile, const struct record_wait *wait)

@@ -48,8 +48,7 @@ static void rebuild(struct hotspots_view *view)
 {
     const struct selection *selection = view->view.session->selection;
     hotspots_build(&view->groups, selection, view->grouping);
-    if (view->grouping == GROUP_FUNCTION)
-        tree_build(&view->callers, selection, TREE_CALLERS, 0);
+    view->callers.nodes.count = 0;
     if (has_members(view->grouping))
         hotspots_build(&view->members, selection,
                        grouping_is_by_thread(view->grouping) ? GROUP_THREAD : GROUP_FUNCTION);

@@ -78,18 +78,33 @@ static void add_members(struct hotspots_view *view, uint32_t group)
     }
 }
 
-static void add_group(struct hotspots_view *view, const struct hotspot *hotspot, uint32_t node)
+/* The tree costs all the stacks, so it waits until a row is open. `nodes` is by function. */
+static uint32_t find_node(struct hotspots_view *view, struct id_map *nodes, uint32_t function)
 {
+    if (!view->callers.nodes.count)
+        tree_build(&view->callers, view->view.session->selection, TREE_CALLERS, 0);
+    if (!nodes->count) {
+        struct tree_children leaves = tree_open(&view->callers, TREE_ROOT);
+        for (uint32_t i = leaves.first; i < leaves.first + leaves.count; i++)
+            *id_map_slot(nodes, view->callers.nodes.items[i].function) = i;
+    }
+    return id_map_get(nodes, function);
+}
+
+static void add_group(struct hotspots_view *view, const struct hotspot *hotspot,
+                      struct id_map *nodes)
+{
+    bool is_function = view->grouping == GROUP_FUNCTION;
     struct table_row row = {
         .tag = hotspot->id,
         .item = (size_t)(hotspot - view->groups.rows.items),
-        .can_open =
-            node ? view->callers.nodes.items[node].has_children : has_members(view->grouping),
+        .can_open = is_function ? hotspots_have_callers(view->view.session->selection, hotspot)
+                                : has_members(view->grouping),
     };
     if (!table_add(&view->table, row))
         return;
-    if (node)
-        add_callers(view, node, 1, 0);
+    if (is_function)
+        add_callers(view, find_node(view, nodes, hotspot->id), 1, 0);
     else
         add_members(view, hotspot->id);
 }
@@ -98,11 +113,6 @@ void hotspots_add_rows(void *owner)
 {
     struct hotspots_view *view = owner;
     struct id_map nodes = {0};
-    if (view->grouping == GROUP_FUNCTION) {
-        struct tree_children leaves = tree_open(&view->callers, TREE_ROOT);
-        for (uint32_t i = leaves.first; i < leaves.first + leaves.count; i++)
-            *id_map_slot(&nodes, view->callers.nodes.items[i].function) = i;
-    }
     ARRAY(struct ranked) order = {0};
     array_each (hotspot, &view->groups.rows)
         if (passes_filter(view, hotspot->id))
@@ -110,7 +120,7 @@ void hotspots_add_rows(void *owner)
     if (view->table.sort_id != COLUMN_SELF)
         array_sort(&order, by_rank);
     array_each (ranked, &order) {
-        add_group(view, ranked->hotspot, id_map_get(&nodes, ranked->hotspot->id));
+        add_group(view, ranked->hotspot, &nodes);
         free(ranked->text);
     }
     array_free(&order);
