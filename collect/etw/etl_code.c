@@ -33,7 +33,7 @@ static uint32_t require_image(struct etl_code *code, const struct etw_event *eve
 /* A PDB's event has the time and the base of its image's. */
 static uint64_t pdb_key(const struct etw_event *event)
 {
-    return event->ticks * UINT64_C(0x9e3779b97f4a7c15) ^ event->address;
+    return event->ticks * HASH_FACTOR ^ event->address;
 }
 
 static void add_method(struct etl_code *code, const struct etw_event *event)

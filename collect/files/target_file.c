@@ -179,6 +179,13 @@ void file_close(int *fd)
     *fd = -1;
 }
 
+struct file_identity file_identity_of(const struct stat *status)
+{
+    return (struct file_identity){status->st_dev, status->st_ino,
+                                  (uint64_t)status->st_ctim.tv_sec * NS_PER_S +
+                                      (uint64_t)status->st_ctim.tv_nsec};
+}
+
 struct file_version file_version_of(int fd)
 {
     struct stat status;

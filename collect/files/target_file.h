@@ -47,6 +47,21 @@ void file_close(int *fd);
 /* False unless all of it was read. */
 bool file_read_at(int fd, void *data, size_t size, uint64_t position);
 
+/* Tells a file from one that has taken over its inode, and from itself once it has been changed. */
+struct file_identity {
+    uint64_t device;
+    uint64_t inode;
+    uint64_t changed_unix_ns;
+};
+
+struct stat;
+struct file_identity file_identity_of(const struct stat *status);
+
+static inline bool file_is_same(struct file_identity a, struct file_identity b)
+{
+    return a.device == b.device && a.inode == b.inode && a.changed_unix_ns == b.changed_unix_ns;
+}
+
 /* Tells whether an open file has been written to. */
 struct file_version {
     uint64_t size;

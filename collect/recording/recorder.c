@@ -3,6 +3,7 @@
 #include "base/id_map.h"
 #include "base/loop.h"
 #include "recording/hot_code.h"
+#include "recording/stack_tree.h"
 #include "stream/codec.h"
 
 struct recorded_module {
@@ -19,11 +20,6 @@ struct frame {
     bool is_folded; /* Several functions share its code, and a call site may tell which ran. */
 };
 
-struct stack {
-    uint32_t frame; /* The innermost. */
-    uint32_t parent;
-};
-
 /* A stack that ends in folded code, and the frame that it gets if that is ever named. */
 struct folded_stack {
     uint32_t stack, frame;
@@ -31,6 +27,8 @@ struct folded_stack {
 
 struct step {
     struct frame_key key;
+    uint32_t frame;
+    uint32_t hash;
     uint32_t stack;
 };
 
@@ -45,9 +43,8 @@ struct recorder {
     /* By id, so the first of each is unused. */
     ARRAY(struct recorded_module) modules;
     ARRAY(struct frame) frames;
-    ARRAY(struct stack) stacks;
-    struct id_map later_children; /* By parent and frame, but for one that follows its parent. */
-    struct id_map frame_by_call;  /* By the frames of the caller and of the folded code. */
+    struct stack_tree stacks;
+    struct id_map frame_by_call; /* By the frames of the caller and of the folded code. */
     ARRAY(struct folded_stack) folded_stacks;
     uint32_t unknown_module;
     uint32_t truncated_module;
@@ -56,6 +53,7 @@ struct recorder {
     ARRAY(struct step) path;
     size_t unnamed_count;
     bool has_new_frames;
+    bool has_folded; /* Some frame is. */
     bool is_finishing;
 };
 
@@ -69,7 +67,7 @@ struct recorder *recorder_create(const struct options *options, struct sink *sin
     *recorder = (struct recorder){.sink = sink, .symbolizer = symbolizer};
     array_extend(&recorder->modules, 1);
     array_extend(&recorder->frames, 1);
-    array_extend(&recorder->stacks, 1);
+    stack_tree_init(&recorder->stacks);
     return recorder;
 }
 
@@ -87,8 +85,7 @@ void recorder_destroy(struct recorder *recorder)
     }
     array_free(&recorder->modules);
     array_free(&recorder->frames);
-    array_free(&recorder->stacks);
-    id_map_free(&recorder->later_children);
+    stack_tree_free(&recorder->stacks);
     id_map_free(&recorder->frame_by_call);
     array_free(&recorder->folded_stacks);
     array_free(&recorder->path);
@@ -189,8 +186,8 @@ static uint32_t frame_at(struct recorder *recorder, struct frame_key key)
 /* The stacks here keep their first frames; only readers of the stream see the others. */
 static void ask_for_callee(struct recorder *recorder, uint32_t id)
 {
-    const struct stack *stack = &recorder->stacks.items[id];
-    uint32_t caller = recorder->stacks.items[stack->parent].frame;
+    const struct tree_stack *stack = &recorder->stacks.all.items[id];
+    uint32_t caller = recorder->stacks.all.items[stack->parent].frame;
     struct frame_key key = recorder->frames.items[stack->frame].key;
     struct frame_key call = recorder->frames.items[caller].key;
     if (call.module != key.module || recorder->is_finishing)
@@ -208,39 +205,6 @@ static void ask_for_callee(struct recorder *recorder, uint32_t id)
         sink_put(recorder->sink, RECORD(STACK_FRAME, stack, id, .frame = *frame));
     else
         array_push(&recorder->folded_stacks, (struct folded_stack){id, *frame});
-}
-
-/* Most stacks have one child, which came right after them, and so is found without hashing. */
-static uint32_t stack_above(struct recorder *recorder, uint32_t parent, uint32_t frame)
-{
-    uint32_t id = (uint32_t)recorder->stacks.count;
-    if (parent + 1 < id) {
-        const struct stack *next = &recorder->stacks.items[parent + 1];
-        if (next->parent == parent && next->frame == frame)
-            return parent + 1;
-        uint32_t *slot = id_map_slot(&recorder->later_children, id_map_pair(parent, frame));
-        if (*slot)
-            return *slot;
-        *slot = id;
-    }
-    array_push(&recorder->stacks, (struct stack){frame, parent});
-    sink_put(recorder->sink, RECORD(STACK, stack, id, parent, frame));
-    if (recorder->frames.items[frame].is_folded)
-        ask_for_callee(recorder, id);
-    return id;
-}
-
-/* Makes `key` the path's step at `depth`. */
-static void descend(struct recorder *recorder, size_t depth, struct frame_key key)
-{
-    const struct step *steps = recorder->path.items;
-    if (depth < recorder->path.count && steps[depth].key.module == key.module &&
-        steps[depth].key.offset == key.offset)
-        return;
-    uint32_t parent = depth ? steps[depth - 1].stack : 0;
-    uint32_t id = stack_above(recorder, parent, frame_at(recorder, key));
-    recorder->path.count = depth;
-    array_push(&recorder->path, (struct step){key, id});
 }
 
 static struct frame_key special_key(struct recorder *recorder, uint32_t *module,
@@ -263,29 +227,70 @@ uint32_t recorder_frame(struct recorder *recorder, struct frame_key key)
     return frame_at(recorder, or_unknown(recorder, key));
 }
 
+/* Makes `key` the path's step at `depth`, and lowers `kept_depth` if the step was another. */
+static inline void set_step(struct recorder *recorder, size_t depth, struct frame_key key,
+                            size_t *kept_depth)
+{
+    struct step *step = &recorder->path.items[depth];
+    if (depth < *kept_depth && step->key.module == key.module && step->key.offset == key.offset)
+        return;
+    *kept_depth = MIN(*kept_depth, depth);
+    step->key = key;
+    id_map_prefetch(&recorder->modules.items[key.module].frames, key.offset);
+}
+
+/* In several passes, each of which fetches the memory that the next will read. */
+static void find_steps(struct recorder *recorder, size_t first)
+{
+    struct step *steps = recorder->path.items;
+    for (size_t i = first; i < recorder->path.count; i++) {
+        steps[i].frame = frame_at(recorder, steps[i].key);
+        steps[i].hash = stack_tree_hash(i ? steps[i - 1].hash : 0, steps[i].frame);
+        stack_tree_prefetch(&recorder->stacks, steps[i].hash);
+    }
+    for (size_t i = first; i < recorder->path.count; i++)
+        stack_tree_prefetch_stack(&recorder->stacks, steps[i].hash);
+    for (size_t i = first; i < recorder->path.count; i++) {
+        struct tree_stack stack = {steps[i].frame, i ? steps[i - 1].stack : 0};
+        size_t count = recorder->stacks.all.count;
+        steps[i].stack = stack_tree_add(&recorder->stacks, stack, steps[i].hash);
+        if (steps[i].stack != count)
+            continue;
+        sink_put(recorder->sink, RECORD(STACK, stack, steps[i].stack, stack.parent, stack.frame));
+        if (recorder->has_folded && recorder->frames.items[stack.frame].is_folded)
+            ask_for_callee(recorder, steps[i].stack);
+    }
+}
+
 uint32_t recorder_stack(struct recorder *recorder, struct call_stack stack)
 {
-    size_t depth = 0;
+    size_t depth = 0, kept_depth = recorder->path.count;
+    array_reserve(&recorder->path, stack.count + 1);
     if (stack.end != STACK_WHOLE)
-        descend(recorder, depth++,
-                special_key(recorder, &recorder->truncated_module, MODULE_TRUNCATED, "[truncated]",
-                            stack.end));
+        set_step(recorder, depth++,
+                 special_key(recorder, &recorder->truncated_module, MODULE_TRUNCATED, "[truncated]",
+                             stack.end),
+                 &kept_depth);
     for (size_t i = stack.count; i--;)
-        descend(recorder, depth++, or_unknown(recorder, stack.frames[i].key));
+        set_step(recorder, depth++, or_unknown(recorder, stack.frames[i].key), &kept_depth);
+    if (kept_depth < depth) {
+        recorder->path.count = depth;
+        find_steps(recorder, kept_depth);
+    }
     return depth ? recorder->path.items[depth - 1].stack : 0;
 }
 
 void recorder_sample(struct recorder *recorder, const struct record_sample *sample)
 {
     sink_put(recorder->sink, &(struct record){.type = RECORD_SAMPLE, .sample = *sample});
-    hot_code_count(&recorder->hot_code, recorder->stacks.items[sample->stack].frame);
+    hot_code_count(&recorder->hot_code, recorder->stacks.all.items[sample->stack].frame);
 }
 
 void recorder_allocation(struct recorder *recorder, const struct record_allocation *allocation)
 {
     sink_put(recorder->sink,
              &(struct record){.type = RECORD_ALLOCATION, .allocation = *allocation});
-    hot_code_count(&recorder->hot_code, recorder->stacks.items[allocation->stack].frame);
+    hot_code_count(&recorder->hot_code, recorder->stacks.all.items[allocation->stack].frame);
 }
 
 uint64_t recorder_sample_count(const struct recorder *recorder)
@@ -315,8 +320,8 @@ static void forget_frame(struct recorder *recorder, uint32_t frame)
 /* `fresh` holds the frames that have just been found to be folded. */
 static void unfold_stacks(struct recorder *recorder, const struct id_map *fresh, bool has_fresh)
 {
-    for (uint32_t id = 1; has_fresh && id < recorder->stacks.count; id++)
-        if (id_map_get(fresh, recorder->stacks.items[id].frame))
+    for (uint32_t id = 1; has_fresh && id < recorder->stacks.all.count; id++)
+        if (id_map_get(fresh, recorder->stacks.all.items[id].frame))
             ask_for_callee(recorder, id);
     size_t kept = 0;
     array_each (folded, &recorder->folded_stacks) {
@@ -340,7 +345,7 @@ void recorder_exchange_names(struct recorder *recorder)
         if (record.type == RECORD_STACK_FRAME) {
             struct frame *frame = &recorder->frames.items[record.stack.frame];
             *id_map_slot(&fresh, record.stack.frame) |= !frame->is_folded;
-            has_fresh = frame->is_folded = true;
+            recorder->has_folded = has_fresh = frame->is_folded = true;
             continue;
         }
         if (record.type == RECORD_LOCATION)

@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* 2 to the 64 over the golden ratio. A product with it has well-mixed high bits. */
+#define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
+
 struct id_map {
     struct id_map_slot *slots;
     size_t count;

@@ -14,7 +14,7 @@ enum {
 
 uint64_t table_child_tag(uint64_t parent_tag, uint64_t key)
 {
-    uint64_t mixed = (parent_tag ^ parent_tag >> 29) * 0x9e3779b97f4a7c15 + key + 1;
+    uint64_t mixed = (parent_tag ^ parent_tag >> 29) * HASH_FACTOR + key + 1;
     return (mixed ^ mixed >> 32) * 0xbf58476d1ce4e5b9;
 }
 

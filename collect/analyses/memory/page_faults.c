@@ -164,7 +164,7 @@ static void take_coarse(struct page_faults *faults, struct raw_sample *sample, s
     run->sampled_address = run->bare_address == address ? 0 : address;
     run->stack = record_stack(faults, sample);
     add_huge_pages(faults, run);
-    uint64_t draw = fault.time_ns * UINT64_C(0x9e3779b97f4a7c15) >> (64 - THINNING_LIMIT);
+    uint64_t draw = fault.time_ns * HASH_FACTOR >> (64 - THINNING_LIMIT);
     if (is_huge || draw >> (THINNING_LIMIT - faults->thinning))
         return;
     faults->budget.spent++;

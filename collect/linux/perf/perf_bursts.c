@@ -1,5 +1,6 @@
 #include "linux/perf/perf_bursts.h"
 
+#include "base/id_map.h"
 #include "base/memory.h"
 #include "base/units.h"
 
@@ -12,7 +13,6 @@
 #define CYCLE_FOR_A_DESCRIPTOR_NS (200 * NS_PER_US)
 /* A burst does not stand for more, however long hotview was held up before it. */
 #define MOST_CYCLES 4
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 struct perf_bursts perf_bursts_plan(uint64_t period_ns, uint64_t descriptor_count)
 {
@@ -36,7 +36,7 @@ bool perf_bursts_advance(struct perf_bursts *bursts, uint64_t now_ns)
     bursts->is_paused = !bursts->is_paused;
     if (bursts->is_paused) {
         /* At uneven times, so as not to keep step with a loop in the target. */
-        uint64_t jitter_ns = (now_ns * GOLDEN_RATIO >> 32) % (bursts->cycle_ns / 2);
+        uint64_t jitter_ns = (now_ns * HASH_FACTOR >> 32) % (bursts->cycle_ns / 2);
         bursts->next_ns = bursts->start_ns + bursts->cycle_ns / 4 * 3 + jitter_ns;
         bursts->counted_ns = now_ns > bursts->start_ns + MOST_CYCLES * bursts->cycle_ns
                                  ? now_ns - MOST_CYCLES * bursts->cycle_ns

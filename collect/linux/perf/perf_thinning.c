@@ -1,5 +1,6 @@
 #include "linux/perf/perf_thinning.h"
 
+#include "base/id_map.h"
 #include "base/os.h"
 #include "base/units.h"
 
@@ -8,7 +9,6 @@
 /* One sample that takes longer is a stall, as when hotview is stopped or meets a large module. */
 #define SAMPLE_LIMIT_NS (5 * NS_PER_MS)
 #define CALM_NS NS_PER_S
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 uint64_t perf_thinning_weigh(struct perf_thinning *thinning, uint64_t sample_time_ns,
                              bool is_crowded)
@@ -23,7 +23,7 @@ uint64_t perf_thinning_weigh(struct perf_thinning *thinning, uint64_t sample_tim
         thinning->most_halvings = MAX(thinning->most_halvings, thinning->halvings);
     }
     /* Counting off would keep step with the CPUs, whose samples arrive in turn. */
-    uint64_t draw = sample_time_ns * GOLDEN_RATIO >> (64 - HALVING_LIMIT);
+    uint64_t draw = sample_time_ns * HASH_FACTOR >> (64 - HALVING_LIMIT);
     return draw >> (HALVING_LIMIT - thinning->halvings) ? 0 : UINT64_C(1) << thinning->halvings;
 }
 

@@ -29,22 +29,10 @@ char *mapped_file_plain_path(const char *path)
     return memory_copy(path, strlen(path) - (text_ends_with(path, deleted) ? strlen(deleted) : 0));
 }
 
-struct file_identity mapped_file_identity(const struct stat *status)
-{
-    return (struct file_identity){status->st_dev, status->st_ino,
-                                  (uint64_t)status->st_ctim.tv_sec * NS_PER_S +
-                                      (uint64_t)status->st_ctim.tv_nsec};
-}
-
-bool mapped_file_is_same(struct file_identity a, struct file_identity b)
-{
-    return a.device == b.device && a.inode == b.inode && a.changed_unix_ns == b.changed_unix_ns;
-}
-
 bool mapped_file_is_at(const char *path, struct file_identity identity)
 {
     struct stat status;
-    return stat(path, &status) == 0 && mapped_file_is_same(mapped_file_identity(&status), identity);
+    return stat(path, &status) == 0 && file_is_same(file_identity_of(&status), identity);
 }
 
 int mapped_file_open_again(const char *path, struct file_identity identity)
@@ -52,7 +40,7 @@ int mapped_file_open_again(const char *path, struct file_identity identity)
     struct stat status;
     int located = open(path, O_PATH | O_CLOEXEC);
     bool is_same = located >= 0 && fstat(located, &status) == 0 &&
-                   mapped_file_is_same(mapped_file_identity(&status), identity);
+                   file_is_same(file_identity_of(&status), identity);
     int fd = is_same ? mapped_file_open(located) : -1;
     file_close(&located);
     return fd;

@@ -3,19 +3,11 @@
 #pragma once
 
 #include "files/procfs.h"
+#include "files/target_file.h"
 
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-/* Tells a file from one that has taken over its inode, and from itself once it has been changed. */
-struct file_identity {
-    uint64_t device;
-    uint64_t inode;
-    uint64_t changed_unix_ns;
-};
-
-struct file_identity mapped_file_identity(const struct stat *status);
-bool mapped_file_is_same(struct file_identity a, struct file_identity b);
 bool mapped_file_is_at(const char *path, struct file_identity identity);
 /* -1 unless the path leads to that file. */
 int mapped_file_open_again(const char *path, struct file_identity identity);

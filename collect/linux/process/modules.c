@@ -163,7 +163,7 @@ static uint32_t located_module(struct modules *modules, const struct located *fi
     uint32_t *slot = located_slot(modules, file, "image", base);
     if (*slot == NOT_ELF)
         return NOT_ELF;
-    struct file_identity identity = mapped_file_identity(&file->status);
+    struct file_identity identity = file_identity_of(&file->status);
     const struct mapped_module *known = *slot ? &modules->by_id.items[*slot] : NULL;
     bool needs_file = !known || known->is_closed || known->met_limit;
     if (needs_file) {
@@ -174,7 +174,7 @@ static uint32_t located_module(struct modules *modules, const struct located *fi
         }
         struct opened opened = open_image(fd, base);
         /* While we did not hold it, its inode could go to another file. */
-        if (!known || !mapped_file_is_same(known->identity, identity))
+        if (!known || !file_is_same(known->identity, identity))
             *slot = add_file(modules, file->mapped, base);
         give_file(modules, *slot, file->tid, opened);
     }
@@ -271,7 +271,7 @@ static uint32_t held_module(struct modules *modules, const struct procfs_mapping
     bool is_same = known->inode_generation == mapped->inode_generation &&
                    mapped->file_offset < known->code_end &&
                    fstat(known->description.fd, &status) == 0 &&
-                   mapped_file_is_same(mapped_file_identity(&status), known->identity);
+                   file_is_same(file_identity_of(&status), known->identity);
     return is_same ? id : 0;
 }
 

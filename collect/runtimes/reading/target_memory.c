@@ -1,5 +1,7 @@
 #include "runtimes/reading/target_memory.h"
 
+#include "base/id_map.h"
+
 #include <stdlib.h>
 
 #define BLOCK_SIZE TARGET_MEMORY_BLOCK_SIZE
@@ -7,7 +9,7 @@
 
 static uint16_t *find_slot(struct target_memory *memory, uint64_t address)
 {
-    for (size_t at = address * UINT64_C(0x9e3779b97f4a7c15) >> 40;; at++) {
+    for (size_t at = address * HASH_FACTOR >> 40;; at++) {
         uint16_t *slot = &memory->index[at % COUNT_OF(memory->index)];
         if (!*slot || (uintptr_t)memory->sources[*slot - 1].iov_base == address)
             return slot;

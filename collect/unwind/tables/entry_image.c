@@ -1,6 +1,6 @@
 #include "unwind/tables/entry_image.h"
 
-#include "base/byte_reader.h"
+#include "unwind/tables/entry_steps.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -32,53 +32,14 @@ static size_t begin_entry(struct buffer *bytes, uint64_t id)
     return bytes->size - 8;
 }
 
-/* A letter for each operand: a digit is that many bytes, n a LEB128 number, b a counted block. */
-static const char *operands_of(uint8_t opcode)
-{
-    static const char *const operands[] = {
-        [DW_CFA_set_loc] = "8",
-        [DW_CFA_advance_loc1] = "1",
-        [DW_CFA_advance_loc2] = "2",
-        [DW_CFA_advance_loc4] = "4",
-        [DW_CFA_offset_extended] = "nn",
-        [DW_CFA_restore_extended] = "n",
-        [DW_CFA_undefined] = "n",
-        [DW_CFA_same_value] = "n",
-        [DW_CFA_register] = "nn",
-        [DW_CFA_def_cfa] = "nn",
-        [DW_CFA_def_cfa_register] = "n",
-        [DW_CFA_def_cfa_offset] = "n",
-        [DW_CFA_def_cfa_expression] = "b",
-        [DW_CFA_expression] = "nb",
-        [DW_CFA_offset_extended_sf] = "nn",
-        [DW_CFA_def_cfa_sf] = "nn",
-        [DW_CFA_def_cfa_offset_sf] = "n",
-        [DW_CFA_val_offset] = "nn",
-        [DW_CFA_val_offset_sf] = "nn",
-        [DW_CFA_val_expression] = "nb",
-        [DW_CFA_GNU_args_size] = "n",
-    };
-    if ((opcode & 0xc0) == DW_CFA_offset)
-        return "n";
-    return opcode < COUNT_OF(operands) && operands[opcode] ? operands[opcode] : "";
-}
-
 /* libunwind 1.6 fails at aarch64's note that the return address is signed. Signatures are cleared
  * from every return address anyway. */
 static void erase_signing_notes(struct buffer *bytes, size_t start)
 {
-    for (struct bytes rest = {bytes->data + start, bytes->size - start}; rest.size;) {
-        uint8_t *opcode = bytes->data + bytes->size - rest.size;
-        rest = bytes_from(rest, 1);
-        if (*opcode == DW_CFA_AARCH64_negate_ra_state)
-            *opcode = DW_CFA_nop;
-        for (const char *operand = operands_of(*opcode); *operand; operand++) {
-            uint64_t size = (uint64_t)(*operand - '0');
-            if (*operand > '9' && !bytes_take_varint(&rest, &size))
-                return;
-            rest = bytes_from(rest, *operand == 'n' ? 0 : size);
-        }
-    }
+    struct bytes rest = {bytes->data + start, bytes->size - start};
+    for (struct entry_step step; entry_steps_take(&rest, &step);)
+        if (*step.opcode == DW_CFA_AARCH64_negate_ra_state)
+            bytes->data[step.opcode - bytes->data] = DW_CFA_nop;
 }
 
 static void end_entry(struct buffer *bytes, size_t start, struct bytes instructions)

@@ -15,26 +15,24 @@ struct saved_place {
 };
 
 /* A build id would also match a copy that was patched, or stripped of its unwind data. */
-static bool identify(int fd, struct file_stamp *stamp)
+static bool identify(int fd, struct file_identity *identity)
 {
     struct stat status;
     if (fstat(fd, &status) != 0 || !status.st_nlink)
         return false;
-    *stamp =
-        (struct file_stamp){{status.st_dev, status.st_ino, (uint64_t)status.st_size,
-                             (uint64_t)status.st_ctim.tv_sec, (uint64_t)status.st_ctim.tv_nsec}};
+    *identity = file_identity_of(&status);
     return true;
 }
 
 static struct cache_key key_of(const struct unwind_table *table)
 {
-    return (struct cache_key){"rules", {(const uint8_t *)&table->stamp, sizeof table->stamp}};
+    return (struct cache_key){"rules", {(const uint8_t *)&table->identity, sizeof table->identity}};
 }
 
 void rule_cache_load(struct unwind_table *table)
 {
     struct buffer contents = {0};
-    table->uses_cache = identify(table->fd, &table->stamp);
+    table->uses_cache = identify(table->fd, &table->identity);
     if (table->uses_cache)
         cache_read(key_of(table), &contents);
     struct bytes rest = buffer_bytes(&contents);
@@ -53,11 +51,11 @@ void rule_cache_load(struct unwind_table *table)
 
 void rule_cache_save(const struct unwind_table *table)
 {
-    struct file_stamp now;
+    struct file_identity now;
     /* A separate debug file may be another one next time. */
-    if (!table->uses_cache || table->new_call_sites < FEWEST_NEW_PLACES ||
+    if (!table->uses_cache || table->new_kept_places < FEWEST_NEW_PLACES ||
         table->debug_frame.count || !identify(table->fd, &now) ||
-        memcmp(&now, &table->stamp, sizeof now) != 0)
+        !file_is_same(now, table->identity))
         return;
     struct buffer contents = {0};
     buffer_append(&contents, &(uint64_t){table->rules.count}, sizeof(uint64_t));
@@ -66,7 +64,7 @@ void rule_cache_save(const struct unwind_table *table)
     uint64_t place;
     uint32_t id;
     for (size_t at = 0; (id = id_map_next(&table->rule_of_place, &at, &place));)
-        if (place == unwind_table_place(place >> 2, USE_CALLER) &&
+        if ((place % 4 == 0 || place == unwind_table_place(place >> 2, USE_CALLER)) &&
             table->rules.items[id - 1]->is_from_entry)
             buffer_append(&contents, &(struct saved_place){place, id - 1},
                           sizeof(struct saved_place));

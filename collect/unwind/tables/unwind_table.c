@@ -1,6 +1,7 @@
 #include "unwind/tables/unwind_table.h"
 
 #include "unwind/tables/code_trace.h"
+#include "unwind/tables/entry_steps.h"
 #include "unwind/tables/go_table.h"
 #include "unwind/tables/rule_cache.h"
 
@@ -11,6 +12,10 @@
 
 /* The dynamic loader's entry runs on into _dl_start_user, and the two take less than this. */
 #define ENTRY_CODE_SIZE 96
+/* The landmarks that concern an innermost frame are all in shorter functions. */
+#define LANDMARK_FUNCTION_SIZE 256
+#define FEWEST_RECENT 256
+#define MOST_RECENT 8192
 
 static const char *const stub_sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
 
@@ -18,6 +23,8 @@ struct unwind_table *unwind_table_create(int fd)
 {
     struct unwind_table *table = memory_allocate(1, sizeof *table);
     table->fd = fd;
+    table->recent = memory_allocate(FEWEST_RECENT, sizeof *table->recent);
+    table->recent_mask = FEWEST_RECENT - 1;
     return table;
 }
 
@@ -26,7 +33,9 @@ void unwind_table_destroy(struct unwind_table *table)
     if (!table)
         return;
     rule_cache_save(table);
+    free(table->recent);
     id_map_free(&table->rule_of_place);
+    id_map_free(&table->rule_of_row);
     id_map_free(&table->rule_of_hash);
     array_each (rule, &table->rules)
         free(*rule);
@@ -115,21 +124,33 @@ bool unwind_table_is_stub(const struct unwind_table *table, uint64_t linked_addr
     return false;
 }
 
+/* The id of the rule that the entry gives, or 0. */
+static uint32_t find_row_rule(struct unwind_table *table, const struct frame_entry *entry,
+                              struct linked_range row)
+{
+    const struct processor *processor = table->file.processor;
+    uint32_t *id = id_map_slot(&table->rule_of_row, row.start);
+    if (*id)
+        return *id;
+    struct unwind_rule rule = {.is_signal_frame = entry->is_signal_frame};
+    entry_image_build(&table->image, processor, entry);
+    /* libunwind is built for one architecture. */
+    if (!entry_image_rule(&table->image, processor, row.start, &rule) ||
+        (rule.kind == RULE_EXPRESSION && processor != NATIVE_PROCESSOR))
+        return 0;
+    return *id = unwind_table_keep_rule(table, &rule);
+}
+
 static bool rule_from_entry(struct unwind_table *table, uint64_t linked_address,
                             struct unwind_rule *rule)
 {
-    const struct processor *processor = table->file.processor;
     struct frame_entry entry;
-    if (!find_entry(table, linked_address, &entry))
-        return false;
-    struct unwind_rule found = {.is_signal_frame = entry.is_signal_frame};
-    entry_image_build(&table->image, processor, &entry);
-    /* libunwind is built for one architecture. */
-    if (!entry_image_rule(&table->image, processor, linked_address, &found) ||
-        (found.kind == RULE_EXPRESSION && processor != NATIVE_PROCESSOR))
-        return false;
-    *rule = found;
-    return true;
+    uint32_t id = find_entry(table, linked_address, &entry)
+                      ? find_row_rule(table, &entry, entry_steps_row(&entry, linked_address))
+                      : 0;
+    if (id)
+        *rule = *table->rules.items[id - 1];
+    return id;
 }
 
 static bool is_entry_code(struct unwind_table *table, uint64_t linked_address)
@@ -206,19 +227,57 @@ uint32_t unwind_table_keep_rule(struct unwind_table *table, const struct unwind_
     return *id;
 }
 
+static uint64_t stretch_of(uint64_t file_offset)
+{
+    return (file_offset - file_offset % RULE_STRETCH_SIZE) << 2;
+}
+
+/* For an innermost frame in a long function, whose code need not be read. 0 for any other. */
+static uint32_t add_plain_rule(struct unwind_table *table, uint64_t file_offset,
+                               uint64_t linked_address)
+{
+    struct frame_entry entry;
+    if (table->go.function_count || !find_entry(table, linked_address, &entry) ||
+        entry.code.end - entry.code.start < LANDMARK_FUNCTION_SIZE)
+        return 0;
+    struct linked_range row = entry_steps_row(&entry, linked_address);
+    uint32_t id = find_row_rule(table, &entry, row);
+    uint64_t start = linked_address - file_offset % RULE_STRETCH_SIZE;
+    bool is_stretch = start >= row.start && start + RULE_STRETCH_SIZE <= row.end;
+    table->new_kept_places += id && is_stretch;
+    return *id_map_slot(&table->rule_of_place,
+                        is_stretch ? stretch_of(file_offset)
+                                   : unwind_table_place(file_offset, USE_INNERMOST)) = id;
+}
+
 static uint32_t add_rule(struct unwind_table *table, uint64_t file_offset, enum rule_use use)
 {
     struct unwind_rule rule = {.kind = RULE_NO_DATA};
     uint64_t linked_address;
     bool is_usable = table->file.processor &&
                      module_file_linked_address(&table->file, file_offset, &linked_address);
+    uint32_t id =
+        is_usable && use == USE_INNERMOST ? add_plain_rule(table, file_offset, linked_address) : 0;
+    if (id)
+        return id;
     if (is_usable && use != USE_SECOND_TRY)
         work_out_rule(table, linked_address, use == USE_CALLER, &rule);
     else if (is_usable &&
              !code_trace_rule(&table->tracer, &table->file, linked_address, false, &rule))
         rule.kind = RULE_IMPOSSIBLE;
-    table->new_call_sites += use == USE_CALLER && rule.is_from_entry;
-    return unwind_table_keep_rule(table, &rule);
+    table->new_kept_places += use == USE_CALLER && rule.is_from_entry;
+    id = unwind_table_keep_rule(table, &rule);
+    return *id_map_slot(&table->rule_of_place, unwind_table_place(file_offset, use)) = id;
+}
+
+static void grow_recent(struct unwind_table *table)
+{
+    size_t count = table->recent_mask + 1;
+    if (count == MOST_RECENT || table->rule_of_place.count < count / 2)
+        return;
+    free(table->recent);
+    table->recent = memory_allocate(2 * count, sizeof *table->recent);
+    table->recent_mask = 2 * count - 1;
 }
 
 const struct unwind_rule *unwind_table_find_rule(struct unwind_table *table, uint64_t file_offset,
@@ -226,10 +285,18 @@ const struct unwind_rule *unwind_table_find_rule(struct unwind_table *table, uin
 {
     if (!table->is_open)
         open_table(table);
-    uint32_t *id = id_map_slot(&table->rule_of_place, unwind_table_place(file_offset, use));
-    if (!*id)
-        *id = add_rule(table, file_offset, use);
-    return table->rules.items[*id - 1];
+    uint64_t place = unwind_table_place(file_offset, use);
+    uint32_t id = 0;
+    if (use == USE_INNERMOST) {
+        id_map_prefetch(&table->rule_of_place, place);
+        id = id_map_get(&table->rule_of_place, stretch_of(file_offset));
+    }
+    id = id ? id : id_map_get(&table->rule_of_place, place);
+    id = id ? id : add_rule(table, file_offset, use);
+    grow_recent(table);
+    table->recent[file_offset & table->recent_mask] =
+        (struct recent_rule){place, table->rules.items[id - 1]};
+    return table->rules.items[id - 1];
 }
 
 struct linked_range unwind_table_function_range(struct unwind_table *table, uint64_t linked_address)

@@ -3,30 +3,29 @@
 #pragma once
 
 #include "base/id_map.h"
+#include "files/target_file.h"
 #include "unwind/tables/code_trace.h"
 #include "unwind/tables/entry_image.h"
 #include "unwind/tables/go_table.h"
 
-#define RECENT_RULE_COUNT 1024
-
-/* Changes whenever a file does. */
-struct file_stamp {
-    uint64_t numbers[5];
+struct recent_rule {
+    uint64_t place;
+    const struct unwind_rule *rule;
 };
 
 struct unwind_table {
-    /* In front of the map, whose hashing would take longer than the rest of a step. */
-    struct recent_rule {
-        uint64_t place;
-        const struct unwind_rule *rule;
-    } recent[RECENT_RULE_COUNT];
+    /* In front of the map, whose hashing would take longer than the rest of a step. It grows with
+     * the places, and its size is a power of 2. */
+    struct recent_rule *recent;
+    size_t recent_mask;
     struct id_map rule_of_place;
+    struct id_map rule_of_row; /* By its linked address: what an entry says, before any code. */
     ARRAY(struct unwind_rule *) rules; /* Each once; an id is an index plus 1. */
     struct id_map rule_of_hash;
 
     bool uses_cache; /* Set by the owner. */
-    struct file_stamp stamp;
-    size_t new_call_sites;
+    struct file_identity identity;
+    size_t new_kept_places; /* Those that the cache would keep. */
 
     int fd;
     bool is_open, has_opened_debug_frame, has_looked_for_python, is_python;
@@ -53,6 +52,10 @@ enum rule_use {
     USE_SECOND_TRY, /* Innermost, where the unwind data has led nowhere. */
 };
 
+/* Innermost frames fall anywhere, so where a whole stretch of this size has one rule, it is one
+ * place. Such a place has 0 in its low bits. */
+#define RULE_STRETCH_SIZE 32
+
 /* Never 0. */
 static inline uint64_t unwind_table_place(uint64_t file_offset, enum rule_use use)
 {
@@ -73,11 +76,10 @@ uint32_t unwind_table_keep_rule(struct unwind_table *table, const struct unwind_
 static inline const struct unwind_rule *unwind_table_rule(struct unwind_table *table,
                                                           uint64_t file_offset, enum rule_use use)
 {
-    uint64_t place = unwind_table_place(file_offset, use);
-    struct recent_rule *recent = &table->recent[file_offset % RECENT_RULE_COUNT];
-    if (recent->place != place)
-        *recent = (struct recent_rule){place, unwind_table_find_rule(table, file_offset, use)};
-    return recent->rule;
+    const struct recent_rule *recent = &table->recent[file_offset & table->recent_mask];
+    return recent->place == unwind_table_place(file_offset, use)
+               ? recent->rule
+               : unwind_table_find_rule(table, file_offset, use);
 }
 
 /* The file offset at which the function starts, as far as unwind data tells functions apart; 0 if

@@ -174,7 +174,7 @@ uint64_t hot_paths_tag(const struct hot_paths *paths, const struct hot_path *pat
 {
     uint64_t tag = 0;
     for (uint32_t id = path->last_run; id; id = paths->runs.items[id - 1].earlier)
-        tag = tag * UINT64_C(0x9e3779b97f4a7c15) +
+        tag = tag * HASH_FACTOR +
               id_map_pair(paths->runs.items[id - 1].start, paths->runs.items[id - 1].end);
     return tag;
 }

@@ -45,8 +45,7 @@ static uint64_t hash_lines(const struct profile *profile, uint32_t stack)
         struct chain chain = profile->frames.items[profile->stacks.items[stack].frame].chain;
         for (uint32_t i = 0; i < chain.count; i++) {
             struct source_line source = profile_chain_lines(profile, chain)[i];
-            hash = (hash ^ hash >> 32 ^ id_map_pair(source.function, source.line)) *
-                   UINT64_C(0x9e3779b97f4a7c15);
+            hash = (hash ^ hash >> 32 ^ id_map_pair(source.function, source.line)) * HASH_FACTOR;
         }
     }
     return hash;

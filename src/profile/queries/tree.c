@@ -11,7 +11,7 @@ struct tree_member {
 
 static uint64_t mix_tag(uint64_t parent_tag, uint32_t function)
 {
-    uint64_t tag = (parent_tag ^ function) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t tag = (parent_tag ^ function) * HASH_FACTOR;
     return (tag ^ tag >> 29) * UINT64_C(0xbf58476d1ce4e5b9) | 1;
 }
 

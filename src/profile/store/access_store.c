@@ -1,7 +1,5 @@
 #include "profile/store/store.h"
 
-#define SPREADER UINT64_C(0x9e3779b97f4a7c15)
-
 uint32_t access_process(const struct profile *profile, const struct access *access)
 {
     return access->address >> 63 ? 0 : profile->threads.items[access->thread].process;
@@ -25,7 +23,8 @@ bool store_memory_access(struct profile *profile, const struct record *record)
                             .level =
                                 (uint8_t)(given->level < MEMORY_LEVEL_COUNT ? given->level : 0),
                             .flags = (uint8_t)given->flags};
-    uint64_t hash = access.address / CACHE_LINE_SIZE ^ access_process(profile, &access) * SPREADER;
+    uint64_t hash =
+        access.address / CACHE_LINE_SIZE ^ access_process(profile, &access) * HASH_FACTOR;
     uint32_t *last = id_map_slot(&store->last_by_line, hash);
     access.previous = *last;
     array_push(&store->all, access);

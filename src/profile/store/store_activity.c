@@ -95,8 +95,8 @@ static uint32_t wait_site_of(struct profile *profile, const struct record_wait *
 {
     enum wait_reason reason = wait->reason < WAIT_REASON_COUNT ? wait->reason : WAIT_OTHER;
     const char *object = store_text(profile, wait->object);
-    uint64_t holder = (id_map_pair(wait->holder_thread, wait->holder_stack) + (uintptr_t)object) *
-                      UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t holder =
+        (id_map_pair(wait->holder_thread, wait->holder_stack) + (uintptr_t)object) * HASH_FACTOR;
     uint32_t *first = id_map_slot(&profile->sites_by_thread_and_stack,
                                   id_map_pair(wait->thread, wait->stack) ^ holder);
     for (uint32_t id = *first; id; id = profile->wait_sites.items[id].next) {
