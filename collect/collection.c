@@ -14,6 +14,10 @@
 /* After so many ticks in which nothing was collected, they come once a second. */
 #define QUIET_TICKS 20
 #define QUIET_CPU_NS (200 * NS_PER_US)
+/* After so many in which no thread was new, they come less often too. A tick costs as much as a
+ * hundred samples. */
+#define STEADY_TICKS 60
+#define STEADY_TICK_NS (250 * NS_PER_MS)
 /* Enough to empty a full queue of callers. */
 #define LAST_REQUEST_ROUNDS 10
 /* A part of a flight recording lasts as long as the window, and longer so that its start costs
@@ -36,9 +40,10 @@ struct collection {
 
     uint64_t follows_unix_ns;
     uint64_t next_tick_ns;
-    unsigned quiet_ticks;
-    uint64_t quiet_cpu_ns; /* What had been collected at the latest tick. */
-    uint64_t resume_ns;    /* 0 when no resume is scheduled. */
+    unsigned quiet_ticks, steady_ticks;
+    uint32_t steady_thread_count; /* At the latest tick. */
+    uint64_t quiet_cpu_ns;        /* What had been collected at the latest tick. */
+    uint64_t resume_ns;           /* 0 when no resume is scheduled. */
     struct record_end end;
     bool is_finished;
 };
@@ -223,7 +228,7 @@ static void change_phase(struct collection *collection, enum run_phase phase)
     regions_set_phase(&collection->regions, now_ns, phase);
     target_set_sampling(collection->target, phase == PHASE_COLLECTING);
     collection->resume_ns = 0;
-    collection->quiet_ticks = 0;
+    collection->quiet_ticks = collection->steady_ticks = 0;
     collection->next_tick_ns = MIN(collection->next_tick_ns, now_ns + TICK_NS);
 }
 
@@ -345,8 +350,14 @@ static uint64_t choose_next_tick(struct collection *collection, uint64_t now_ns)
     bool is_quiet = cpu_ns < collection->quiet_cpu_ns + QUIET_CPU_NS && may_rest(collection);
     collection->quiet_ticks = is_quiet ? collection->quiet_ticks + 1 : 0;
     collection->quiet_cpu_ns = cpu_ns;
-    if (now_ns >= EARLY_NS && collection->quiet_ticks >= QUIET_TICKS)
+    uint32_t thread_count = collection->output.sink->thread_count;
+    bool is_steady = thread_count == collection->steady_thread_count && may_rest(collection);
+    collection->steady_ticks = is_steady ? collection->steady_ticks + 1 : 0;
+    collection->steady_thread_count = thread_count;
+    if (collection->quiet_ticks >= QUIET_TICKS)
         return now_ns - now_ns % NS_PER_S + NS_PER_S;
+    if (collection->steady_ticks >= STEADY_TICKS)
+        return now_ns + STEADY_TICK_NS;
     return now_ns + (now_ns < EARLY_NS ? EARLY_TICK_NS : TICK_NS);
 }
 
@@ -455,7 +466,8 @@ uint64_t collection_turn(struct collection *collection)
     uint64_t now_ns = regions_now(&collection->regions);
     bool ticks = now_ns >= collection->next_tick_ns;
     uint64_t deadline_ns = is_sampling(collection) ? sample(collection, ticks) : UINT64_MAX;
-    recorder_exchange_names(collection->output.recorder);
+    if (ticks || !is_sampling(collection) || recorder_is_exchange_due(collection->output.recorder))
+        recorder_exchange_names(collection->output.recorder);
     if (!is_sampling(collection)) {
         deadline_ns = UINT64_MAX;
         if (recorder_finish(collection->output.recorder)) {

@@ -7,6 +7,8 @@
 #include "linux/sampling/capture.h"
 
 #define READING_NS (500 * NS_PER_MS)
+/* While the target is idle, or collection is paused. */
+#define QUIET_READING_NS (4 * NS_PER_S)
 #define EARLY_NS NS_PER_S
 #define LIMIT_READING_NS (10 * NS_PER_S)
 /* Reading many processes may take one part in so many of the time. */
@@ -16,6 +18,7 @@ struct resident {
     struct capture *capture;
     struct record_resident last;
     uint64_t read_ns, next_ns, next_limit_ns;
+    uint64_t cpu_ns; /* What had been collected at the latest reading. */
 };
 
 static void read_all(struct resident *resident, uint64_t time_ns)
@@ -50,12 +53,15 @@ static void read_all(struct resident *resident, uint64_t time_ns)
 static void tick(void *state, uint64_t time_ns)
 {
     struct resident *resident = state;
-    if (time_ns < resident->next_ns)
-        return;
-    uint64_t start_ns = os_thread_cpu_ns();
-    read_all(resident, time_ns);
     bool is_close =
         time_ns < EARLY_NS || resident->capture->plan->options->analysis == ANALYSIS_MEMORY;
+    uint64_t cpu_ns = resident->capture->output.regions->collected.cpu_ns;
+    if (time_ns < resident->next_ns ||
+        (!is_close && cpu_ns == resident->cpu_ns && time_ns < resident->read_ns + QUIET_READING_NS))
+        return;
+    resident->cpu_ns = cpu_ns;
+    uint64_t start_ns = os_thread_cpu_ns();
+    read_all(resident, time_ns);
     uint64_t cost_ns = os_thread_cpu_ns() - start_ns;
     resident->next_ns = time_ns + (is_close ? cost_ns * READING_SHARE / 20
                                             : MAX(READING_NS, cost_ns * READING_SHARE));

@@ -91,11 +91,11 @@ bool procfs_parse_stat(const char *text, struct procfs_stat *stat)
 
     uint64_t fields[53] = {0}; /* Numbered as in proc(5). */
     const char *at = name_end + 3;
-    for (size_t i = 4; i < COUNT_OF(fields) && *at == ' '; i++) {
-        char *end;
-        fields[i] = strtoull(at, &end, 10);
-        at = end;
-    }
+    /* The tracer does this for every sample, and strtoull() took a twentieth of its time. None of
+     * the fields that are used is negative. */
+    for (size_t i = 4; i < COUNT_OF(fields) && *at == ' '; i++)
+        for (at += 1 + (at[1] == '-'); *at >= '0' && *at <= '9'; at++)
+            fields[i] = fields[i] * 10 + (uint64_t)(*at - '0');
     uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
     *stat = (struct procfs_stat){
         .state = name_end[2],
@@ -112,11 +112,12 @@ bool procfs_parse_stat(const char *text, struct procfs_stat *stat)
         .children_kernel_ns = fields[17] * tick_ns,
         .thread_count = (uint32_t)fields[20],
         .start_ticks = fields[22],
+        .first_stack_pointer = fields[28],
         .caught_signals = (uint32_t)fields[34],
         .cpu = (uint32_t)fields[39],
         .exit_status = (int)fields[52],
     };
-    snprintf(stat->name, sizeof stat->name, "%.*s", (int)(name_end - name - 1), name + 1);
+    memcpy(stat->name, name + 1, MIN((size_t)(name_end - name - 1), sizeof stat->name - 1));
     return true;
 }
 

@@ -30,8 +30,9 @@ struct procfs_stat {
     uint64_t children_user_ns; /* Of the children that it has waited for. */
     uint64_t children_kernel_ns;
     uint32_t thread_count;
-    uint64_t start_ticks;    /* With the pid, tells one process from a later one. */
-    uint32_t caught_signals; /* A bit for each of the first 31, from the lowest. */
+    uint64_t start_ticks;         /* With the pid, tells one process from a later one. */
+    uint64_t first_stack_pointer; /* Of the main thread; 0 if we may not know it. */
+    uint32_t caught_signals;      /* A bit for each of the first 31, from the lowest. */
     uint32_t cpu;
     int exit_status; /* As from waitpid; of a zombie, and only for those allowed to know. */
 };

@@ -2,9 +2,13 @@
 
 #include "base/id_map.h"
 #include "base/loop.h"
+#include "base/os.h"
+#include "base/units.h"
 #include "recording/hot_code.h"
 #include "recording/stack_tree.h"
 #include "stream/codec.h"
+
+#define SUBMISSION_NS (40 * NS_PER_MS)
 
 struct recorded_module {
     enum module_kind kind;
@@ -53,6 +57,7 @@ struct recorder {
     ARRAY(struct step) path;
     size_t unnamed_count;
     bool has_new_frames;
+    uint64_t next_submission_ns;
     bool has_folded; /* Some frame is. */
     bool is_finishing;
 };
@@ -178,6 +183,9 @@ static uint32_t frame_at(struct recorder *recorder, struct frame_key key)
         array_push(&module->frame_ids, *id);
         module->unnamed_count++;
         recorder->unnamed_count++;
+        /* Generated code may be gone in a moment. */
+        if (module->kind == MODULE_ANONYMOUS)
+            recorder->next_submission_ns = 0;
         recorder->has_new_frames = true;
     }
     return *id;
@@ -364,9 +372,16 @@ void recorder_exchange_names(struct recorder *recorder)
     bool fetches = !recorder->is_finishing && hot_code_is_due(&recorder->hot_code);
     if (fetches)
         hot_code_fetch(&recorder->hot_code, recorder->symbolizer);
-    if (fetches || recorder->has_new_frames)
+    if (fetches || recorder->has_new_frames) {
         symbolizer_submit(recorder->symbolizer);
+        recorder->next_submission_ns = os_monotonic_ns() + SUBMISSION_NS;
+    }
     recorder->has_new_frames = false;
+}
+
+bool recorder_is_exchange_due(const struct recorder *recorder)
+{
+    return !recorder->has_new_frames || os_monotonic_ns() >= recorder->next_submission_ns;
 }
 
 bool recorder_finish(struct recorder *recorder)

@@ -42,5 +42,7 @@ uint64_t recorder_sample_count(const struct recorder *recorder);
 
 /* Hands new frames to the symbolizer, and passes its answers on. */
 void recorder_exchange_names(struct recorder *recorder);
+/* Whether an exchange is worth waking the symbolizer for, or cannot wait. */
+bool recorder_is_exchange_due(const struct recorder *recorder);
 /* After the last sample. Call it again after each exchange, until it says that all is named. */
 bool recorder_finish(struct recorder *recorder);

@@ -3,13 +3,14 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/id_map.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
 struct interner {
-    struct interner_entry *by_text;
-    ARRAY(struct interner_entry *) by_id;
+    struct id_map by_hash;
+    ARRAY(char *) by_id;
 };
 
 /* `is_new` may be NULL. */

@@ -47,7 +47,8 @@ struct control {
     unsigned mark_count; /* In the second from `marks_since_ns`. */
     uint64_t marks_since_ns;
     bool has_warned_of_marks;
-    bool has_relayed; /* In `message`. */
+    ARRAY(struct pollfd) polled; /* Room for the listeners. */
+    bool has_relayed;            /* In `message`. */
     char message[CONTROL_MESSAGE_LIMIT + 1];
 };
 
@@ -121,10 +122,13 @@ static bool make_room(struct control *control)
 /* Anybody can connect, so even refusals are rationed. */
 static void accept_callers(struct control *control, struct target *target)
 {
+    /* This runs every turn, and an accept that finds nobody still makes a socket. */
+    control->polled.count = 0;
+    array_each (listener, &control->listeners)
+        array_push(&control->polled, (struct pollfd){listener->fd, POLLIN});
+    if (poll(control->polled.items, control->polled.count, 0) == 0)
+        return;
     array_each (listener, &control->listeners) {
-        /* This runs every turn, and an accept that finds nobody still makes a socket. */
-        if (poll(&(struct pollfd){listener->fd, POLLIN}, 1, 0) == 0)
-            continue;
         for (int count = 0; count < REQUESTS_AT_ONCE && make_room(control); count++) {
             int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
             if (fd < 0)
@@ -266,6 +270,7 @@ void control_close(struct control *control)
     if (control->itt_fd >= 0)
         close(control->itt_fd);
     array_free(&control->listeners);
+    array_free(&control->polled);
     array_free(&control->callers);
     array_free(&control->awaiting_end);
     free(control);

@@ -11,6 +11,7 @@
  * as an unlisted BPF program, is not given to its neighbour. */
 #define FUNCTION_SIZE_LIMIT (128 * 1024)
 #define USUAL_LINE_SIZE 44
+#define LOOKAHEAD 16
 
 static bool ends_code(char type, const char *name)
 {
@@ -33,12 +34,27 @@ static uint64_t take_address(char **text)
     return address;
 }
 
+static uint64_t key_of(const struct symbol *symbol)
+{
+    return XXH3_64bits(symbol->name, strlen(symbol->name));
+}
+
+/* Each further function of one name is in a unit of its own. */
+static void number_namesakes(struct symbol_table *table)
+{
+    struct id_map counts = {0};
+    id_map_reserve(&counts, table->symbols.count * 2 / 3);
+    array_each (symbol, &table->symbols) {
+        if (array_last(&table->symbols) - symbol >= LOOKAHEAD)
+            id_map_prefetch(&counts, key_of(symbol + LOOKAHEAD));
+        symbol->unit = (*id_map_slot(&counts, key_of(symbol)))++;
+    }
+    id_map_free(&counts);
+}
+
 void kernel_symbols_parse(struct symbol_table *table, char *text)
 {
-    struct id_map namesakes = {0};
-    size_t expected = strlen(text) / USUAL_LINE_SIZE;
-    id_map_reserve(&namesakes, expected * 2 / 3);
-    array_reserve(&table->symbols, expected * 5 / 4);
+    array_reserve(&table->symbols, strlen(text) / USUAL_LINE_SIZE * 5 / 4);
     for (char *after; (after = strsep(&text, "\n"));) {
         uint64_t address = take_address(&after);
         if (!address || strnlen(after, 4) < 4)
@@ -52,14 +68,12 @@ void kernel_symbols_parse(struct symbol_table *table, char *text)
             if (last && address > last->address)
                 last->limit = MIN(last->limit, address);
         } else if (!marks_section(name)) {
-            /* Each further function of one name is in a unit of its own. */
-            uint32_t unit = (*id_map_slot(&namesakes, XXH3_64bits(name, strlen(name))))++;
             array_push(&table->symbols,
                        (struct symbol){name, address, .limit = address + FUNCTION_SIZE_LIMIT,
-                                       .unit = unit, .is_weak = type != 'T'});
+                                       .is_weak = type != 'T'});
         }
     }
-    id_map_free(&namesakes);
+    number_namesakes(table);
     symbol_table_sort(table);
 }
 

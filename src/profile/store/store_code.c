@@ -283,8 +283,8 @@ bool store_instruction(struct profile *profile, const struct record *record)
 {
     const struct record_instruction *given = &record->instruction;
     char bytes[2 * INSTRUCTION_SIZE_LIMIT + 1] = "";
-    for (size_t i = 0; i < MIN(given->code.size, INSTRUCTION_SIZE_LIMIT); i++)
-        snprintf(bytes + 2 * i, 3, "%02x", given->code.data[i]);
+    for (size_t i = 0; i < 2 * MIN(given->code.size, INSTRUCTION_SIZE_LIMIT); i++)
+        bytes[i] = "0123456789abcdef"[given->code.data[i / 2] >> (i % 2 ? 0 : 4) & 15];
     struct instruction instruction = {
         given->offset, given->address,  given->jump_address, (uint32_t)MAX(given->code.size, 1),
         bytes,         given->mnemonic, given->operands,     given->target_name};

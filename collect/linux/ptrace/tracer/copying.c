@@ -12,6 +12,8 @@
 /* For a stack that lies in the heap, as a fiber's may, and whose end is therefore not known. */
 #define HEAP_STACK_LIMIT (128 * 1024)
 #define FIRST_PART_SIZE (32 * 1024)
+/* A dynamic loader that is run as a program drops its own arguments from the stack. */
+#define ENTRY_ROOM 256
 #define BACKLOG_LIMIT (32 * 1024 * 1024)
 /* Reading the maps may take one part in so many of the time. */
 #define MAPS_SHARE 30
@@ -164,6 +166,17 @@ static bool copy_with_reading(struct tracer *tracer, const struct tracee *tracee
     return has_root;
 }
 
+/* Above the main thread's frames lie its arguments and its environment, often for several pages. */
+static uint64_t size_of_frames(const struct tracee *tracee, const struct region *stack,
+                               uint64_t stack_pointer)
+{
+    uint64_t first = tracee->stat.first_stack_pointer;
+    return stack->end == tracee->process->main_stack_end && stack_pointer <= first &&
+                   first < stack->end
+               ? first - stack_pointer + ENTRY_ROOM
+               : UINT64_MAX;
+}
+
 struct stack_copy copying_read_stack(struct tracer *tracer, struct tracee *tracee,
                                      const struct register_set *registers)
 {
@@ -186,7 +199,8 @@ struct stack_copy copying_read_stack(struct tracer *tracer, struct tracee *trace
         has_root = copy_with_reading(tracer, tracee, stack, &snapshot);
     else
         copy_stack(tracer, tracee, stack, where.stack_pointer,
-                   may_be_go ? go_stacks_size(tracee->tid, &snapshot) : UINT64_MAX);
+                   may_be_go ? go_stacks_size(tracee->tid, &snapshot)
+                             : size_of_frames(tracee, stack, where.stack_pointer));
     copy.size = (uint32_t)tracer->stacks.size;
     snapshot.stack = (struct bytes){tracer->stacks.data, copy.size};
     if (!tracee->stack_end)

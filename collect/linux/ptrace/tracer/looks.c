@@ -186,12 +186,12 @@ void looks_note_wake(struct tracer *tracer)
     tracer->woken_ns = os_monotonic_ns() - (tracer->own_usage.queued_ns - before.queued_ns);
 }
 
-bool looks_was_on_cpu(const struct tracer *tracer, const struct tracee *tracee, bool is_in_call)
+bool looks_was_on_cpu(const struct tracer *tracer, const struct tracee *tracee,
+                      struct thread_usage usage, bool is_in_call)
 {
     const struct look *look = &tracee->look;
-    struct thread_usage usage;
     /* On another CPU, it has stopped without needing a new turn. */
-    if (!tracees_read_usage(tracee, &usage) || usage.run_count == look->usage.run_count)
+    if (usage.run_count == look->usage.run_count)
         return true;
     if (!look->shares_cpu)
         return false;

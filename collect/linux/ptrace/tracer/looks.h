@@ -12,4 +12,5 @@ void looks_catch_woken(struct tracer *tracer, const struct tracee *taker);
 void looks_note_wake(struct tracer *tracer);
 /* At a stop that we asked for. A thread also counts as running while it waits for a CPU, mostly in
  * the call that woke it or another, and a sample there would charge its work to that call. */
-bool looks_was_on_cpu(const struct tracer *tracer, const struct tracee *tracee, bool is_in_call);
+bool looks_was_on_cpu(const struct tracer *tracer, const struct tracee *tracee,
+                      struct thread_usage usage, bool is_in_call);

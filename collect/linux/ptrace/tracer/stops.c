@@ -179,11 +179,13 @@ static void answer_plain_stop(struct tracer *tracer, struct tracee *tracee, int 
                                     number ? DISTURBED_BY_IGNORED_SIGNAL : DISTURBED_BY_INTERRUPT);
     tracee->is_listening = tracee->may_have_lost_signal = false;
     tracee->sleep.is_older_than_run = false;
-    if (!was_interrupted || !tracer->is_sampling || !looks_was_on_cpu(tracer, tracee, is_in_call)) {
+    struct thread_usage usage;
+    if (!was_interrupted || !tracer->is_sampling || !tracees_read_usage(tracee, &usage) ||
+        !looks_was_on_cpu(tracer, tracee, usage, is_in_call)) {
         resume(tracer, tracee, number);
         return;
     }
-    tracees_count_cpu(tracer, tracee);
+    tracees_count_usage(tracer, tracee, usage);
     struct stack_copy copy = copying_read_stack(tracer, tracee, &registers);
     copy.is_in_call = is_in_call;
     resume(tracer, tracee, number);

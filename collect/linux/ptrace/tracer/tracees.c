@@ -148,15 +148,20 @@ bool tracees_read_memory(const struct tracee *tracee, uint64_t address, void *ou
     return mapped_file_read_memory(tracee->tid, address, out, size) == size;
 }
 
-void tracees_count_cpu(const struct tracer *tracer, struct tracee *tracee)
+void tracees_count_usage(const struct tracer *tracer, struct tracee *tracee,
+                         struct thread_usage usage)
 {
-    struct thread_usage usage;
-    if (!tracees_read_usage(tracee, &usage))
-        return;
     if (tracer->is_sampling && usage.cpu_ns > tracee->counted_ns)
         *(tracee->restart.is_in_call ? &tracee->call_ns : &tracee->unspent_ns) +=
             usage.cpu_ns - tracee->counted_ns;
     tracee->counted_ns = usage.cpu_ns;
+}
+
+void tracees_count_cpu(const struct tracer *tracer, struct tracee *tracee)
+{
+    struct thread_usage usage;
+    if (tracees_read_usage(tracee, &usage))
+        tracees_count_usage(tracer, tracee, usage);
 }
 
 void tracees_send(struct tracer *tracer, const struct tracee *tracee, struct tracer_message message,

@@ -186,6 +186,9 @@ bool tracees_read_registers(const struct tracee *tracee, struct register_set *re
 bool tracees_read_memory(const struct tracee *tracee, uint64_t address, void *out, size_t size);
 /* Adds the CPU time used since the last call to `unspent_ns` or `call_ns`, if sampling is on. */
 void tracees_count_cpu(const struct tracer *tracer, struct tracee *tracee);
+/* The same, from counts that have just been read. */
+void tracees_count_usage(const struct tracer *tracer, struct tracee *tracee,
+                         struct thread_usage usage);
 
 /* Fills in the ids and, unless it is set, the time. `tracee` may be NULL. `parts` are as many as
  * the message has sizes. */
