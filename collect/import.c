@@ -41,6 +41,7 @@ struct import *import_open(FILE *file, struct bytes start, const char *name,
     *import = (struct import){format, .loop = loop_create()};
     for (size_t i = 0; settings && i < settings->symbol_dirs.count; i++)
         strings_add(&import->options.symbol_dirs, settings->symbol_dirs.items[i]);
+    import->is_hurried = settings && settings->is_hurried;
     os_call_without_signals(start_naming, import);
     if (import->recorder && settings && settings->skips_code)
         recorder_skip_code(import->recorder);

@@ -11,6 +11,7 @@ struct perf_import {
     struct import import;
     struct recording recording;
     struct order *order;
+    size_t next, batch_size;
     struct recorded_samples samples;
     struct replay *replay;
 };
@@ -36,21 +37,21 @@ static bool read_some(struct import *import)
 {
     struct perf_import *perf = (struct perf_import *)import;
     mapping_guard_arm();
-    for (size_t count = 0; count < RECORDS_AT_ONCE; count++) {
-        struct recorded_event *event;
-        const struct perf_event_header *header = order_next(perf->order, &event);
-        if (!header) {
-            replay_finish(perf->replay);
-            recorded_samples_finish(&perf->samples);
-            description_finish(&perf->samples);
-            import->end_ns = perf->samples.now_ns;
-            import->damage = perf->recording.damage;
-            return false;
-        }
-        struct perf_record record;
-        if (recorded_samples_read(&perf->samples, header, event, &record))
-            replay_record(perf->replay, header, event, &record);
+    if (perf->next == perf->batch_size) {
+        perf->next = 0;
+        perf->batch_size = order_next_batch(perf->order);
     }
+    if (!perf->batch_size) {
+        replay_finish(perf->replay);
+        recorded_samples_finish(&perf->samples);
+        description_finish(&perf->samples);
+        import->end_ns = perf->samples.now_ns;
+        import->damage = perf->recording.damage;
+        return false;
+    }
+    size_t end = MIN(perf->next + RECORDS_AT_ONCE, perf->batch_size);
+    replay_records(perf->replay, perf->order, perf->next, end, import->is_hurried);
+    perf->next = end;
     return true;
 }
 

@@ -11,6 +11,9 @@
 #define COPIES_LIMIT ((size_t)512 << 20)
 /* No type is anywhere near; a larger one means that the bytes are not a record. */
 #define TYPE_LIMIT 256
+/* Small rounds are joined, up to so many records or bytes, for a second thread to work ahead in. */
+#define FEWEST_IN_BATCH 2048
+#define BATCH_SIZE ((size_t)16 << 20)
 
 struct pending {
     uint64_t time_ns;
@@ -25,8 +28,7 @@ struct order {
     struct cursor unread;
     bool is_at_end;
 
-    ARRAY(struct pending) pending; /* Sorted up to `ready`, and handed out up to `next`. */
-    size_t next;
+    ARRAY(struct pending) pending; /* Sorted up to `ready`. */
     size_t ready;
     size_t copies_size;
     uint64_t sequence;
@@ -71,7 +73,9 @@ static int compare_pending(const void *first, const void *second)
 
 static void release_until(struct order *order, uint64_t time_ns)
 {
-    array_sort(&order->pending, compare_pending);
+    if (order->ready < order->pending.count)
+        array_sort_items(order->pending.items + order->ready, order->pending.count - order->ready,
+                         sizeof(struct pending), compare_pending);
     while (order->ready < order->pending.count &&
            order->pending.items[order->ready].time_ns <= time_ns)
         order->ready++;
@@ -181,28 +185,39 @@ static void drop_first(struct order *order, size_t count)
         }
     }
     array_splice(&order->pending, 0, count, 0);
-    order->next = order->ready = 0;
+    order->ready = 0;
 }
 
-const struct perf_event_header *order_next(struct order *order, struct recorded_event **event)
+size_t order_next_batch(struct order *order)
 {
-    if (order->next == order->ready) {
-        drop_first(order, order->ready);
-        while (!order->ready && !order->is_at_end)
-            read_on(order);
-        if (order->is_at_end)
-            release_until(order, UINT64_MAX);
-        if (!order->ready)
-            return NULL;
-    }
-    const struct pending *pending = &order->pending.items[order->next++];
-    if (order->next < order->ready)
+    drop_first(order, order->ready);
+    size_t unread_size = order->unread.left.size;
+    while (!order->is_at_end &&
+           (!order->ready || (order->ready < FEWEST_IN_BATCH && !order->copies_size &&
+                              unread_size - order->unread.left.size < BATCH_SIZE)))
+        read_on(order);
+    if (order->is_at_end)
+        release_until(order, UINT64_MAX);
+    return order->ready;
+}
+
+struct ordered_record order_peek(const struct order *order, size_t index)
+{
+    const struct pending *pending = &order->pending.items[index];
+    return (struct ordered_record){
+        (uintptr_t)pending->data % sizeof(uint64_t) ? NULL : (const void *)pending->data,
+        events_of_record(&order->recording->events, (struct bytes){pending->data, pending->size})};
+}
+
+struct ordered_record order_get(struct order *order, size_t index)
+{
+    const struct pending *pending = &order->pending.items[index];
+    if (index + 1 < order->ready)
         perf_records_prefetch(pending[1].data, pending[1].size);
-    *event =
-        events_of_record(&order->recording->events, (struct bytes){pending->data, pending->size});
-    if ((uintptr_t)pending->data % sizeof(uint64_t) == 0)
-        return (const struct perf_event_header *)pending->data;
-    return memcpy(order->aligned, pending->data, pending->size);
+    struct ordered_record record = order_peek(order, index);
+    if (!record.header)
+        record.header = memcpy(order->aligned, pending->data, pending->size);
+    return record;
 }
 
 void order_destroy(struct order *order)

@@ -7,8 +7,17 @@
 
 struct order;
 
+struct ordered_record {
+    const struct perf_event_header *header;
+    struct recorded_event *event; /* NULL for a sample of no known event. */
+};
+
 struct order *order_create(struct recording *recording);
-/* The header is aligned, and valid until the next call. NULL at the end, or at damage, which is
- * noted in the recording. `event` is NULL for a sample of no known event. */
-const struct perf_event_header *order_next(struct order *order, struct recorded_event **event);
+/* Drops the batch before, and returns how many records the next has: 0 at the end, or at damage,
+ * which is noted in the recording. */
+size_t order_next_batch(struct order *order);
+/* One of the batch. Its header is aligned, and valid until the next call. */
+struct ordered_record order_get(struct order *order, size_t index);
+/* The same, valid for as long as the batch is; or with no header, if that is misaligned. */
+struct ordered_record order_peek(const struct order *order, size_t index);
 void order_destroy(struct order *order);

@@ -2,14 +2,17 @@
  * implementation for each operating system. One thread. */
 #pragma once
 
+#include "perf_data/order.h"
 #include "perf_data/samples.h"
 
 struct replay;
 
 /* It borrows both. */
 struct replay *replay_create(struct recorded_samples *samples, const struct options *options);
-void replay_record(struct replay *replay, const struct perf_event_header *header,
-                   struct recorded_event *event, const struct perf_record *record);
+/* Those from `first` to before `end` in the order's batch. In a hurry, it may use a second thread.
+ */
+void replay_records(struct replay *replay, struct order *order, size_t first, size_t end,
+                    bool is_hurried);
 /* After the last record. */
 void replay_finish(struct replay *replay);
 void replay_destroy(struct replay *replay);

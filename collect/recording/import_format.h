@@ -11,6 +11,7 @@ struct import {
     struct loop *loop;
     struct recorder *recorder;
     /* The reader sets these by the time that it has read all. */
+    bool is_hurried; /* As in its settings. */
     uint64_t end_ns;
     struct error damage;
     enum {

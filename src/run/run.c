@@ -59,7 +59,8 @@ static struct run *open_newest(const struct import_settings *settings, struct er
 
 struct run *run_open_file(const char *path, struct error *error)
 {
-    struct run *run = path ? open_path(path, NULL, error) : open_newest(NULL, error);
+    const struct import_settings settings = {.is_hurried = true};
+    struct run *run = path ? open_path(path, &settings, error) : open_newest(&settings, error);
     if (run)
         run->feed->follows = true;
     return run;

@@ -39,6 +39,7 @@ extern const char *const frames_names[], *const mode_names[], *const memory_meth
 struct import_settings {
     struct strings symbol_dirs; /* Borrowed. Its programs are also looked for there. */
     bool skips_code;            /* Nobody will look at the assembly. */
+    bool is_hurried; /* A second thread may help, though that takes more CPU time in all. */
 };
 
 struct options {

@@ -90,14 +90,6 @@ def thread_cpu_s(folder):
     return int((Path(folder) / "schedstat").read_text().split()[0]) / 1e9
 
 
-def main_thread_cpu_s(hv, *command):
-    process = hv.spawn(*command, stdout=subprocess.DEVNULL)
-    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
-    used_s = thread_cpu_s(f"/proc/{process.pid}")
-    hv.finish(process)
-    return used_s
-
-
 def family_cpu_s(pid):
     """Of a running process's threads and children."""
     threads = list(Path(f"/proc/{pid}/task").iterdir())

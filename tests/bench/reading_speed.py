@@ -8,9 +8,9 @@ import time
 from functools import cache as once  # For a peer that is too slow to repeat.
 
 from measuring import COMPILE, PERF_RECORD, TOOLS, Absent, cpu_s, forget_cache, interleave, on_terminal
-from measuring import main_thread_cpu_s, peer, row, run, running
+from measuring import peer, row, run, running
 from real_programs import SQL
-from support.hotview import Result, wait_for
+from support.hotview import wait_for
 from support.workloads import SOURCES
 
 GIGABYTE = 10**9
@@ -81,15 +81,18 @@ def perf_data(hv):
 
 
 def replay(hv):
+    def rates(path, *how):
+        samples, cpu_s, clock_s = map(float, run(hv, TOOLS / "replay", path, *how).split())
+        return samples / cpu_s, samples / clock_s
+
     for title, command in ("30 frames that repeat", [hv.workloads.build("gaps.c"), 1, 25]), ("g++", COMPILE):
-        rates = peer("perf", None)
-        if not isinstance(rates, Absent):
-            with gigabyte_of(hv, *command) as path:
-                samples = Result(hv, path).report()["samples"]
-                (rates,) = interleave(5, lambda: samples / main_thread_cpu_s(hv, *folding(hv, path)))
-        row(f"Samples that one thread replays in a second, {title}", "", rates, "256 busy CPUs at 997 Hz", [256 * 997] * 5)
-
-
+        if isinstance(absent := peer("perf", None), Absent):
+            return row("Samples that are replayed in a second", "", absent, "", absent)
+        with gigabyte_of(hv, *command) as path:
+            rates(path)
+            one, two = (list(zip(*rounds)) for rounds in interleave(5, lambda: rates(path), lambda: rates(path, "hurried")))
+        row(f"Samples that one thread replays in a second, {title}", "", one[0], "256 busy CPUs at 997 Hz", [256 * 997] * 5)
+        row("With the second thread, by the clock", "", two[1], "One, by the clock", one[1])
 def first_hotspot(hv):
     def wait_s(*profiler):
         with running(hv, hv.workloads.build("gaps.c"), 60, 0) as target:

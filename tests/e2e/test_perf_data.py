@@ -9,8 +9,9 @@ import pytest
 
 from support import machine
 from support.hotview import Result, wait_for
+from support.screen import Screen
 from support.symbolize import output, split_off_debug_info
-from support.workloads import require
+from support.workloads import SOURCES, require
 
 # Newer kernels refuse their own call chains to a user, and perf 6.1 does not try without them.
 CHAINS = [] if os.geteuid() == 0 else ["--user-callchains"]
@@ -92,6 +93,21 @@ def test_stacks_show_the_known_split(hv, perf, flags, built):
     result = record(hv, perf, flags, hv.workloads.build("split.c", *built), "0.9")
     assert result.share("main", "first", "heavy") in result.around((74, 75))
     assert result.share("main", "second", "light") in result.around(25)
+
+
+@pytest.mark.sanitized
+def test_the_view_unwinds_on_two_threads_and_finds_the_same_stacks(hv, perf):
+    """A compile has new code, truncated stacks, kernel frames and new processes."""
+    record(hv, perf, [*DWARF, "-F", "4000", "-m", "8M"], "g++", "-fsyntax-only", SOURCES / "regex.cpp")
+    view = Screen(hv, "view", "perf.data")
+    view.wait_for("Self")
+    view.press("w")
+    view.click("folded")
+    assert "Wrote " in view.press("Enter")
+    view.finish()
+    (written,) = hv.folder.glob("*.folded")
+    alone = hv.run("export", "perf.data", "--format", "folded").stdout.splitlines()
+    assert len(alone) > 300 and sorted(written.read_text().splitlines()) == sorted(alone)
 
 
 def test_it_is_read_from_a_pipe_and_without_being_named(hv, perf):

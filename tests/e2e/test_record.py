@@ -5,10 +5,12 @@ import resource
 import signal
 import stat
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from support.hotview import BUILD, DENSE, as_nobody, needs_root, process_state, wait_for
+from support import machine
+from support.hotview import BUILD, DENSE, as_nobody, needs_root, process_state, wait_for, wait_for_work
 from support.collection import Collection, both_modes
 
 
@@ -215,3 +217,23 @@ def test_another_users_process_is_refused_with_its_owner_and_a_remedy(hv):
     done = hv.run("record", "-p", target.pid, under=as_nobody(), status=125)
     assert "root" in done.stderr and "sudo" in done.stderr
     assert process_state(target.pid) == "S"
+
+
+@pytest.mark.sanitized
+def test_a_second_thread_that_unwinds_gives_each_sample_its_own_stack(hv, workloads):
+    """A busy collector has that thread too, but no test can be sure of being so busy."""
+    hv.require_mode("timer")
+    machine.skip_without(len(os.sched_getaffinity(0)) > 1, "two CPUs")
+    script = 'for depth in 10 20; do "$0" 80 $depth >/dev/null & echo $!; done; wait'
+    options = ["--mode", "timer", "--check-unwinding", "-F", 4000, "--stack-size", "8K"]
+    collection = Collection(hv, *options, "--", "sh", "-c", script, workloads.build("gaps.c"))
+    collection.wait_for_samples(100)
+    threads = Path(f"/proc/{collection.process.pid}/task")
+    assert "unwinder\n" in [name.read_text() for name in threads.glob("*/comm")]
+    pids = {depth: int(collection.process.stdout.readline()) for depth in (10, 20)}
+    for pid in pids.values():
+        wait_for_work(pid, 0.3)
+    result = collection.stop()
+    for depth, pid in pids.items():
+        stacks = [stack for stack in result.stacks("--process", pid) if "watch_clock" in stack]
+        assert {stack.index("watch_clock") - stack.index("main") for stack in stacks if "main" in stack} == {depth + 2}

@@ -241,5 +241,7 @@ static void close_anchors(void *state)
 }
 
 const struct analysis_type anchors_analysis = {
-    is_wanted, open_anchors, close_anchors, .on_stack = take_stack, .after_drain = tend,
+    is_wanted,           open_anchors,
+    close_anchors,       .on_stack = take_stack,
+    .after_drain = tend, .least_stack_size = DEEP_SIZE,
 };

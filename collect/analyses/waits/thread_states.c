@@ -183,5 +183,6 @@ static void close_states(void *state)
 }
 
 const struct analysis_type thread_states_analysis = {
-    is_wanted, open_states, close_states, .on_recorded = take_sample, .tick = tick,
+    is_wanted,    open_states, close_states, .on_recorded = take_sample, .only_notes_samples = true,
+    .tick = tick,
 };

@@ -7,6 +7,8 @@
 #define FEWEST_SAMPLES_A_TICK 10
 #define LARGEST_SIZE (16 * 1024)
 #define ENOUGH_PROOFS 100
+/* Each takes a second walk, and a run may never come to choose a copy. */
+#define MOST_PROOFS 10000
 
 static const struct {
     uint64_t steady_ns;
@@ -32,7 +34,8 @@ void perf_depth_note_stack(struct perf_depth *depth, uint64_t needed_size, struc
 
 bool perf_depth_wants_trial(const struct perf_depth *depth, uint64_t needed_size)
 {
-    return !depth->has_chain_failed && !depth->copy_count && needed_size > CHAINED_COPY_SIZE;
+    return !depth->has_chain_failed && !depth->copy_count && depth->chain_proofs < MOST_PROOFS &&
+           needed_size > CHAINED_COPY_SIZE;
 }
 
 void perf_depth_note_trial(struct perf_depth *depth, bool is_same)

@@ -171,7 +171,8 @@ static void release_current(struct perf_rings *rings)
 {
     struct perf_ring *ring = rings->current;
     ring->tail += ((const struct perf_event_header *)word_at(ring, ring->tail))->size;
-    __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+    if (!rings->is_copy)
+        __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
     if (!has_due_record(ring, rings->horizon_ns))
         rings->heap.items[0] = rings->heap.items[--rings->heap.count];
     sift_down(rings, 0);
@@ -202,9 +203,22 @@ const struct perf_event_header *perf_rings_next(struct perf_rings *rings)
     return perf_ring_record(ring, ring->tail, rings->scratch);
 }
 
+void perf_rings_copy_pass(struct perf_rings *copy, const struct perf_rings *rings)
+{
+    copy->is_copy = true;
+    copy->horizon_ns = rings->horizon_ns;
+    copy->current = NULL;
+    copy->all.count = copy->heap.count = 0;
+    array_each (ring, &rings->heap)
+        array_push(&copy->all, **ring);
+    array_each (ring, &copy->all)
+        array_push(&copy->heap, ring);
+}
+
 void perf_rings_free(struct perf_rings *rings)
 {
-    close_rings_from(rings, 0);
+    if (!rings->is_copy)
+        close_rings_from(rings, 0);
     array_free(&rings->all);
     array_free(&rings->heap);
     free(rings->scratch);

@@ -43,6 +43,7 @@ struct perf_rings {
     struct perf_ring *current;
     uint64_t horizon_ns;
     uint64_t *scratch;
+    bool is_copy; /* It gives no room back. */
 };
 
 /* Makes an event fit to write to a ring. */
@@ -65,6 +66,8 @@ void perf_rings_remove(struct perf_rings *rings, size_t index);
 void perf_rings_begin(struct perf_rings *rings, uint64_t horizon_ns);
 /* NULL ends the pass. The record, and `current`, are valid until the next call. */
 const struct perf_event_header *perf_rings_next(struct perf_rings *rings);
+/* Makes `copy`, which starts zeroed, pass over the same records as the pass that has just begun. */
+void perf_rings_copy_pass(struct perf_rings *copy, const struct perf_rings *rings);
 void perf_rings_free(struct perf_rings *rings);
 /* Any thread. One that wraps around is put together in `scratch`. */
 const struct perf_event_header *perf_ring_record(const struct perf_ring *ring, uint64_t position,

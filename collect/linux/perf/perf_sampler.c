@@ -9,6 +9,8 @@
 #include "linux/perf/perf_skid.h"
 #include "linux/perf/perf_thinning.h"
 #include "linux/perf/stack_holes.h"
+#include "linux/sampling/unwind_ahead.h"
+#include "unwind/registers/processor.h"
 
 #include <inttypes.h>
 
@@ -27,6 +29,8 @@ struct perf_sampler {
     struct perf_layout layout;
     struct perf_scales scales;
     struct perf_thinning thinning;
+    struct unwind_ahead *ahead;
+    struct perf_rings scouted_rings;
     int64_t clock_offset_ns;
     bool lost_task_records;
     unsigned ticks;
@@ -92,7 +96,8 @@ static uint64_t period_ns_of(const struct perf_sampler *perf, const struct perf_
 }
 
 static void take_sample(struct perf_sampler *perf, const struct perf_source *source, uint16_t misc,
-                        const struct perf_record *record, uint64_t perf_time_ns)
+                        const struct perf_record *record, uint64_t perf_time_ns,
+                        const struct call_stack *callers)
 {
     struct capture *capture = perf->capture;
     struct thread *thread = find_thread(perf, record);
@@ -116,6 +121,7 @@ static void take_sample(struct perf_sampler *perf, const struct perf_source *sou
         captured.reading = perf_readers_take(&perf->readers, record->tid, perf_time_ns);
     struct short_copy *copy = perf_pace_short_copy(&perf->pace, source->gear);
     captured.is_short_copy = copy;
+    captured.callers = callers;
     uint64_t weight = record->period ? record->period : source->variant.attr.sample_period;
     perf->has_fired[source->event] = true;
     if (!is_bare)
@@ -143,10 +149,12 @@ static void take_sample(struct perf_sampler *perf, const struct perf_source *sou
     depth->needs_chain |= stack.may_need_chain;
     perf_depth_note_stack(depth, stack.needed_size, copy);
     /* Frames from the chain have no stack pointers, by which calls are followed. */
-    if (captured.snapshot && perf_depth_wants_trial(depth, stack.needed_size))
+    if (captured.snapshot && perf_depth_wants_trial(depth, stack.needed_size)) {
+        unwind_ahead_hold(perf->ahead);
         perf_depth_note_trial(depth, !capture->analyses.needs.breakpoints &&
                                          capture_is_same_from_less(capture, thread, snapshot,
                                                                    CHAINED_COPY_SIZE, stack));
+    }
     if (stack.needed_size == UINT64_MAX && !capture->plan->options->whole_system)
         stack_holes_fill(thread, &snapshot, source->variant.attr.sample_stack_user,
                          record->time_ns);
@@ -226,12 +234,32 @@ static void take_switch(struct perf_sampler *perf, uint16_t misc, const struct p
         report(perf, event);
 }
 
+static bool scout(void *context, struct upcoming_record *record)
+{
+    struct perf_sampler *perf = context;
+    struct perf_rings *rings = &perf->scouted_rings;
+    record->header = perf_rings_next(rings);
+    if (!record->header)
+        return false;
+    const struct perf_source *source = perf_set_source_of(&perf->set, record->header);
+    bool is_in_ring = (const void *)record->header != rings->scratch;
+    record->attr = source && source->role == PERF_ROLE_SAMPLES && is_in_ring &&
+                           perf_skid_is_plain(&source->variant.attr)
+                       ? &source->variant.attr
+                       : NULL;
+    return true;
+}
+
 static void drain(struct sampler *sampler)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
     uint64_t start_ns = os_monotonic_ns();
     perf_rings_begin(&perf->set.rings, start_ns - (uint64_t)perf->clock_offset_ns);
+    /* The worker would unwind the samples that are to be left out. */
+    if (unwind_ahead_begin(perf->ahead, perf->thinning.halvings ? NULL : scout, perf))
+        perf_rings_copy_pass(&perf->scouted_rings, &perf->set.rings);
     for (const struct perf_event_header *header; (header = perf_rings_next(&perf->set.rings));) {
+        const struct call_stack *callers = unwind_ahead_next(perf->ahead);
         struct perf_record record;
         const struct perf_source *source = perf_set_read_record(&perf->set, header, &record);
         bool is_of_breakpoint =
@@ -247,7 +275,7 @@ static void drain(struct sampler *sampler)
         if (header->type == PERF_RECORD_SAMPLE && is_of_breakpoint)
             take_hit(perf, &record);
         else if (header->type == PERF_RECORD_SAMPLE)
-            take_sample(perf, source, header->misc, &record, perf_time_ns);
+            take_sample(perf, source, header->misc, &record, perf_time_ns, callers);
         else if (header->type == PERF_RECORD_SWITCH || header->type == PERF_RECORD_SWITCH_CPU_WIDE)
             take_switch(perf, header->misc, &record);
         else if (header->type == PERF_RECORD_LOST || header->type == PERF_RECORD_LOST_SAMPLES)
@@ -257,6 +285,7 @@ static void drain(struct sampler *sampler)
         else
             take_task_record(perf, header, &record);
     }
+    unwind_ahead_end(perf->ahead);
     perf_pace_react(&perf->pace);
     perf->thinning.draining_ns += os_monotonic_ns() - start_ns;
     perf_threads_follow(&perf->layout.threads);
@@ -371,6 +400,8 @@ static void mute_events(struct sampler *sampler, uint32_t events)
 
 static void destroy(struct perf_sampler *perf)
 {
+    unwind_ahead_destroy(perf->ahead);
+    perf_rings_free(&perf->scouted_rings);
     perf_readers_free(&perf->readers);
     breakpoints_free(&perf->breakpoints);
     perf_threads_free(&perf->layout.threads);
@@ -460,6 +491,7 @@ struct sampler *perf_sampler_open(struct capture *capture, struct loop *loop, bo
                                      read_cpu, mute_events,  &perf->breakpoints};
     perf->breakpoints = (struct breakpoints){&perf->set, loop, capture->analyses.needs.call_frames};
     perf->capture = capture;
+    perf->ahead = unwind_ahead_create(capture, NATIVE_PROCESSOR->architecture);
     perf->pace = (struct perf_pace){&perf->sampler, capture, &perf->set, &perf->readers, loop};
     perf->pace.awaits_exec = awaits_exec;
     perf->pace.depth.skips_early_guess = capture->plan->mode == MODE_HARDWARE;

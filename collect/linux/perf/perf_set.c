@@ -171,19 +171,23 @@ static void forget_witnesses(struct perf_set *set, uint32_t tid)
             *id_map_slot(&set->witnesses, id_map_pair(source << 16 | ring->cpu, tid)) = 0;
 }
 
+const struct perf_source *perf_set_source_of(const struct perf_set *set,
+                                             const struct perf_event_header *header)
+{
+    uint32_t number = id_map_get(&set->by_event_id, perf_records_event_id(header));
+    return number ? &set->sources.items[number - 1] : NULL;
+}
+
 const struct perf_source *perf_set_read_record(struct perf_set *set,
                                                const struct perf_event_header *header,
                                                struct perf_record *record)
 {
-    uint32_t number = id_map_get(&set->by_event_id, perf_records_event_id(header));
-    if (!number)
-        return NULL;
-    const struct perf_source *source = &set->sources.items[number - 1];
-    if (!perf_records_parse(header, &source->variant.attr, record))
+    const struct perf_source *source = perf_set_source_of(set, header);
+    if (!source || !perf_records_parse(header, &source->variant.attr, record))
         return NULL;
     if (!set->may_overlap || set->is_per_thread || header->type == PERF_RECORD_LOST)
         return source;
-    if (is_repeat(set, header, record, number - 1))
+    if (is_repeat(set, header, record, (uint32_t)(source - set->sources.items)))
         return NULL;
     if (header->type == PERF_RECORD_FORK)
         forget_witnesses(set, record->tid);

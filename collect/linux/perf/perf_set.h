@@ -122,4 +122,7 @@ bool perf_set_has_role(const struct perf_set *set, enum perf_role role);
  * not after the second, which is for a set that is per thread. */
 void perf_set_close_per_cpu(struct perf_set *set);
 void perf_set_close_thread(struct perf_set *set, uint32_t tid);
+/* NULL for a record of another event. */
+const struct perf_source *perf_set_source_of(const struct perf_set *set,
+                                             const struct perf_event_header *header);
 void perf_set_free(struct perf_set *set);

@@ -13,6 +13,12 @@ static inline bool perf_skid_is_possible(const struct perf_event_attr *attr)
     return attr->type >= PERF_TYPE_MAX || (attr->precise_ip && attr->type != PERF_TYPE_SOFTWARE);
 }
 
+/* Whether a walk of the copy is all that the event's stacks need. */
+static inline bool perf_skid_is_plain(const struct perf_event_attr *attr)
+{
+    return !perf_skid_is_possible(attr) && !(attr->sample_type & PERF_SAMPLE_BRANCH_STACK);
+}
+
 /* Of the part of the sample that its own address is in. */
 static inline struct skid perf_skid_of(const struct perf_event_attr *attr, uint16_t misc,
                                        const struct perf_record *record)

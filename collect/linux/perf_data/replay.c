@@ -1,5 +1,7 @@
 #include "linux/perf_data/replay_state.h"
 
+#include "linux/perf/perf_skid.h"
+
 #include <sys/utsname.h>
 
 /* A process is sampled in the kernel for a moment after its exit is reported, so it is forgotten
@@ -52,6 +54,7 @@ struct replay *replay_create(struct recorded_samples *samples, const struct opti
     array_each (event, &recording->events.all)
         analyses_choose_for_event(&replay->capture.analyses, &event->attr);
     analyses_open(&replay->capture.analyses, (struct analysis_host){&replay->capture});
+    replay->ahead = unwind_ahead_create(&replay->capture, recording->architecture);
     return replay;
 }
 
@@ -140,8 +143,8 @@ static void take_mapping(struct replay *replay, const struct perf_event_header *
 
 /* Records */
 
-void replay_record(struct replay *replay, const struct perf_event_header *header,
-                   struct recorded_event *event, const struct perf_record *record)
+static void take_record(struct replay *replay, const struct perf_event_header *header,
+                        struct recorded_event *event, const struct perf_record *record)
 {
     if (header->type == PERF_RECORD_SAMPLE) {
         replay->sampled = require_thread(replay, record->pid, record->tid);
@@ -159,6 +162,38 @@ void replay_record(struct replay *replay, const struct perf_event_header *header
     } else if (header->type == PERF_RECORD_EXIT) {
         take_exit(replay, record);
     }
+}
+
+struct scouted_batch {
+    const struct order *order;
+    size_t next, end;
+};
+
+static bool scout(void *context, struct upcoming_record *record)
+{
+    struct scouted_batch *batch = context;
+    if (batch->next == batch->end)
+        return false;
+    struct ordered_record next = order_peek(batch->order, batch->next++);
+    bool is_usable = next.header && next.event && stacks_have_copies(&next.event->attr) &&
+                     perf_skid_is_plain(&next.event->attr);
+    *record = (struct upcoming_record){next.header, is_usable ? &next.event->attr : NULL};
+    return true;
+}
+
+void replay_records(struct replay *replay, struct order *order, size_t first, size_t end,
+                    bool is_hurried)
+{
+    struct scouted_batch batch = {order, first, end};
+    unwind_ahead_begin(replay->ahead, is_hurried ? scout : NULL, &batch);
+    for (size_t i = first; i < end; i++) {
+        replay->callers = unwind_ahead_next(replay->ahead);
+        struct ordered_record next = order_get(order, i);
+        struct perf_record record;
+        if (recorded_samples_read(replay->samples, next.header, next.event, &record))
+            take_record(replay, next.header, next.event, &record);
+    }
+    unwind_ahead_end(replay->ahead);
 }
 
 void replay_finish(struct replay *replay)
@@ -181,6 +216,7 @@ void replay_finish(struct replay *replay)
 
 void replay_destroy(struct replay *replay)
 {
+    unwind_ahead_destroy(replay->ahead);
     analyses_close(&replay->capture.analyses);
     array_free(&replay->frames);
     array_free(&replay->kernel_functions);

@@ -4,7 +4,7 @@
 
 #include "linux/perf_data/files.h"
 #include "linux/perf_data/kernel.h"
-#include "linux/sampling/capture.h"
+#include "linux/sampling/unwind_ahead.h"
 #include "perf_data/replay.h"
 
 #include <sys/resource.h>
@@ -21,6 +21,8 @@ struct replay {
     struct rlimit file_limit;
     struct thread *sampled; /* By the latest sample. */
     struct capture capture;
+    struct unwind_ahead *ahead;
+    const struct call_stack *callers; /* What that has found for the record in hand, or NULL. */
     call_frames frames;
     struct recorded_files files;
     struct recorded_kernel kernel;

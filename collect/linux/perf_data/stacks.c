@@ -102,7 +102,7 @@ static enum stack_end add_user_frames(struct replay *replay, struct thread *thre
                                       const struct perf_record *record, uint64_t address,
                                       struct skid skid)
 {
-    struct captured captured = {.user_address = address, .skid = skid};
+    struct captured captured = {.user_address = address, .skid = skid, .callers = replay->callers};
     struct snapshot snapshot = {.stack = record->stack,
                                 .frame_pointer_chain = record->user_chain,
                                 .frame_pointer_chain_length = record->user_chain_length};

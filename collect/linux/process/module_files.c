@@ -15,11 +15,16 @@
 #define DELETION_CHECK_NS NS_PER_S
 #define OPENED_IN_A_ROUND 4
 
-static int open_debug_file(void *context, uint32_t id)
+/* A copy, since the modules may move while a second thread unwinds. */
+struct debug_file_search {
+    struct symbolizer_module description;
+    const struct strings *folders;
+};
+
+static int open_debug_file(void *context)
 {
-    struct modules *modules = context;
-    return debug_frames_open(&modules->by_id.items[id].description,
-                             symbolizer_folders(recorder_symbolizer(modules->recorder)));
+    const struct debug_file_search *search = context;
+    return debug_frames_open(&search->description, search->folders);
 }
 
 void module_files_open(struct modules *modules, uint32_t id, int fd, int root_fd)
@@ -37,8 +42,9 @@ void module_files_open(struct modules *modules, uint32_t id, int fd, int root_fd
     module->table = fd < 0 ? NULL : unwind_table_create(fd);
     if (module->table) {
         module->table->open_debug_file = open_debug_file;
-        module->table->context = modules;
-        module->table->module = id;
+        struct debug_file_search search = {
+            *description, symbolizer_folders(recorder_symbolizer(modules->recorder))};
+        module->table->context = memory_copy(&search, sizeof search);
         module->table->uses_cache = true;
     }
     module->is_closed = module->is_deleted = false;

@@ -102,6 +102,10 @@ struct analysis_type {
     void (*tick)(void *state, uint64_t time_ns);
     /* At the end of a run. False if it could never do what the user asked. */
     bool (*finish)(void *state);
+
+    /* These let a second thread unwind the samples of a busy run. */
+    bool only_notes_samples;   /* `on_recorded` neither unwinds nor changes threads or mappings. */
+    uint64_t least_stack_size; /* `on_stack` may be spared the walks that need less of the copy. */
 };
 
 /* In analyses/list.c. NULL ends it. */

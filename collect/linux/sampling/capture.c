@@ -125,6 +125,23 @@ static struct unwind_result walk(struct capture *capture, struct thread *thread,
     return result.ends_where_go_calls_c ? add_goroutine(capture, thread, captured, result) : result;
 }
 
+void capture_add_callers(call_frames *frames, const struct unwind_result *walked)
+{
+    array_reserve(frames, frames->count + walked->count);
+    for (const struct unwind_frame *frame = walked->frames + 1;
+         frame < walked->frames + walked->count; frame++)
+        frames->items[frames->count++] = (struct call_frame){
+            frame_key_in(frame->mapping, frame->runtime_address), frame->stack_pointer};
+}
+
+static struct call_stack add_known_callers(call_frames *frames, const struct call_stack *callers)
+{
+    array_reserve(frames, frames->count + callers->count);
+    memcpy(frames->items + frames->count, callers->frames, callers->count * sizeof *frames->items);
+    frames->count += callers->count;
+    return (struct call_stack){frames->items, frames->count, callers->end, callers->needed_size};
+}
+
 struct call_stack capture_unwind_user(struct capture *capture, struct thread *thread,
                                       const struct captured *captured, uint64_t time_ns,
                                       call_frames *frames)
@@ -145,6 +162,11 @@ struct call_stack capture_unwind_user(struct capture *capture, struct thread *th
     if (!snapshot)
         return call_stack_of(frames,
                              capture->plan->options->no_stacks ? STACK_WHOLE : STACK_NO_REGISTERS);
+    if (captured->callers) {
+        thread->process->walk_count++;
+        capture->checked_stacks++;
+        return add_known_callers(frames, captured->callers);
+    }
 
     uint64_t leaf_address = address;
     struct unwind_result result = walk(capture, thread, captured, time_ns, &leaf_address);
@@ -157,10 +179,7 @@ struct call_stack capture_unwind_user(struct capture *capture, struct thread *th
     }
     uint64_t needed_size = snapshot->stack.size ? result.needed_size : 0;
     analyses_tell(&capture->analyses, on_stack, thread, captured, &result, time_ns);
-    for (const struct unwind_frame *frame = result.frames + 1; frame < result.frames + result.count;
-         frame++)
-        array_push(frames, (struct call_frame){frame_key_in(frame->mapping, frame->runtime_address),
-                                               frame->stack_pointer});
+    capture_add_callers(frames, &result);
     capture->checked_stacks++;
     capture->disagreements += result.disagreed;
     /* No larger copy would help when the stack's page is just being faulted in. */
@@ -199,8 +218,12 @@ bool capture_is_same_from_less(struct capture *capture, struct thread *thread,
     snapshot.stack.size = MIN(snapshot.stack.size, size);
     struct unwind_result result =
         unwinder_unwind(capture->unwinder, &snapshot, &thread->process->space);
-    bool is_same =
-        result.end == STACK_WHOLE && stack.end == STACK_WHOLE && result.count <= stack.count;
+    /* The stack may have the kernel's frames first, which have no stack pointers. */
+    size_t kernel_count = 0;
+    while (kernel_count < stack.count && !stack.frames[kernel_count].stack_pointer)
+        kernel_count++;
+    bool is_same = result.end == STACK_WHOLE && stack.end == STACK_WHOLE &&
+                   result.count == stack.count - kernel_count;
     for (size_t i = 1; is_same && i < result.count; i++) {
         const struct unwind_frame *frame = &result.frames[result.count - i];
         struct frame_key key = frame_key_in(frame->mapping, frame->runtime_address);

@@ -38,6 +38,7 @@ struct captured {
     uint64_t user_address;
     bool is_short_copy; /* The sampler could have copied more. */
     struct skid skid;
+    const struct call_stack *callers; /* Of its innermost user frame, if they are known already. */
     struct bytes reading; /* The frames of its language, if they were read with the sample. */
 };
 
@@ -75,6 +76,8 @@ struct call_stack capture_unwind(struct capture *capture, struct thread *thread,
 struct call_stack capture_unwind_user(struct capture *capture, struct thread *thread,
                                       const struct captured *captured, uint64_t time_ns,
                                       call_frames *frames);
+/* All but the walk's innermost frame. Any thread. */
+void capture_add_callers(call_frames *frames, const struct unwind_result *walked);
 /* Unwinds the sample unless that has been done. */
 struct call_stack capture_stack_of(struct capture *capture, struct raw_sample *sample);
 /* Returns its id. */
@@ -89,7 +92,7 @@ uint32_t capture_record_frame(struct capture *capture, struct frame_key key);
 struct call_stack capture_sample(struct capture *capture, struct raw_sample sample);
 /* At the end: says how many precise samples are not shown at their own address. */
 void capture_tell_of_skid(const struct capture *capture, const char *remedy);
-/* Whether the first `size` bytes of the copy give the callers that the latest walk did. */
+/* Whether the first `size` bytes of the copy give the callers that the stack has. */
 bool capture_is_same_from_less(struct capture *capture, struct thread *thread,
                                struct snapshot snapshot, size_t size, struct call_stack stack);
 /* With --check-unwinding: whether the two ways have given different stacks. */

@@ -33,6 +33,7 @@ void unwind_table_destroy(struct unwind_table *table)
     if (!table)
         return;
     rule_cache_save(table);
+    free(table->context);
     free(table->recent);
     id_map_free(&table->rule_of_place);
     id_map_free(&table->rule_of_row);
@@ -82,9 +83,8 @@ static void open_debug_frame(struct unwind_table *table)
 {
     struct frame_section *section = &table->debug_frame;
     frame_section_open_debug_frame(section, &table->file);
-    int fd = section->count || !table->open_debug_file
-                 ? -1
-                 : table->open_debug_file(table->context, table->module);
+    int fd =
+        section->count || !table->open_debug_file ? -1 : table->open_debug_file(table->context);
     if (fd < 0)
         return;
     struct module_file debug;

@@ -1,5 +1,5 @@
-/* A module's rules, each worked out when an address is first asked about and then kept. Collector
- * thread. unwinder.h creates and destroys tables. */
+/* A module's rules, each worked out when an address is first asked about and then kept. One thread
+ * at a time. unwinder.h creates and destroys tables. */
 #pragma once
 
 #include "base/id_map.h"
@@ -33,9 +33,8 @@ struct unwind_table {
     struct frame_section eh_frame, debug_frame;
     /* Set by the owner, or NULL. It is asked at most once, for a descriptor or -1, when the file
      * has no entry for some code and no .debug_frame: stripping moves that to the debug file. */
-    int (*open_debug_file)(void *context, uint32_t module);
-    void *context;
-    uint32_t module;
+    int (*open_debug_file)(void *context);
+    void *context; /* The table frees it. */
     struct go_table go;
     struct id_map go_calls;    /* By a hash of the question: 1 plus the offset in Go's code. */
     struct id_map functions;   /* By file offset: 2 plus the distance from the start; 1 for none. */

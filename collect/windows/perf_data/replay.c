@@ -164,8 +164,8 @@ static uint32_t record_stack(struct replay *replay, const struct task *process, 
     return recorder_stack(replay->samples->recorder, call_stack_of(&replay->frames, end));
 }
 
-void replay_record(struct replay *replay, const struct perf_event_header *header,
-                   struct recorded_event *event, const struct perf_record *record)
+static void take_record(struct replay *replay, const struct perf_event_header *header,
+                        struct recorded_event *event, const struct perf_record *record)
 {
     uint16_t mode = header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     if (header->type == PERF_RECORD_SAMPLE) {
@@ -188,6 +188,18 @@ void replay_record(struct replay *replay, const struct perf_event_header *header
         if (id)
             sink_put(replay->samples->sink,
                      RECORD(THREAD_EXIT, thread_exit, id, replay->samples->now_ns));
+    }
+}
+
+void replay_records(struct replay *replay, struct order *order, size_t first, size_t end,
+                    bool is_hurried)
+{
+    (void)is_hurried;
+    for (size_t i = first; i < end; i++) {
+        struct ordered_record next = order_get(order, i);
+        struct perf_record record;
+        if (recorded_samples_read(replay->samples, next.header, next.event, &record))
+            take_record(replay, next.header, next.event, &record);
     }
 }
 
