@@ -3,7 +3,7 @@
 
 static void append_names(struct buffer *names, enum action action)
 {
-    bool is_pair = action + 1 < ACTION_COUNT && !keymap_binding(action + 1)->help;
+    bool is_pair = keymap_starts_pair(action);
     buffer_append_string(names, keymap_name(action).text);
     if (is_pair)
         buffer_format(names, "`, `%s", keymap_name(action + 1).text);

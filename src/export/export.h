@@ -22,6 +22,7 @@ struct exporter {
     bool is_binary;
     /* A failure to write is left in the stream's error flag. */
     void (*write)(FILE *out, const struct export_source *source);
+    bool needs_code; /* The instructions of the hot functions. */
 };
 
 /* Ends with NULL. */

@@ -26,7 +26,7 @@ def test_a_thread_that_waits_for_the_cpu_is_not_sampled_where_it_waits(hv, under
 def test_threads_shorter_than_a_period_get_their_share(hv):
     result = record(hv, "threads", 1200)
     ratio = result.share("brief") / result.share("lasting")
-    assert ratio in bounds.ratio((0.95, 1.1), result.sample_count())
+    assert ratio in bounds.ratio((0.95, 1.1), result.effective_samples())
 
 
 def test_a_program_that_soon_becomes_another_has_whole_stacks(hv):

@@ -68,7 +68,7 @@ def test_triggers_that_fire_without_end_are_rationed_and_what_is_kept_is_right(h
     result = hv.record("--mode", "timer", "-F", "10000", *BOTH, "--", *command, under=as_nobody())
     rows = result.functions()
     assert rows["inside"]["total_pct"] >= result.at_least(97)
-    assert rows.get("begins", {"self_pct": 0})["self_pct"] <= bounds.at_most(1, result.sample_count())
+    assert rows.get("begins", {"self_pct": 0})["self_pct"] <= bounds.at_most(1, result.effective_samples())
 
 
 def test_the_cost_of_the_hottest_triggers_is_bounded_and_stated(hv, hot_markers):

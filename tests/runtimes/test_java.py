@@ -37,7 +37,7 @@ def test_each_sample_has_its_true_stack_or_a_mark(hv, java, mode):
     right = {s for s in stacks if list(s[:-1]) == ["Paths.main", "Paths.round", *PATHS[s[-1]]]}
     wrong = {s for s in stacks if s not in right and not s[0].startswith("[")}
     whole = sum(stacks.values())
-    samples = result.sample_count() * whole / 100
+    samples = result.effective_samples(percent=whole)
     assert {stack[-1] for stack in right} == set(PATHS)
     assert 100 * sum(stacks[s] for s in right) / whole >= bounds.at_least(99, samples), stacks
     assert 100 * sum(stacks[s] for s in wrong) / whole <= bounds.at_most(0.1, samples), wrong
@@ -50,7 +50,7 @@ def test_the_interpreter_keeps_its_stack_on_the_return_from_compiled_code(hv, ja
     stacks = result.stacks("--frames", "language")
     marked = sum(share for s, share in stacks.items() if s[0].startswith("[") and s[-1].startswith("Paths."))
     assert result.share("Paths.main", "Paths.round", "Paths.often") > 10
-    assert marked <= bounds.at_most(0.1, result.sample_count()), stacks
+    assert marked <= bounds.at_most(0.1, result.effective_samples()), stacks
 
 
 @pytest.mark.parametrize("is_exact", [False, True])

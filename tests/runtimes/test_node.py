@@ -42,7 +42,7 @@ def test_each_sample_has_its_true_stack_or_a_mark(hv, node, mode, tier):
     marked = {s for s in stacks if s[0].startswith("[")}
     right = {s for s in stacks if s not in marked and s[-len(PATHS[s[-1]]) - 3 : -1] == ("main", "round", *PATHS[s[-1]])}
     whole = sum(stacks.values())
-    samples = result.sample_count() * whole / 100
+    samples = result.effective_samples(percent=whole)
     assert {stack[-1] for stack in right} == set(PATHS)
     wrong = set(stacks) - right - marked
     assert 100 * sum(stacks[s] for s in wrong) / whole <= bounds.at_most(0.1, samples), wrong

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from support import bounds, machine
+from support.made_result import sample_weights
 
 PROJECT = Path(__file__).resolve().parents[2]
 BUILD = PROJECT / os.environ.get("HOTVIEW_BUILD", "build")
@@ -68,14 +69,25 @@ class Result:
 
     def around(self, percent, *filters):
         """The shares that this many samples can show, where the true one is this or in this range."""
-        return bounds.share(percent, self.sample_count(*filters))
+        return bounds.share(percent, self.effective_samples(*filters))
 
     def at_least(self, percent, *filters):
         """The lowest share that this many samples can show, where the true one is this or more."""
-        return bounds.at_least(percent, self.sample_count(*filters))
+        return bounds.at_least(percent, self.effective_samples(*filters))
 
     def sample_count(self, *filters):
         return self.report(*filters)["selected_samples"]
+
+    def effective_samples(self, *filters, percent=100):
+        """How many samples of one weight would measure a part of the whole as well. In ptrace mode a
+        sample weighs all the time since the one before, so on a busy machine a few outweigh the rest."""
+        report = self.report(*filters)
+        count = report["selected_samples"] * percent / 100
+        if report["mode"] != "ptrace" or not report["complete"] or count < bounds.FEWEST:
+            return count
+        weights = sample_weights(self.path.read_bytes())
+        evenness = sum(weights) ** 2 / len(weights) / sum(weight**2 for weight in weights)
+        return max(count * evenness, bounds.FEWEST)
 
     def warnings(self, *arguments):
         """All of them as one text."""

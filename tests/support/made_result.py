@@ -54,6 +54,16 @@ def read_records(data):
             at += length
 
 
+def sample_weights(data):
+    def weight(body):
+        value = at = 0
+        for _ in "time", "thread", "cpu", "stack", "event", "weight":
+            value, at = take_varint(body, at)
+        return value
+
+    return [weight(body) for kind, body in read_records(data) if TYPES[kind - 1] == "sample"]
+
+
 class MadeResult:
     """A run on 4 CPUs in which one thread at a time is busy.
 

@@ -37,7 +37,7 @@ def score(result, paths, spell=lambda name: name, optional=()):
         shares[kind] += share
         wrong_stacks += [stack] * (kind == "wrong")
     whole = sum(shares.values())
-    samples = round(result.sample_count() * whole / 100)
+    samples = round(result.effective_samples(percent=whole))
     return Score(samples, *(100 * share / whole for share in shares.values()), wrong_stacks)
 
 

@@ -67,7 +67,7 @@ def test_functions_that_take_turns_at_one_address_get_their_own_shares(
     # The rest is the workload reading its clock, which is where a busy machine preempts it.
     first, second = shares(result, "first tenant", "second")
     assert first + second >= result.at_least(80)
-    assert first / second in bounds.ratio(3, result.sample_count() * (first + second) / 100)
+    assert first / second in bounds.ratio(3, result.effective_samples(percent=first + second))
     assert result.share("run_slot", "second") >= result.at_least(20)
 
 

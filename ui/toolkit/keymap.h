@@ -47,3 +47,9 @@ struct key_name keymap_key_name(int key); /* Enter, PgUp, Ctrl-C, x */
 int keymap_parse_key(const char *name);
 /* The action's first key. */
 struct key_name keymap_name(enum action action);
+
+/* Whether the next action shares its line of help. */
+static inline bool keymap_starts_pair(enum action action)
+{
+    return action + 1 < ACTION_COUNT && !keymap_binding(action + 1)->help;
+}

@@ -65,7 +65,7 @@ static void open_view(struct view *base)
 /* The first keys stand before the text, and their twins after it where there is room. */
 static void draw_keys(struct area line, enum action action, const char *text)
 {
-    bool is_pair = action + 1 < ACTION_COUNT && !keymap_binding(action + 1)->help;
+    bool is_pair = keymap_starts_pair(action);
     struct area keys = area_take_left(&line, KEYS_WIDTH);
     draw_text(&line, INK_PLAIN, text);
     area_take_left(&line, 1);

@@ -59,8 +59,8 @@ static bool is_in_bursts(const struct perf_pace *pace)
 
 static void set_drain_interval(struct perf_pace *pace, uint64_t now_ns)
 {
-    uint64_t interval_ns = pace->set->is_per_thread ? PER_THREAD_DRAIN_NS
-                           : pace->polls_tasks      ? CHURN_DRAIN_NS
+    uint64_t interval_ns = pace->set->is_per_thread          ? PER_THREAD_DRAIN_NS
+                           : pace->capture->tasks.is_hurried ? CHURN_DRAIN_NS
                            : perf_pace_short_copy(pace, pace->gear)
                                ? perf_depth_patience_ns(&pace->depth)
                                : 0;
@@ -214,9 +214,9 @@ static void adjust_polling(struct perf_pace *pace, uint64_t time_ns)
     uint64_t exits = capture->tasks.exited_threads - pace->exited_threads;
     bool polls = exits * NS_PER_S > POLLED_EXITS_PER_S * (time_ns - pace->time_ns) && exits > 1 &&
                  !capture->analyses.needs.breakpoints && !pace->set->is_per_thread;
-    if (polls != pace->polls_tasks)
+    if (polls != capture->tasks.is_hurried)
         perf_rings_watch(&pace->set->rings, RING_GROUP_TASKS, !polls, pace->loop);
-    pace->polls_tasks = capture->tasks.is_hurried = polls;
+    capture->tasks.is_hurried = polls;
 }
 
 static void open_prompt_gear(struct perf_pace *pace)

@@ -33,7 +33,6 @@ struct perf_pace {
     enum perf_gear gear;
     uint64_t applied_ns;
     bool was_missed; /* Some thread still has another gear on. */
-    bool polls_tasks;
     bool spares_switch_stacks;
     uint64_t switch_records; /* The sampler adds to this. */
 

@@ -17,6 +17,7 @@
 /* Reading thousands of descriptors may take one part in so many of the time. */
 #define READING_SHARE 200
 #define SILENCE_NS (50 * NS_PER_MS)
+#define LOADER_SAMPLES 4
 
 struct perf_sampler {
     struct sampler sampler;
@@ -147,7 +148,9 @@ static void take_sample(struct perf_sampler *perf, const struct perf_source *sou
     if (copy && copy->is_chained && stack.end == STACK_WHOLE)
         stack.needed_size = 0;
     depth->needs_chain |= stack.may_need_chain;
-    perf_depth_note_stack(depth, stack.needed_size, copy);
+    /* The dynamic loader needs several KB, which says nothing of the program. */
+    if (copy || thread->process->walk_count > LOADER_SAMPLES)
+        perf_depth_note_stack(depth, stack.needed_size, copy);
     /* Frames from the chain have no stack pointers, by which calls are followed. */
     if (captured.snapshot && perf_depth_wants_trial(depth, stack.needed_size)) {
         unwind_ahead_hold(perf->ahead);

@@ -98,8 +98,7 @@ static int run(struct invocation *invocation)
         options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
     const struct exporter *exporter =
         check_paths(paths, &error) ? choose_exporter(options, &error) : NULL;
-    /* The page has the tables of reports, some of which need machine code. */
-    input.skips_code = exporter && strcmp(exporter->name, "html") != 0;
+    input.skips_code = exporter && !exporter->needs_code;
     bool ok = exporter && check_destination(exporter, output, paths, &error) &&
               report_input_open(&input, paths, &invocation->filters, &error);
     FILE *fifo = ok ? output_name_await_reader(output) : NULL;

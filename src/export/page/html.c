@@ -138,4 +138,5 @@ static void write_html(FILE *out, const struct export_source *source)
     fprintf(out, "</script>\n<script>\n%s</script>\n", asset_page_js);
 }
 
-const struct exporter exporter_html = {"html", ".html", "one page to send", false, write_html};
+const struct exporter exporter_html = {"html", ".html",    "one page to send",
+                                       false,  write_html, .needs_code = true};

@@ -189,6 +189,14 @@ static void find_waiting(struct finder *finder)
     waits_free(&waits);
 }
 
+/* Than it is busy, by this factor. */
+static bool is_idle_for_longer(const struct summary *summary, uint64_t factor)
+{
+    const uint64_t *ns = summary->utilisation_ns;
+    return ns[UTILISATION_IDLE] >
+           factor * (ns[UTILISATION_POOR] + ns[UTILISATION_OK] + ns[UTILISATION_IDEAL]);
+}
+
 static void find_one_thread(struct finder *finder, const struct tallies *threads)
 {
     uint32_t top = 0;
@@ -197,10 +205,8 @@ static void find_one_thread(struct finder *finder, const struct tallies *threads
             top = id;
     double percent = measure_percent(finder->measure, threads->of.items[top].weight);
     /* A thread that mostly rests is no bottleneck, whatever its share. */
-    const uint64_t *ns = finder->summary->utilisation_ns;
-    bool is_mostly_idle =
-        ns[UTILISATION_IDLE] > ns[UTILISATION_POOR] + ns[UTILISATION_OK] + ns[UTILISATION_IDEAL];
-    if (finder->summary->thread_count < 2 || percent < ONE_THREAD_PERCENT || is_mostly_idle)
+    if (finder->summary->thread_count < 2 || percent < ONE_THREAD_PERCENT ||
+        is_idle_for_longer(finder->summary, 1))
         return;
     struct buffer text = {0};
     buffer_format(&text, "one thread does %.0f%% of the work: ", percent);
@@ -399,14 +405,6 @@ static void find_odd_host(struct summary *summary, const struct selection *selec
     array_free(&hosts.rows);
 }
 
-static bool hardly_runs(const struct finder *finder)
-{
-    const uint64_t *ns = finder->summary->utilisation_ns;
-    return ns[UTILISATION_IDLE] >
-           HARDLY_RUNNING_RATIO *
-               (ns[UTILISATION_POOR] + ns[UTILISATION_OK] + ns[UTILISATION_IDEAL]);
-}
-
 void findings_add(struct summary *summary, const struct selection *selection,
                   const struct tallies *threads)
 {
@@ -416,7 +414,8 @@ void findings_add(struct summary *summary, const struct selection *selection,
     if (finder.measure->samples < FEWEST_SAMPLES || selection->layer == &selection->waits)
         return;
     /* Shares of next to nothing would only draw the eye from the waits. */
-    if (summary->findings.count && selection->profile->waits.count && hardly_runs(&finder))
+    if (summary->findings.count && selection->profile->waits.count &&
+        is_idle_for_longer(summary, HARDLY_RUNNING_RATIO))
         return;
     find_one_thread(&finder, threads);
     find_categories(&finder);

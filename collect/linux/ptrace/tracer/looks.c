@@ -16,6 +16,7 @@
 #define CPU_FOR_A_LOOK_NS (20 * NS_PER_US)
 #define COUNT_NS (100 * NS_PER_MS)
 #define COUNT_SHARE 400
+#define UNOWED_LOOK_NS (40 * NS_PER_MS)
 /* From the end of our sleep until we run, when we take the CPU at once. */
 #define PUNCTUAL_NS (100 * NS_PER_US)
 /* The part of that in which the thread before us has already left it. */
@@ -131,7 +132,10 @@ static uint64_t count_cold_looks(struct tracer *tracer, uint64_t now_ns)
     }
     uint64_t owed = MIN(search->owed_looks, most);
     search->owed_looks -= owed;
-    return MAX(owed, 1);
+    if (owed || now_ns < search->next_unowed_ns)
+        return owed;
+    search->next_unowed_ns = now_ns + UNOWED_LOOK_NS;
+    return 1;
 }
 
 static void look_unless_stopped(struct tracer *tracer, struct tracee *tracee,

@@ -136,6 +136,7 @@ struct tracee {
  * leave unexplained. */
 struct search {
     uint64_t next_count_ns;
+    uint64_t next_unowed_ns; /* Of a look that no CPU time has asked for. */
     uint64_t used_ns, explained_ns, paid_ns;
     uint64_t owed_looks;
 };
