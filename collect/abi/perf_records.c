@@ -212,6 +212,7 @@ static void take_file_identity(struct cursor *words, uint16_t misc, struct perf_
         const uint8_t *bytes = (const uint8_t *)identity;
         record->build_id = (struct bytes){bytes + 4, MIN(bytes[0], MMAP_BUILD_ID_LIMIT)};
     } else if (identity) {
+        record->mapping.device = identity[0];
         record->mapping.inode = identity[1];
         record->inode_generation = identity[2];
         record->mapping.inode_generation = (uint32_t)identity[2];

@@ -219,6 +219,11 @@ uint32_t procfs_live_thread(uint32_t pid)
     return tid;
 }
 
+bool procfs_is_gone(uint32_t pid)
+{
+    return kill((pid_t)pid, 0) != 0 && errno == ESRCH;
+}
+
 bool procfs_next_mapping(char **text, struct procfs_mapping *mapping)
 {
     for (const char *line; (line = strsep(text, "\n"));) {
@@ -230,7 +235,7 @@ bool procfs_next_mapping(char **text, struct procfs_mapping *mapping)
             mapping->is_readable = permissions[0] == 'r';
             mapping->is_executable = permissions[2] == 'x';
             mapping->path = line + path_at;
-            mapping->inode_generation = 0;
+            mapping->device = mapping->inode_generation = 0;
             return true;
         }
     }

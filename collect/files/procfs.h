@@ -83,9 +83,14 @@ struct procfs_mapping {
     bool is_readable;
     bool is_executable;
     const char *path; /* As the kernel gives it, " (deleted)" included. Empty when anonymous. */
-    /* Tells the file from a later one with its inode. Only perf gives it; otherwise 0. */
+    /* Only perf gives these; otherwise they are 0. The generation tells the file from a later one
+     * with its inode, on the file systems that have one. */
+    uint64_t device;
     uint32_t inode_generation;
 };
+
+/* Whether no process has the id, not even a zombie. It is far quicker than a look in /proc. */
+bool procfs_is_gone(uint32_t pid);
 
 /* Parses the next line of a maps file and advances. Cuts the text into lines as it goes. */
 bool procfs_next_mapping(char **text, struct procfs_mapping *mapping);

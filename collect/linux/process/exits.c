@@ -3,7 +3,6 @@
 #include "files/target_file.h"
 
 #include <errno.h>
-#include <signal.h>
 
 static void end_process(struct tasks *tasks, struct process *process, struct launch *launch,
                         const struct procfs_stat *zombie, uint64_t time_ns)
@@ -32,11 +31,12 @@ static bool check_process(struct tasks *tasks, struct process *process, struct l
                           uint64_t time_ns)
 {
     struct procfs_stat stat;
+    bool is_gone = procfs_is_gone(process->pid);
     errno = 0;
-    bool is_read = procfs_read_stat(process->pid, 0, &stat);
+    bool is_read = !is_gone && procfs_read_stat(process->pid, 0, &stat);
     if (!is_read && file_is_limit(errno)) {
         tasks->modules->has_met_limit = true;
-        if (process->pid != launch->pid && (kill((pid_t)process->pid, 0) == 0 || errno != ESRCH))
+        if (process->pid != launch->pid)
             return false;
     }
     bool exists = is_read && (!process->start_ticks || process->start_ticks == stat.start_ticks);
@@ -71,7 +71,7 @@ bool exits_collect(struct tasks *tasks, struct launch *launch, bool is_thorough,
                                                   (is_thorough || !process->is_out_of_sight));
         /* An exit is missed when its record is lost. */
         if (!is_suspect && is_thorough && !process->state)
-            is_suspect = process->is_root || (kill((pid_t)process->pid, 0) != 0 && errno == ESRCH);
+            is_suspect = process->is_root || procfs_is_gone(process->pid);
         if (is_suspect)
             is_pending |= check_process(tasks, process, launch, time_ns);
     }

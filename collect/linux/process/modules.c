@@ -264,11 +264,12 @@ static uint32_t unlocated_module(struct modules *modules, uint32_t tid,
 static uint32_t held_module(struct modules *modules, const struct procfs_mapping *mapped)
 {
     uint32_t id = *latest_slot(modules, mapped);
-    if (!id || id == NOT_ELF || !mapped->inode_generation)
+    if (!id || id == NOT_ELF || !mapped->device)
         return 0;
     const struct mapped_module *known = &modules->by_id.items[id];
     struct stat status;
-    bool is_same = known->inode_generation == mapped->inode_generation &&
+    bool is_same = known->mapped_device == mapped->device &&
+                   known->inode_generation == mapped->inode_generation &&
                    mapped->file_offset < known->code_end &&
                    fstat(known->description.fd, &status) == 0 &&
                    file_is_same(file_identity_of(&status), known->identity);
@@ -288,6 +289,8 @@ static uint32_t file_module(struct modules *modules, uint32_t tid,
     *latest_slot(modules, mapped) = id;
     if (id != NOT_ELF && mapped->inode_generation)
         modules->by_id.items[id].inode_generation = mapped->inode_generation;
+    if (id != NOT_ELF && mapped->device)
+        modules->by_id.items[id].mapped_device = mapped->device;
     *base = find_inner_image(modules, &file, id);
     if (*base)
         id = located_module(modules, &file, *base);

@@ -15,6 +15,7 @@ struct mapped_module {
     struct unwind_table *table;
     bool is_introduced; /* To the symbolizer. */
     struct file_identity identity;
+    uint64_t mapped_device; /* As a mapping gives it, which fstat() need not. */
     uint32_t inode_generation;
     uint64_t code_start, code_end; /* Offsets that span its segments of code; 0 if not known. */
     bool met_limit;                /* On open files, when it was last to be opened. */

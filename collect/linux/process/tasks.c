@@ -96,7 +96,7 @@ static struct process *add_process(struct tasks *tasks, uint32_t pid, uint64_t t
 /* Just after an exec the arguments are not there yet, and later they may be another program's. */
 void tasks_read_command(struct tasks *tasks, struct process *process)
 {
-    if (tasks->is_replay)
+    if (tasks->is_replay || procfs_is_gone(process->pid))
         return;
     struct buffer command = {0};
     struct procfs_stat stat;
