@@ -201,12 +201,22 @@ size_t order_next_batch(struct order *order)
     return order->ready;
 }
 
+static struct recorded_event *event_of(const struct order *order, const struct pending *pending)
+{
+    return events_of_record(&order->recording->events,
+                            (struct bytes){pending->data, pending->size});
+}
+
+static bool is_aligned(const struct pending *pending)
+{
+    return (uintptr_t)pending->data % sizeof(uint64_t) == 0;
+}
+
 struct ordered_record order_peek(const struct order *order, size_t index)
 {
     const struct pending *pending = &order->pending.items[index];
-    return (struct ordered_record){
-        (uintptr_t)pending->data % sizeof(uint64_t) ? NULL : (const void *)pending->data,
-        events_of_record(&order->recording->events, (struct bytes){pending->data, pending->size})};
+    return (struct ordered_record){is_aligned(pending) ? (const void *)pending->data : NULL,
+                                   event_of(order, pending)};
 }
 
 struct ordered_record order_get(struct order *order, size_t index)
@@ -214,10 +224,10 @@ struct ordered_record order_get(struct order *order, size_t index)
     const struct pending *pending = &order->pending.items[index];
     if (index + 1 < order->ready)
         perf_records_prefetch(pending[1].data, pending[1].size);
-    struct ordered_record record = order_peek(order, index);
-    if (!record.header)
-        record.header = memcpy(order->aligned, pending->data, pending->size);
-    return record;
+    return (struct ordered_record){is_aligned(pending)
+                                       ? (const void *)pending->data
+                                       : memcpy(order->aligned, pending->data, pending->size),
+                                   event_of(order, pending)};
 }
 
 void order_destroy(struct order *order)

@@ -73,7 +73,7 @@ if runtimes.FOLDER:
 def test_threads_have_their_whole_names(hv, play, mode, flags):
     hv.require_mode(mode)
     flags = ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UseParallelGC", *flags]
-    result = hv.record("--mode", mode, "--", *play(0.03, "names", flags=flags), under=as_nobody())
+    result = hv.record("--mode", mode, *DENSE, "--", *play(0.03, "names", flags=flags), under=as_nobody())
     names = thread_names(result)
     assert names >= LONG_NAMES | {"C2 CompilerThread0", "VM Thread"}
     assert any(re.search(r"GC (task thread|Thread)#\d", name) for name in names), names

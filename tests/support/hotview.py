@@ -83,7 +83,9 @@ class Result:
         sample weighs all the time since the one before, so on a busy machine a few outweigh the rest."""
         report = self.report(*filters)
         count = report["selected_samples"] * percent / 100
-        if report["mode"] != "ptrace" or not report["complete"] or count < bounds.FEWEST:
+        # A result in an emulated guest cannot be read from here.
+        is_at_hand = isinstance(self.path, Path) and report["complete"]
+        if report["mode"] != "ptrace" or not is_at_hand or count < bounds.FEWEST:
             return count
         weights = sample_weights(self.path.read_bytes())
         evenness = sum(weights) ** 2 / len(weights) / sum(weight**2 for weight in weights)

@@ -35,6 +35,12 @@ FAKE(void, procfs_read_command, uint32_t pid, struct buffer *out)
     buffer_append_string(out, proc.command);
 }
 
+FAKE(bool, procfs_is_gone, uint32_t pid)
+{
+    (void)pid;
+    return false;
+}
+
 FAKE(uint32_t, procfs_live_thread, uint32_t pid)
 {
     return pid;

@@ -403,8 +403,14 @@ TEST(a_long_timeline_agrees_with_a_plain_count)
 {
     struct world world = {1};
     start_world(&world);
-    while (world.profile->events.items[0].samples.all.count < 8 * SAMPLE_GROUP_SIZE)
-        grow_world(&world);
+    while (world.samples.count < 8 * SAMPLE_GROUP_SIZE) {
+        world.now_ns += TICK_NS * below(&world, 100);
+        struct record_sample sample = {world.now_ns + TICK_NS * below(&world, 300),
+                                       1 + below(&world, THREADS),
+                                       .weight = 1 + below(&world, 1000)};
+        array_push(&world.samples, sample);
+        apply(&world, &(struct record){RECORD_SAMPLE, .sample = sample});
+    }
     struct selection *selection = selection_create(world.profile);
     struct filter filter = {0};
     for (uint32_t columns = 1; columns <= 5; columns++) {
@@ -419,7 +425,7 @@ TEST(a_long_timeline_agrees_with_a_plain_count)
         uint64_t weights[5] = {0};
         array_each (sample, &world.samples) {
             uint64_t column = (sample->time_ns + TICK_NS - 1) / timeline.column_ns;
-            if (!sample->event && column < columns && (columns < 2 || sample->thread != 2) &&
+            if (column < columns && (columns < 2 || sample->thread != 2) &&
                 time_passes(world.profile, &filter, sample->time_ns))
                 weights[column] += sample->weight;
         }
