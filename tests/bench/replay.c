@@ -1,11 +1,14 @@
 /* replay FILE [hurried]: turns a perf.data file into records, as a collector does, and drops them.
- * Prints the samples, and the seconds until the last of them: of this thread's CPU time, and by the
- * clock. */
+ * Prints the number of samples after the first 10,000, and the seconds that they took: of this
+ * thread's CPU time, and by the clock. */
 #include "base/os.h"
+#include "base/units.h"
 #include "import.h"
 #include "stream/stream.h"
 
 #include <inttypes.h>
+
+#define SETTLING_SAMPLES 10000
 
 int main(int argc, char **argv)
 {
@@ -21,7 +24,13 @@ int main(int argc, char **argv)
         return 2;
     struct stream_reader reader = {0};
     uint64_t samples = 0, cpu_ns = 0, clock_ns = 0;
-    for (bool is_reading = true; is_reading;) {
+    for (bool is_reading = true, has_settled = false; is_reading;) {
+        /* Reading the symbols takes the second CPU for a while, and says nothing of a long run. */
+        if (samples > SETTLING_SAMPLES && !has_settled) {
+            os_sleep_ns(NS_PER_S);
+            samples = cpu_ns = clock_ns = 0;
+            has_settled = true;
+        }
         uint64_t start_cpu_ns = os_thread_cpu_ns(), start_ns = os_monotonic_ns();
         is_reading = import_receive(import, &reader.input, 0, &error);
         cpu_ns += os_thread_cpu_ns() - start_cpu_ns;

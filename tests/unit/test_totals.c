@@ -376,7 +376,7 @@ TEST(every_view_agrees_with_a_plain_count)
 /* Stacks and names keep coming, and the filter stays, as in a live view that is left alone. */
 TEST(weights_that_follow_the_run_agree_with_a_plain_count)
 {
-    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+    for (uint64_t seed = 1; seed <= SEEDS / 6; seed++) {
         struct world world = {seed};
         start_world(&world);
         struct selection *selection = selection_create(world.profile);

@@ -17,6 +17,9 @@
 #define JUDGED_NS (20 * NS_PER_MS)
 #define BUSY_PERCENT 80
 #define CALM_PERCENT 45
+/* It can also slow the collector down, where stacks are cheap or it has no CPU of its own. So both
+ * ways are timed, and the slower gets one in so many passes. */
+#define PASSES_FOR_A_TRY 5
 /* The other thread mostly has the lock for one sample, which is less than going to sleep takes. */
 #define LOCK_TRIES 2000
 #define PATIENCE_NS (100 * NS_PER_US)
@@ -41,7 +44,10 @@ struct unwind_ahead {
     /* The collector's own. Records are numbered through all passes. */
     bool is_busy, is_impossible, is_held, is_late;
     uint64_t judged_from_ns, judged_cpu_ns;
-    record_scout *scout; /* NULL once it has given the last record. */
+    bool is_timed, is_helped; /* Of the pass in hand. */
+    uint64_t pass_count, pass_records, pass_start_ns;
+    uint64_t record_ns[2]; /* Smoothed: alone, and with the worker. 0 until it has been timed. */
+    record_scout *scout;   /* NULL once it has given the last record. */
     void *context;
     uint64_t taken, scouted, known_done;
     uint64_t barrier; /* The scout waits until so many are taken and dealt with. */
@@ -180,6 +186,21 @@ static bool is_short_of_time(struct unwind_ahead *ahead, uint64_t now_ns)
     return ahead->is_busy;
 }
 
+static bool is_workers_turn(const struct unwind_ahead *ahead)
+{
+    bool is_quicker = ahead->record_ns[true] <= ahead->record_ns[false];
+    return is_quicker != (ahead->pass_count % PASSES_FOR_A_TRY == PASSES_FOR_A_TRY - 1);
+}
+
+static void time_pass(struct unwind_ahead *ahead)
+{
+    uint64_t *usual_ns = &ahead->record_ns[ahead->is_helped];
+    uint64_t ns = (os_monotonic_ns() - ahead->pass_start_ns) / ahead->pass_records;
+    /* A pass that meets a new module says little of the others. */
+    *usual_ns = *usual_ns ? (*usual_ns + MIN(ns, 2 * *usual_ns)) / 2 : ns;
+    ahead->pass_count++;
+}
+
 static bool require_worker(struct unwind_ahead *ahead)
 {
     if (!ahead->unwinder && !ahead->is_impossible) {
@@ -249,6 +270,7 @@ static bool await_job(struct unwind_ahead *ahead, uint64_t number)
 
 const struct call_stack *unwind_ahead_next(struct unwind_ahead *ahead)
 {
+    ahead->pass_records++;
     if (ahead->scout && ahead->taken >= ahead->barrier &&
         ahead->scouted - ahead->taken <= SLOT_COUNT - FEWEST_JOBS)
         scout_ahead(ahead);
@@ -276,9 +298,14 @@ const struct call_stack *unwind_ahead_next(struct unwind_ahead *ahead)
 bool unwind_ahead_begin(struct unwind_ahead *ahead, record_scout *scout, void *context)
 {
     const struct capture *capture = ahead->capture;
-    bool is_wanted = capture->tasks.is_replay || capture->plan->options->check_unwinding ||
-                     is_short_of_time(ahead, os_monotonic_ns());
-    ahead->scout = is_wanted && scout && require_worker(ahead) ? scout : NULL;
+    ahead->pass_start_ns = os_monotonic_ns();
+    ahead->pass_records = 0;
+    ahead->is_timed =
+        (capture->tasks.is_replay || is_short_of_time(ahead, ahead->pass_start_ns)) && scout;
+    bool is_wanted =
+        capture->plan->options->check_unwinding || (ahead->is_timed && is_workers_turn(ahead));
+    ahead->is_helped = is_wanted && scout && require_worker(ahead);
+    ahead->scout = ahead->is_helped ? scout : NULL;
     ahead->context = context;
     return ahead->scout;
 }
@@ -287,6 +314,8 @@ void unwind_ahead_end(struct unwind_ahead *ahead)
 {
     /* Every job has been done or taken over, so the worker has nothing left to touch. */
     release(ahead);
+    if (ahead->is_timed && ahead->pass_records >= FEWEST_JOBS)
+        time_pass(ahead);
 }
 
 struct unwind_ahead *unwind_ahead_create(struct capture *capture, enum architecture machine)
