@@ -67,6 +67,8 @@ def test_a_frozen_display_holds_while_collection_goes_on(screen, hv, stages):
 def test_the_cursor_stays_on_its_function_while_others_overtake_it(screen, stages):
     view = screen("-p", stages.pid)
     view.wait_for("▸ start_up")
+    # Among the first few samples, those that still await their names may lead.
+    wait_for(lambda: "start_up" in view.press("Home").selected, "its row to lead")
     view.press("Right")
     move_on(stages)
     assert "start_up" in view.wait_for("run_query(.*\n)+.*start_up").selected
