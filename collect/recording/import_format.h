@@ -10,8 +10,8 @@ struct import {
     struct sink sink;
     struct loop *loop;
     struct recorder *recorder;
-    /* The reader sets these by the time that it has read all. */
     bool is_hurried; /* As in its settings. */
+    /* The reader sets these by the time that it has read all. */
     uint64_t end_ns;
     struct error damage;
     enum {

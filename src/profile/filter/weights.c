@@ -147,7 +147,7 @@ static void add_stacks(struct selection *selection, size_t first, bool takes_awa
 {
     for (size_t event = 0; event < event_count(selection); event++) {
         struct layer *layer = &selection->events[event];
-        for (size_t stack = first; stack<selection->paths.of_stack.count && * steps_left> 0;
+        for (size_t stack = first; *steps_left > 0 && stack < selection->paths.of_stack.count;
              stack++) {
             struct tally tally = sparse_tallies_get(&layer->sums->by_stack, stack);
             if (tally.count)

@@ -1,5 +1,6 @@
 #include "profile/store/profile.h"
 
+/* So many samples ahead, the memory of a stack is asked for. */
 #define LOOKAHEAD 24
 
 static void add_up_samples(struct running_sums *running, const struct samples *samples, size_t end)

@@ -1,8 +1,6 @@
 /* The records of what ran and when: processes, threads, samples, waits and marks. */
 #include "profile/store/store.h"
 
-/* So many samples ahead, the memory of a stack is asked for. */
-
 void store_start_activity(struct profile *profile)
 {
     array_push(&profile->processes, (struct process){.name = "", .command = ""});
