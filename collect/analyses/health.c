@@ -67,6 +67,7 @@ static void read_process(struct health *health, const struct process *process)
     bool has_lasted =
         process->is_root || id_map_get(&health->counter_ids, id_map_pair(COUNT_FAULTS + 1, pid));
     totals->major_faults += growth(health, COUNT_FAULTS, pid, stat.major_fault_count);
+    totals->age_ns = MAX(totals->age_ns, procfs_age_ns(&stat));
     struct record_resident sizes = resident_size_read(pid);
     totals->own_size += has_lasted ? sizes.heap_size + sizes.swapped_size : 0;
     procfs_read(&health->text, "/proc/%" PRIu32 "/io", pid);
@@ -129,7 +130,7 @@ static void read_all(struct health *health)
     if (!capture->tasks.processes || !procfs_read_other(capture->tasks.processes->pid, &stat))
         return;
     totals->time_ns = regions_now(capture->output.regions);
-    totals->own_size = 0;
+    totals->own_size = totals->age_ns = 0;
     hash_each (process, capture->tasks.processes)
         read_process(health, process);
     read_limits(health, capture->tasks.processes->pid);

@@ -10,6 +10,7 @@
 #include <pwd.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <time.h>
 #include <unistd.h>
 
 #define COMMAND_LIMIT 4096
@@ -119,6 +120,14 @@ bool procfs_parse_stat(const char *text, struct procfs_stat *stat)
     };
     memcpy(stat->name, name + 1, MIN((size_t)(name_end - name - 1), sizeof stat->name - 1));
     return true;
+}
+
+uint64_t procfs_age_ns(const struct procfs_stat *stat)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    uint64_t now_ns = (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+    return now_ns - MIN(now_ns, stat->start_ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK)));
 }
 
 bool procfs_read_stat(uint32_t pid, uint32_t tid, struct procfs_stat *stat)

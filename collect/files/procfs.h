@@ -41,6 +41,9 @@ bool procfs_parse_stat(const char *text, struct procfs_stat *stat);
 /* With tid 0, the totals of the whole process. */
 bool procfs_read_stat(uint32_t pid, uint32_t tid, struct procfs_stat *stat);
 
+/* How long ago the process started. */
+uint64_t procfs_age_ns(const struct procfs_stat *stat);
+
 static inline bool procfs_is_alive(const struct procfs_stat *stat)
 {
     return stat->state != 'Z' || stat->thread_count > 1;

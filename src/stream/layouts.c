@@ -67,7 +67,7 @@ static const struct field layouts[RECORD_TYPE_LIMIT][MOST_FIELDS] = {
                        F(health.machine_busy_ns), F(health.machine_stolen_ns), F(health.rival),
                        F(health.rival_ns), F(health.own_size), F(health.memory_limit),
                        F(health.group_size), F(health.is_memory_limited), F(health.major_faults),
-                       F(health.read_size), F(health.written_size)},
+                       F(health.read_size), F(health.written_size), F(health.age_ns)},
     [RECORD_RESIDENT] = {F(resident.time_ns), F(resident.heap_size), F(resident.file_size),
                          F(resident.shared_size), F(resident.swapped_size), F(resident.limit)},
     [RECORD_ALLOCATION] = {F(allocation.time_ns), F(allocation.thread), F(allocation.stack),

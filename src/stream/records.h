@@ -378,6 +378,7 @@ struct record_health {
     uint64_t memory_limit, group_size; /* Without a limit, these two are the machine's. */
     bool is_memory_limited;
     uint64_t major_faults, read_size, written_size;
+    uint64_t age_ns; /* Of its oldest process; 0 if it is not known. */
 };
 
 /* The memory of the target's processes, added up. It holds until the next. */

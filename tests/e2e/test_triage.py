@@ -85,6 +85,7 @@ def test_growing_memory_and_a_storm_of_processes(hv, start):
     server = start("leak", "churn")
     answer = triage(hv, "-p", server.pid, seconds=3.2)
     assert "grows by" in finding(answer, "memory")["text"]
+    assert "seconds old and may still be warming up" in answer["findings"][-1]["text"]
     assert finding(answer, "churn")["Started"].endswith(f" of true, by ills ({server.pid})")
 
 

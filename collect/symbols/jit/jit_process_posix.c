@@ -23,12 +23,7 @@ static int open_of_process(uint32_t pid, const char *name)
 static uint64_t started_unix_ns(uint32_t pid)
 {
     struct procfs_stat stat;
-    struct timespec uptime;
-    if (!procfs_read_stat(pid, 0, &stat) || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0)
-        return 0;
-    uint64_t booted_unix_ns =
-        os_unix_time_ns() - (uint64_t)uptime.tv_sec * NS_PER_S - (uint64_t)uptime.tv_nsec;
-    return booted_unix_ns + stat.start_ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+    return procfs_read_stat(pid, 0, &stat) ? os_unix_time_ns() - procfs_age_ns(&stat) : 0;
 }
 
 struct jit_process jit_process_open(const struct symbolizer_module *module)

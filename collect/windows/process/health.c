@@ -1,5 +1,6 @@
 #include "windows/process/health.h"
 
+#include "base/os.h"
 #include "base/units.h"
 
 #include <inttypes.h>
@@ -10,9 +11,11 @@ static void add_processes(const struct health *health, const struct tasks *tasks
                           struct record_health *totals, struct buffer *rival)
 {
     struct system_processes list = system_list_processes();
+    uint64_t now_ns = os_unix_time_ns();
     array_each (process, &list.all) {
         struct system_process since = system_process_since(process, &health->first);
         if (tasks_process(tasks, process->pid)) {
+            totals->age_ns = MAX(totals->age_ns, now_ns - MIN(now_ns, process->started_unix_ns));
             totals->own_size += process->own_size;
             totals->read_size += since.read_size;
             totals->written_size += since.written_size;

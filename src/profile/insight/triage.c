@@ -13,6 +13,7 @@
 #define FULL_PERCENT 90
 #define LEAST_GROWTH_PER_S (1024.0 * 1024)
 #define FEWEST_GROWTH_READINGS 3
+#define WARMING_UP_NS (60 * NS_PER_S)
 #define FAULTS_PER_S 100
 #define SHORT_LIFE_NS NS_PER_S
 #define CHURN_PER_S 10
@@ -151,13 +152,25 @@ static bool is_full(const struct record_health *health)
     return percent_of(health->group_size, health->memory_limit) >= FULL_PERCENT;
 }
 
+/* A new program fills its buffers and caches, which for a few seconds looks just like a leak. */
+static bool may_be_warming_up(const struct triage_case *found)
+{
+    return found->last->age_ns && found->last->age_ns < WARMING_UP_NS && !is_full(found->last);
+}
+
 static void add_memory(struct triage_case *found)
 {
     const struct record_health *last = found->last;
     double rate = growth_per_s(found);
     const char *limit =
         last->is_memory_limited ? "its control group's limit" : "the machine's memory";
-    if (rate > 0)
+    if (may_be_warming_up(found))
+        triage_add(found, VERDICT_MEMORY, NULL,
+                   "Its memory grows by %s a second, but it is only %s old and may still be "
+                   "warming up. Look again in a minute.",
+                   units_size((uint64_t)rate).text,
+                   units_rough_time(units_seconds(last->age_ns)).text);
+    else if (rate > 0)
         triage_add(
             found, VERDICT_MEMORY, NULL,
             "Its memory grows by %s a second. At that rate it reaches %s in about %s.",
@@ -183,7 +196,13 @@ static void check_full_memory(struct triage_case *found)
 
 static void check_growth(struct triage_case *found)
 {
-    if (!is_full(found->last) && growth_per_s(found) > 0)
+    if (!is_full(found->last) && !may_be_warming_up(found) && growth_per_s(found) > 0)
+        add_memory(found);
+}
+
+static void check_early_growth(struct triage_case *found)
+{
+    if (may_be_warming_up(found) && growth_per_s(found) > 0)
         add_memory(found);
 }
 
@@ -290,6 +309,7 @@ void triage_build(struct triage *triage, const struct selection *selection)
         check_stopped,      triage_check_deadlock, check_throttling, check_full_memory,
         triage_check_locks, check_paging,          triage_check_io,  check_churn,
         check_starvation,   check_growth,          triage_check_cpu, triage_check_waiting,
+        check_early_growth,
     };
     const struct profile *profile = selection_profile(selection);
     triage_free(triage);
