@@ -37,8 +37,7 @@ uint32_t stack_tree_add(struct stack_tree *tree, struct tree_stack stack, uint32
 /* That of the empty stack is 0. */
 static inline uint32_t stack_tree_hash(uint32_t parent_hash, uint32_t frame)
 {
-    uint64_t hash = id_map_pair(parent_hash, frame) * HASH_FACTOR;
-    return (uint32_t)((hash ^ hash >> 32) * HASH_FACTOR >> 32);
+    return id_pair_hash(parent_hash, frame);
 }
 
 static inline void stack_tree_prefetch(const struct stack_tree *tree, uint32_t hash)

@@ -37,7 +37,9 @@ void id_map_reserve(struct id_map *map, size_t more)
         fresh.count += map->slots[i].id != 0;
     while (fresh.capacity < (fresh.count + more) * 2)
         fresh.capacity *= 2;
-    fresh.slots = memory_allocate(fresh.capacity, sizeof *fresh.slots);
+    /* A fresh page that is read before it is written is faulted in twice. */
+    fresh.slots = memset(memory_resize(NULL, fresh.capacity, sizeof *fresh.slots), 0,
+                         fresh.capacity * sizeof *fresh.slots);
     for (size_t i = 0; i < map->capacity; i++)
         if (map->slots[i].id)
             *find(&fresh, map->slots[i].key) = map->slots[i];
@@ -77,12 +79,6 @@ uint32_t id_map_next(const struct id_map *map, size_t *position, uint64_t *key)
             return slot->id;
     }
     return 0;
-}
-
-struct id_map id_map_copy(const struct id_map *map)
-{
-    return (struct id_map){memory_copy(map->slots, map->capacity * sizeof *map->slots), map->count,
-                           map->capacity};
 }
 
 void id_map_clear(struct id_map *map)

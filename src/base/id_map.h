@@ -19,6 +19,13 @@ static inline uint64_t id_map_pair(uint32_t high, uint32_t low)
     return (uint64_t)high << 32 | low;
 }
 
+/* For a table of one's own. All its bits are well mixed. */
+static inline uint32_t id_pair_hash(uint32_t high, uint32_t low)
+{
+    uint64_t hash = id_map_pair(high, low) * HASH_FACTOR;
+    return (uint32_t)((hash ^ hash >> 32) * HASH_FACTOR >> 32);
+}
+
 /* 0 when the key is absent. */
 uint32_t id_map_get(const struct id_map *map, uint64_t key);
 /* The key's id, 0 if new, for the caller to read or set. Valid until the next call. Setting it to
@@ -30,7 +37,6 @@ void id_map_prefetch(const struct id_map *map, uint64_t key);
 void id_map_reserve(struct id_map *map, size_t more);
 /* Each id and its key in turn, and then 0. `position` starts at 0. */
 uint32_t id_map_next(const struct id_map *map, size_t *position, uint64_t *key);
-struct id_map id_map_copy(const struct id_map *map);
 /* Forgets every key, and keeps the room. */
 void id_map_clear(struct id_map *map);
 void id_map_free(struct id_map *map);

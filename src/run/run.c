@@ -10,6 +10,7 @@
 #include "stream/result_file.h"
 
 #define PART_CHANGE_NS (5 * NS_PER_S)
+#define SAMPLES_AT_ONCE 256
 #define RECORDS_BETWEEN_CLOCK_READS 4096
 
 static struct run *open_feed(struct feed *feed)
@@ -213,10 +214,19 @@ static void end_stream(struct run *run, const struct error *damage)
     run->feed = NULL;
 }
 
+/* Those that follow a sample in its run. Adds their number to `count`. */
+static bool apply_more_samples(struct run *run, size_t *count, struct error *error)
+{
+    struct record_sample samples[SAMPLES_AT_ONCE];
+    size_t taken = run->started ? stream_read_samples(&run->reader, samples, COUNT_OF(samples)) : 0;
+    *count += taken;
+    return profile_apply_samples(run->profile, samples, taken, error);
+}
+
 bool run_pump(struct run *run, uint32_t timeout_ms, uint32_t budget_ms)
 {
     uint64_t deadline_ns = 0;
-    size_t count = 0;
+    size_t count = 0, next_clock_read = 0;
     while (run->feed) {
         struct record record;
         struct error error;
@@ -232,11 +242,13 @@ bool run_pump(struct run *run, uint32_t timeout_ms, uint32_t budget_ms)
             continue;
         }
         if (result == STREAM_BROKEN ||
-            !(apply_to_run(run, &record) || profile_apply(run->profile, &record, &error))) {
+            !(apply_to_run(run, &record) || profile_apply(run->profile, &record, &error)) ||
+            (stream_has_more_samples(&run->reader) && !apply_more_samples(run, &count, &error))) {
             end_stream(run, &error);
             return true;
         }
-        if (count++ % RECORDS_BETWEEN_CLOCK_READS == 0) {
+        if (++count > next_clock_read) {
+            next_clock_read = count + RECORDS_BETWEEN_CLOCK_READS;
             uint64_t now_ns = os_monotonic_ns();
             deadline_ns = deadline_ns ? deadline_ns : now_ns + budget_ms * NS_PER_MS;
             if (now_ns > deadline_ns)

@@ -75,6 +75,8 @@ static const struct field layouts[RECORD_TYPE_LIMIT][MOST_FIELDS] = {
     [RECORD_FREE] = {F(freed.time_ns), F(freed.allocation), F(freed.weight)},
     [RECORD_CALL] = {F(call.time_ns), F(call.span_ns), F(call.trap_ns), F(call.thread),
                      F(call.name), F(call.weight), F(call.is_nested), F(call.is_unseen)},
+    [RECORD_SAMPLE_TABLE] = {F(data)},
+    [RECORD_SAMPLE_RUN] = {F(run_length)},
     [RECORD_INSTRUCTION] = {F(instruction.function), F(instruction.offset), F(instruction.address),
                             F(instruction.code), F(instruction.mnemonic), F(instruction.operands),
                             F(instruction.jump_address), F(instruction.target_name),

@@ -48,6 +48,9 @@ enum record_type {
     RECORD_ALLOCATION,
     RECORD_FREE,
     RECORD_CALL,
+    /* A stream's reader turns these two back into samples. */
+    RECORD_SAMPLE_TABLE, /* data */
+    RECORD_SAMPLE_RUN,   /* run_length */
 
     /* Sent to the front end only. */
     RECORD_PROBE_BEGIN = 64,
@@ -560,9 +563,10 @@ struct record {
         struct record_progress progress;
         struct record_request request;
         struct record_fetch_code fetch_code;
-        uint64_t received; /* HEARTBEAT: how much of the other side's stream has been read. */
-        struct bytes data; /* OUTPUT, INPUT; COMPLETIONS, as packed strings. */
-        const char *text;  /* MARK; SAVING, the path of the result file. */
+        uint64_t received;   /* HEARTBEAT: how much of the other side's stream has been read. */
+        uint64_t run_length; /* SAMPLE_RUN: how many of the table's samples come here. */
+        struct bytes data;   /* OUTPUT, INPUT; COMPLETIONS, as packed strings. */
+        const char *text;    /* MARK; SAVING, the path of the result file. */
     };
 };
 

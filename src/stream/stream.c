@@ -1,5 +1,7 @@
 #include "stream/stream.h"
 
+#include "base/byte_reader.h"
+
 #include <inttypes.h>
 #include <string.h>
 #include <zlib.h>
@@ -46,7 +48,7 @@ static bool expands_too_much(uint64_t stored_size, uint32_t size)
 /* Returns how much of `room` it took; all of it if that was too little. */
 static size_t pack(enum stream_version version, struct bytes records, uint8_t *payload, size_t room)
 {
-    if (version == STREAM_ZSTD) {
+    if (version >= STREAM_ZSTD) {
         size_t size = ZSTD_compress(payload, room, records.data, records.size, ZSTD_LEVEL);
         return ZSTD_isError(size) ? room : size;
     }
@@ -76,14 +78,18 @@ static void put_block(struct buffer *out, const uint8_t *records, uint32_t size,
 
 void stream_put_blocks(struct buffer *out, enum stream_version version, struct bytes records)
 {
+    struct buffer packed = {0};
     while (records.size) {
         size_t size = records.size <= USUAL_BLOCK_SIZE ? records.size : 0;
         while (size < MIN(records.size, USUAL_BLOCK_SIZE))
             size += codec_record_size((struct bytes){records.data + size, records.size - size});
-        put_block(out, records.data, (uint32_t)size, version);
-        records.data += size;
-        records.size -= size;
+        struct bytes part = bytes_take_up_to(&records, size);
+        packed.size = 0;
+        if (version >= STREAM_TABLES && sample_table_pack(&packed, part))
+            part = buffer_bytes(&packed);
+        put_block(out, part.data, (uint32_t)part.size, version);
     }
+    buffer_free(&packed);
 }
 
 void stream_put_plain_blocks(struct buffer *out, struct bytes records)
@@ -173,7 +179,7 @@ static enum stream_result read_block(struct stream_reader *reader, struct error 
         return STREAM_BROKEN;
     }
 
-    uint8_t *records = buffer_reserve(&reader->block, size);
+    uint8_t *records = buffer_reserve(&reader->block, size + SAMPLE_TABLE_REACH);
     if (stored_size == size)
         memcpy(records, block + BLOCK_HEADER_SIZE, size);
     else if (!unpack(reader, (struct bytes){block + BLOCK_HEADER_SIZE, stored_size}, records, size))
@@ -182,13 +188,46 @@ static enum stream_result read_block(struct stream_reader *reader, struct error 
     return consume(reader, BLOCK_HEADER_SIZE + stored_size);
 }
 
+/* False if it does not fit what came before. */
+static bool follow_table(struct stream_reader *reader, const struct record *record)
+{
+    size_t left = reader->samples.count - reader->samples.taken;
+    if (record->type == RECORD_SAMPLE_RUN) {
+        reader->run_end += record->run_length <= left ? record->run_length : 0;
+        return record->run_length <= left;
+    }
+    if (left)
+        return false;
+    reader->run_end = 0;
+    return sample_table_open(&reader->samples, record->data);
+}
+
+size_t stream_read_samples(struct stream_reader *reader, struct record_sample *samples, size_t room)
+{
+    size_t count = MIN(reader->run_end - reader->samples.taken, room);
+    sample_table_take(&reader->samples, samples, count);
+    return count;
+}
+
 enum stream_result stream_read(struct stream_reader *reader, struct record *record,
                                struct error *error)
 {
     for (;;) {
+        if (stream_has_more_samples(reader)) {
+            sample_table_take(&reader->samples, &record->sample, 1);
+            record->type = RECORD_SAMPLE;
+            return STREAM_RECORD;
+        }
         enum codec_result decoded = codec_decode(&reader->unread, record);
-        if (decoded != CODEC_EMPTY)
-            return decoded == CODEC_RECORD ? STREAM_RECORD : damaged(reader, error);
+        if (decoded == CODEC_RECORD) {
+            if (record->type != RECORD_SAMPLE_TABLE && record->type != RECORD_SAMPLE_RUN)
+                return STREAM_RECORD;
+            if (follow_table(reader, record))
+                continue;
+        }
+        /* A table lies in its block, and so must be used up there. */
+        if (decoded != CODEC_EMPTY || reader->samples.taken < reader->samples.count)
+            return damaged(reader, error);
         enum stream_result result =
             reader->offset ? read_block(reader, error) : read_header(reader, error);
         if (result != STREAM_RECORD)

@@ -3,14 +3,16 @@
 #pragma once
 
 #include "stream/codec.h"
+#include "stream/sample_table.h"
 
 /* They differ in how a block is compressed. */
 enum stream_version {
     STREAM_ZLIB = 1, /* Spoken over ssh, where the other side may be an older hotview. */
     STREAM_ZSTD = 2,
+    STREAM_TABLES = 3, /* zstd too, of a block whose samples are in a table. */
 };
 
-#define STREAM_VERSION STREAM_ZSTD
+#define STREAM_VERSION STREAM_TABLES
 #define STREAM_HEADER_SIZE 12
 /* A block that claims to hold more is refused, which bounds what a file can make us allocate. */
 #define STREAM_BLOCK_LIMIT (16 * 1024 * 1024)
@@ -36,6 +38,8 @@ struct stream_reader {
     struct ZSTD_DCtx_s *expander;
     struct buffer block;
     struct bytes unread;
+    struct sample_table samples;
+    size_t run_end; /* The table's samples up to here come before the next record. */
 };
 
 enum stream_result {
@@ -47,4 +51,13 @@ enum stream_result {
 
 enum stream_result stream_read(struct stream_reader *reader, struct record *record,
                                struct error *error);
+static inline bool stream_has_more_samples(const struct stream_reader *reader)
+{
+    return reader->samples.taken < reader->run_end;
+}
+
+/* The quick way to the samples that stream_read() would give next. Returns how many it has taken.
+ */
+size_t stream_read_samples(struct stream_reader *reader, struct record_sample *samples,
+                           size_t room);
 void stream_reader_free(struct stream_reader *reader);

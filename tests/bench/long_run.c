@@ -72,8 +72,8 @@ static void put_start(void)
 static void put_samples(void)
 {
     for (int i = 0; i < SAMPLES_A_REFRESH; i++)
-        PUT(SAMPLE, sample, ++sample_count * PERIOD_NS, pick(THREAD_COUNT), pick(4) - 1,
-            pick(STACK_COUNT), 0, NS_PER_MS);
+        PUT(SAMPLE, sample, ++sample_count * PERIOD_NS - pick(PERIOD_NS), pick(THREAD_COUNT),
+            pick(4) - 1, pick(STACK_COUNT), 0, NS_PER_MS);
     PUT(USAGE, usage, sample_count * PERIOD_NS, sample_count * NS_PER_MS, sample_count * NS_PER_MS);
 }
 

@@ -23,7 +23,7 @@ def test_the_specification_lists_every_field_that_is_written():
     header = (PROJECT / "src" / "stream" / "records.h").read_text()
     kept = re.findall(r"RECORD_(\w+)", header.split("RECORD_PROBE_BEGIN")[0])
     layouts = dict(re.findall(r"\[RECORD_(\w+)\] = \{(.*?)\},", source, re.DOTALL))
-    written = [(name, re.findall(r"F\(\w+\.(\w+)\)", layouts[name])) for name in kept]
+    written = [(name, re.findall(r"F\((?:\w+\.)?(\w+)\)", layouts[name])) for name in kept]
     assert documented() == dict(enumerate(written, 1))
 
 

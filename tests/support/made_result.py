@@ -1,5 +1,6 @@
 """Reads and writes results by hand, from docs/format.md, so that every figure on a screen is known."""
 
+import itertools
 import random
 import re
 import struct
@@ -10,7 +11,7 @@ import zstandard
 TYPES = """run fact verdict event event_scale process process_exit thread thread_exit module
 module_status frame stack sample source_file function location usage state loss mark notice failure
 end wait instruction stack_frame runtime branches memory_access thread_state health
-resident allocation free call""".split()
+resident allocation free call sample_table sample_run""".split()
 MS = 1_000_000
 START_NS = 1_700_000_000 * 10**9
 COLLECTING, PAUSED, FINISHING = range(3)
@@ -37,10 +38,25 @@ def take_varint(data, at):
     return value | data[at] << shift, at + 1
 
 
+def table_samples(body):
+    """The body that each would have as a record."""
+    _, at = take_varint(body, 0)
+    count, at = take_varint(body, at)
+    start_ns, at = take_varint(body, at)
+    columns = []
+    for _ in "time step", "thread", "cpu", "stack", "event", "weight":
+        base, at = take_varint(body, at)
+        width, at = take_varint(body, at)
+        columns.append([base + int.from_bytes(body[at + i * width :][:width], "little") for i in range(count)])
+        at += count * width
+    columns[0] = [start_ns + passed_ns for passed_ns in itertools.accumulate(columns[0])]
+    return (b"".join(varint(cell % 2**64) for cell in row) for row in zip(*columns))
+
+
 def read_records(data):
     """Each record's type and body, by the specification alone."""
     assert data[:8] == b"\x89HOTVIEW"
-    expand = {1: zlib.decompress, 2: zstandard.decompress}[int.from_bytes(data[8:12], "little")]
+    expand = {1: zlib.decompress, 2: zstandard.decompress, 3: zstandard.decompress}[int.from_bytes(data[8:12], "little")]
     data = data[12:]
     while data:
         stored, size, checksum = struct.unpack_from("<III", data)
@@ -50,8 +66,13 @@ def read_records(data):
         while at < size:
             kind, at = take_varint(payload, at)
             length, at = take_varint(payload, at)
-            yield kind, payload[at : at + length]
-            at += length
+            body, at = payload[at : at + length], at + length
+            if kind == TYPES.index("sample_table") + 1:
+                samples = table_samples(body)
+            elif kind == TYPES.index("sample_run") + 1:
+                yield from ((TYPES.index("sample") + 1, next(samples)) for _ in range(take_varint(body, 0)[0]))
+            else:
+                yield kind, body
 
 
 def sample_weights(data):

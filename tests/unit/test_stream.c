@@ -29,7 +29,7 @@ static void encode_random(struct buffer *out, size_t count, uint64_t seed)
     while (count) {
         struct record record = {.type = unit_random(&seed) % RECORD_TYPE_LIMIT};
         const struct field *field = layout_of(record.type);
-        if (!field)
+        if (!field || record.type == RECORD_SAMPLE_TABLE || record.type == RECORD_SAMPLE_RUN)
             continue;
         for (; field->kind != FIELD_END; field++)
             fill_field(&record, field, &seed);
@@ -83,6 +83,64 @@ TEST(records_of_every_type_survive_the_stream_in_any_pieces)
 {
     check_round_trip(STREAM_ZLIB);
     check_round_trip(STREAM_ZSTD);
+    check_round_trip(STREAM_TABLES);
+}
+
+static void encode_steady_samples(struct buffer *records, uint32_t count)
+{
+    uint64_t seed = 1;
+    for (uint32_t i = 0; i < count; i++) {
+        if (i % 100 == 50)
+            codec_encode(records, RECORD(STACK, stack, i, i - 1, 7));
+        codec_encode(records,
+                     RECORD(SAMPLE, sample, 1000000 * (uint64_t)i + unit_random(&seed) % 9000, 3, 1,
+                            (uint32_t)(unit_random(&seed) % 200), 0, 1000000));
+    }
+}
+
+TEST(a_table_gives_its_samples_back_in_their_places_and_in_less_room)
+{
+    struct buffer records = {0}, packed = {0}, stream = {0}, again = {0};
+    encode_steady_samples(&records, 1000);
+    assert_true(sample_table_pack(&packed, buffer_bytes(&records)));
+    assert_true(packed.size < records.size / 4);
+    stream_put_header(&stream, STREAM_TABLES);
+    stream_put_plain_blocks(&stream, buffer_bytes(&packed));
+    assert_int_equal(read_back(buffer_bytes(&stream), 100, &again), STREAM_NEEDS_INPUT);
+    assert_int_equal(again.size, records.size);
+    assert_memory_equal(again.data, records.data, records.size);
+    buffer_free(&records);
+    buffer_free(&packed);
+    buffer_free(&stream);
+    buffer_free(&again);
+}
+
+static enum stream_result read_as_block(struct bytes records)
+{
+    struct buffer stream = {0}, again = {0};
+    stream_put_header(&stream, STREAM_TABLES);
+    stream_put_plain_blocks(&stream, records);
+    enum stream_result result = read_back(buffer_bytes(&stream), 100, &again);
+    buffer_free(&stream);
+    buffer_free(&again);
+    return result;
+}
+
+TEST(a_table_whose_runs_or_columns_do_not_add_up_is_damage)
+{
+    /* Two samples: the count, the start, and each column's base, width and cells. */
+    uint8_t block[] = {
+        RECORD_SAMPLE_TABLE, 19, 18, 2, 0, 9, 2, 0, 0, 1, 0, 1, 0, 0, 0, 1, 0, 0, 0, 5, 0,
+        RECORD_SAMPLE_RUN,   1,  2};
+    assert_int_equal(read_as_block((struct bytes){block, sizeof block}), STREAM_NEEDS_INPUT);
+    static const uint8_t changes[][2] = {{23, 1}, {23, 3}, {3, 100}, {6, 0}, {6, 9}, {20, 1}};
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        uint8_t before = block[changes[i][0]];
+        block[changes[i][0]] = changes[i][1];
+        assert_int_equal(read_as_block((struct bytes){block, sizeof block}), STREAM_BROKEN);
+        block[changes[i][0]] = before;
+    }
+    assert_int_equal(read_as_block((struct bytes){block + 21, 3}), STREAM_BROKEN);
 }
 
 TEST(samples_with_numbers_of_any_length_are_read_as_written)
@@ -161,6 +219,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(records_of_every_type_survive_the_stream_in_any_pieces),
+        cmocka_unit_test(a_table_gives_its_samples_back_in_their_places_and_in_less_room),
+        cmocka_unit_test(a_table_whose_runs_or_columns_do_not_add_up_is_damage),
         cmocka_unit_test(samples_with_numbers_of_any_length_are_read_as_written),
         cmocka_unit_test(a_cut_or_a_changed_byte_leaves_only_a_sound_start),
         cmocka_unit_test(unknown_types_and_fields_are_skipped_and_missing_ones_are_zero),

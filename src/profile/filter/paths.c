@@ -3,8 +3,9 @@
 #include "profile/store/runtimes.h"
 
 #define LOOKAHEAD 16
+#define FEWEST_SLOTS 1024
 
-static uint32_t add_path(struct paths *paths, uint32_t parent, uint32_t function)
+static inline uint32_t add_path(struct paths *paths, uint32_t parent, uint32_t function)
 {
     array_push(&paths->parents, parent);
     array_push(&paths->functions, function);
@@ -18,27 +19,71 @@ static bool comes_next(const struct paths *paths, uint32_t parent, uint32_t func
            paths->functions.items[parent + 1] == function;
 }
 
-uint32_t paths_find(const struct paths *paths, uint32_t parent, uint32_t function)
+static uint8_t tag_of(uint32_t hash)
 {
-    return comes_next(paths, parent, function)
-               ? parent + 1
-               : id_map_get(&paths->by_parent_and_function, id_map_pair(parent, function));
+    return (uint8_t)(hash >> 24 | 1);
 }
 
-static uint32_t path_to(struct paths *paths, uint32_t parent, uint32_t function)
+/* The path's slot, or the free one where it belongs. */
+static inline size_t find_slot(const struct paths *paths, uint32_t parent, uint32_t function)
+{
+    uint32_t hash = id_pair_hash(parent, function);
+    size_t mask = paths->tags.count - 1, at = hash & mask;
+    for (; paths->tags.items[at]; at = (at + 1) & mask)
+        if (paths->tags.items[at] == tag_of(hash) &&
+            paths->parents.items[paths->slots.items[at]] == parent &&
+            paths->functions.items[paths->slots.items[at]] == function)
+            break;
+    return at;
+}
+
+static inline void fill_slot(struct paths *paths, size_t at, uint32_t path)
+{
+    paths->slots.items[at] = path;
+    paths->tags.items[at] =
+        tag_of(id_pair_hash(paths->parents.items[path], paths->functions.items[path]));
+}
+
+static void make_slots(struct paths *paths, size_t count)
+{
+    paths->tags.count = 0;
+    array_extend(&paths->tags, count);
+    array_extend(&paths->slots, count);
+    for (uint32_t path = 1; path < paths->parents.count; path++) {
+        uint32_t parent = paths->parents.items[path];
+        if (parent + 1 != path)
+            fill_slot(paths, find_slot(paths, parent, paths->functions.items[path]), path);
+    }
+}
+
+uint32_t paths_find(const struct paths *paths, uint32_t parent, uint32_t function)
+{
+    if (comes_next(paths, parent, function))
+        return parent + 1;
+    size_t at = find_slot(paths, parent, function);
+    return paths->tags.items[at] ? paths->slots.items[at] : 0;
+}
+
+static inline uint32_t path_to(struct paths *paths, uint32_t parent, uint32_t function)
 {
     if (parent + 1 == paths->parents.count)
         return add_path(paths, parent, function);
     if (comes_next(paths, parent, function))
         return parent + 1;
-    uint32_t *slot = id_map_slot(&paths->by_parent_and_function, id_map_pair(parent, function));
-    return *slot = *slot ? *slot : add_path(paths, parent, function);
+    size_t at = find_slot(paths, parent, function);
+    if (paths->tags.items[at])
+        return paths->slots.items[at];
+    uint32_t path = add_path(paths, parent, function);
+    fill_slot(paths, at, path);
+    if (++paths->used_slots > paths->slots.count / 2)
+        make_slots(paths, 2 * paths->slots.count);
+    return path;
 }
 
 static void start_over(struct paths *paths)
 {
-    id_map_clear(&paths->by_parent_and_function);
-    paths->parents.count = paths->functions.count = 0;
+    paths->parents.count = paths->functions.count = paths->used_slots = 0;
+    make_slots(paths, MAX(paths->slots.count, FEWEST_SLOTS));
     if (!paths->outermost)
         paths->outermost = memory_allocate(1, sizeof *paths->outermost);
     paths->outermost->of.count = 0;
@@ -169,15 +214,33 @@ size_t paths_check(struct paths *paths, const struct profile *profile, const str
     return sound <= paths->of_stack.count / 2 ? 0 : sound;
 }
 
-/* Where a stack that is to come branches off, its path will be looked for in the map. */
-static void prefetch_path(const struct paths *paths, const struct profile *profile, size_t id)
+/* In two steps, for stacks that are to come: what tells their slot, and then the slot. */
+static inline __attribute__((always_inline)) void
+prefetch_path(const struct paths *paths, const struct profile *profile, size_t id)
 {
-    const struct stack *stack =
-        &profile->stacks.items[MIN(id + LOOKAHEAD, profile->stacks.count - 1)];
-    if (stack->parent < id)
-        id_map_prefetch(&paths->by_parent_and_function,
-                        id_map_pair(paths->of_stack.items[stack->parent],
-                                    profile_holder_of(profile, stack->frame)));
+    if (id + 2 * LOOKAHEAD >= profile->stacks.count)
+        return;
+    const struct stack *near = &profile->stacks.items[id + LOOKAHEAD], *far = near + LOOKAHEAD;
+    __builtin_prefetch(&profile->frames.items[far->frame].holder);
+    __builtin_prefetch(&paths->of_stack.items[MIN(far->parent, id)]);
+    if (near->parent >= id)
+        return;
+    uint32_t above = paths->of_stack.items[near->parent];
+    size_t at =
+        id_pair_hash(above, profile_holder_of(profile, near->frame)) & (paths->tags.count - 1);
+    __builtin_prefetch(&paths->parents.items[above + 1]);
+    __builtin_prefetch(&paths->tags.items[at]);
+    __builtin_prefetch(&paths->slots.items[at]);
+}
+
+static uint32_t unfolded_path(struct paths *paths, const struct profile *profile,
+                              const struct stack *stack)
+{
+    uint32_t above = paths->of_stack.items[stack->parent];
+    above = above > PATH_EXCLUDED ? above : 0;
+    struct chain chain = paths_chain(paths, profile, stack->frame);
+    return chain.count == 1 ? path_to(paths, above, profile_holder_of(profile, stack->frame))
+                            : path_along(paths, profile, above, chain);
 }
 
 void paths_update(struct paths *paths, const struct profile *profile, size_t kept_count)
@@ -189,11 +252,8 @@ void paths_update(struct paths *paths, const struct profile *profile, size_t kep
         const struct stack *stack = &profile->stacks.items[id];
         prefetch_path(paths, profile, id);
         uint32_t path = paths->frames == FRAMES_ALL ? 0 : fold_stack(paths, profile, id);
-        if (!paths_fold(paths, profile, (uint32_t)id)) {
-            uint32_t above = paths->of_stack.items[stack->parent];
-            path = path_along(paths, profile, above > PATH_EXCLUDED ? above : 0,
-                              paths_chain(paths, profile, stack->frame));
-        }
+        if (!paths_fold(paths, profile, (uint32_t)id))
+            path = unfolded_path(paths, profile, stack);
         array_push(&paths->of_stack, path ? path : PATH_EXCLUDED);
     }
 }
@@ -209,7 +269,8 @@ struct paths paths_copy(const struct paths *paths)
     array_detach(&copy.outermost->of);
     array_detach(&copy.roles);
     array_detach(&copy.folded);
-    copy.by_parent_and_function = id_map_copy(&paths->by_parent_and_function);
+    array_detach(&copy.slots);
+    array_detach(&copy.tags);
     return copy;
 }
 
@@ -224,7 +285,8 @@ void paths_free(struct paths *paths)
     free(paths->outermost);
     array_free(&paths->roles);
     array_free(&paths->folded);
-    id_map_free(&paths->by_parent_and_function);
+    array_free(&paths->slots);
+    array_free(&paths->tags);
 }
 
 const bool *paths_outermost(const struct paths *paths, size_t function_count)

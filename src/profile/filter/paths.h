@@ -24,7 +24,11 @@ struct paths {
 
     bool no_inlines;
     struct flags hidden_modules;
-    struct id_map by_parent_and_function; /* But for a child whose id follows its parent's. */
+    /* The paths by a hash of their parent and function, but for a child whose id follows its
+     * parent's. A search reads the tags, which are few enough to stay in the processor's cache. */
+    ARRAY(uint32_t) slots;
+    ARRAY(uint8_t) tags; /* More of the hash; 0 for a free slot. */
+    size_t used_slots;
     size_t renames_seen;
     struct flags *outermost; /* Read it through paths_outermost(). */
 

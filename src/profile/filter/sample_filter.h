@@ -65,27 +65,6 @@ struct batch {
     struct sample room[TIME_BLOCK_SIZE];
 };
 
-/* Equal steps of time. It remembers the last step found, since the next sample is seldom in
- * another. */
-struct ruler {
-    uint64_t from_ns;
-    uint64_t step_ns;
-    size_t step;
-};
-
-static inline size_t ruler_step_of(struct ruler *ruler, uint64_t time_ns)
-{
-    if (time_ns - ruler->from_ns - ruler->step * ruler->step_ns >= ruler->step_ns)
-        ruler->step = (time_ns - ruler->from_ns) / ruler->step_ns;
-    return ruler->step;
-}
-
-/* A pass over millions of samples mostly waits for memory, at the start of each page. */
-static inline void sample_prefetch_ahead(const struct sample *sample)
-{
-    __builtin_prefetch((const void *)((uintptr_t)sample + 2048));
-}
-
 /* False at the end. */
 bool scan_next_batch(struct scan *scan, const struct samples *samples, struct batch *batch);
 /* The next wait whose thread and stack pass. The caller cuts it to the time that passes. */

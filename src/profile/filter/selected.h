@@ -45,6 +45,12 @@ struct selection {
 void selection_by_thread(const struct selection *selection, const struct layer *layer,
                          struct tallies *threads);
 
+/* Of events. A profile that has none yet has one empty layer. */
+static inline size_t selection_layer_count(const struct selection *selection)
+{
+    return MAX(selection->profile->events.count, 1);
+}
+
 /* For the samples or waits that pass every condition, from a position on. */
 static inline struct scan selection_scan(const struct selection *selection, struct span window,
                                          size_t position)

@@ -71,15 +71,15 @@ static void filter_samples(struct selection *selection, size_t event)
         return;
     array_extend(&layer->filtered.by_thread, profile->threads.count);
     struct scan scan = {sample_filter, all_time, layer->filtered_count};
-    scan.is_inverted =
-        !layer->filtered_count && sample_filter_share(sample_filter, samples, all) > 0.5;
+    double share = layer->filtered_count ? 0 : sample_filter_share(sample_filter, samples, all);
+    scan.is_inverted = share > 0.5;
+    sparse_tallies_expect(&layer->filtered.by_stack, (size_t)(share * (double)samples->all.count),
+                          profile->stacks.count);
     uint64_t sign = scan.is_inverted ? UINT64_MAX : 1;
     if (scan.is_inverted)
         add_sums(&layer->filtered, all);
     for (struct batch batch; scan_next_batch(&scan, samples, &batch);)
-        array_each (sample, &batch)
-            sums_add(&layer->filtered, sample_thread(sample), sample->stack,
-                     (struct tally){sign * sample_weight(sample), sign});
+        sums_add_samples(&layer->filtered, batch.items, batch.count, sign);
     layer->filtered_count = samples->all.count;
 }
 
@@ -181,7 +181,7 @@ static void update_sums(struct selection *selection)
     selection->memory.sites.count = 0;
     if (has_memory)
         memory_layers_update(&selection->memory, profile, &selection->sample_filter);
-    for (uint32_t event = 0; event < MAX(profile->events.count, 1); event++) {
+    for (uint32_t event = 0; event < selection_layer_count(selection); event++) {
         selection->events[event].sums = &selection->events[event].filtered;
         if (has_memory)
             filter_memory(selection, event);
@@ -246,7 +246,7 @@ bool selection_update(struct selection *selection, const struct filter *filter)
     selection->epoch += !find_passing_stacks(selection, did_all_pass);
     if (!follows)
         weights_add_up(selection);
-    for (uint32_t event = 0; event < MAX(profile->events.count, 1); event++)
+    for (uint32_t event = 0; event < selection_layer_count(selection); event++)
         set_measure(profile, &selection->events[event], measure_of_event(profile, event));
     if (selection->layer == &selection->waits)
         set_measure(profile, &selection->waits, measure_of_waits);

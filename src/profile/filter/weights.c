@@ -13,13 +13,8 @@ struct function_totals {
     uint64_t walk_count;
 };
 
-static size_t event_count(const struct selection *selection)
-{
-    return MAX(selection->profile->events.count, 1);
-}
-
-static void add_self(const struct paths *paths, struct layer *layer, uint32_t path,
-                     struct tally tally)
+static inline void add_self(const struct paths *paths, struct layer *layer, uint32_t path,
+                            struct tally tally)
 {
     sparse_tallies_add(&layer->self, path, tally);
     tally_add(&layer->by_function.of.items[paths->functions.items[path]], tally);
@@ -32,6 +27,7 @@ static void add_up_self(const struct selection *selection, struct layer *layer)
 {
     const struct sparse_tallies *stacks = &layer->sums->by_stack;
     sparse_tallies_clear(&layer->self);
+    sparse_tallies_expect(&layer->self, stacks->rows.count, selection->paths.parents.count);
     tallies_reset(&layer->by_function, selection->profile->functions.count);
     layer->total = (struct tally){0};
     /* In the order of the stacks, which is nearly that of the paths. */
@@ -59,7 +55,7 @@ static void add_up_totals(struct selection *selection)
 void weights_add_up(struct selection *selection)
 {
     const struct profile *profile = selection->profile;
-    for (size_t event = 0; event < event_count(selection); event++)
+    for (size_t event = 0; event < selection_layer_count(selection); event++)
         add_up_self(selection, &selection->events[event]);
     for (size_t event = 0; event < profile->events.count; event++)
         selection->events[event].weighed_count = profile->events.items[event].samples.all.count;
@@ -92,7 +88,7 @@ static void make_room(struct selection *selection)
 {
     size_t function_count = selection->profile->functions.count;
     struct function_totals *totals = selection->function_totals;
-    for (size_t event = 0; event < event_count(selection); event++)
+    for (size_t event = 0; event < selection_layer_count(selection); event++)
         array_extend(&selection->events[event].by_function.of, function_count);
     array_extend(&selection->totals, selection->paths.parents.count);
     if (totals->of.count) {
@@ -145,7 +141,7 @@ static void add_new_samples(struct selection *selection, size_t event, int64_t *
 static void add_stacks(struct selection *selection, size_t first, bool takes_away,
                        int64_t *steps_left)
 {
-    for (size_t event = 0; event < event_count(selection); event++) {
+    for (size_t event = 0; event < selection_layer_count(selection); event++) {
         struct layer *layer = &selection->events[event];
         for (size_t stack = first; *steps_left > 0 && stack < selection->paths.of_stack.count;
              stack++) {

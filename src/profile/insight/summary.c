@@ -3,9 +3,6 @@
 #include "profile/filter/selected.h"
 #include "profile/queries/status.h"
 
-/* Busy CPUs are counted over slices of time that hold about this many samples of a busy thread. */
-#define SAMPLES_PER_SLICE 10
-#define MOST_SLICES 100000
 /* A thread that never rests may still be a sample short in a slice. */
 #define ONE_CPU_THROUGHOUT 0.85
 
@@ -82,33 +79,25 @@ static void add_slice(struct summary *summary, const struct profile *profile, do
         add_to_bar(summary, cpu_count, 1, part_ns);
 }
 
-/* Slices double in length as the run grows, so that those already summed stay good. */
-static void update_slices(struct slices *slices, const struct selection *selection, size_t event,
-                          struct span span)
+static const struct slices *find_slices(struct filtered_slices *filtered,
+                                        const struct selection *selection, size_t event,
+                                        struct span span)
 {
     const struct profile *profile = selection->profile;
-    uint64_t slice_ns = SAMPLES_PER_SLICE * NS_PER_S / MIN(MAX(profile->run.rate_hz, 100), 1000);
-    while (span_length(span) / slice_ns >= MOST_SLICES)
-        slice_ns *= 2;
-    if (slices->epoch != selection->epoch || slices->slice_ns != slice_ns ||
-        slices->from_ns != span.from_ns)
-        slices->weights.count = slices->samples_seen = 0;
-    slices->epoch = selection->epoch;
-    slices->slice_ns = slice_ns;
-    slices->from_ns = span.from_ns;
-
     const struct samples *samples = &profile->events.items[event].samples;
-    array_extend(&slices->weights, span_length(span) / slice_ns + 1);
-    struct span window = {span.from_ns, span.from_ns + slices->weights.count * slice_ns};
-    struct scan scan = selection_scan(selection, window, slices->samples_seen);
-    struct ruler ruler = {span.from_ns, slice_ns};
-    uint64_t *weights = slices->weights.items;
+    if (selection->sample_filter.passes_all && !selection->filters_stacks && samples->all.count)
+        return &profile_sums(profile, event)->slices;
+    struct slices *slices = &filtered->slices;
+    if (filtered->epoch != selection->epoch || slices->from_ns != span.from_ns)
+        slices->slice_ns = slices->weights.count = filtered->samples_seen = 0;
+    filtered->epoch = selection->epoch;
+    slices_cover(slices, span, profile->run.rate_hz);
+    struct span window = {span.from_ns, span.from_ns + slices->weights.count * slices->slice_ns};
+    struct scan scan = selection_scan(selection, window, filtered->samples_seen);
     for (struct batch batch; scan_next_batch(&scan, samples, &batch);)
-        array_each (sample, &batch) {
-            sample_prefetch_ahead(sample);
-            weights[ruler_step_of(&ruler, sample_time_ns(sample))] += sample_weight(sample);
-        }
-    slices->samples_seen = samples->all.count;
+        slices_add_samples(slices, batch.items, batch.count);
+    filtered->samples_seen = samples->all.count;
+    return slices;
 }
 
 /* Samples are the finer measure. Where they miss much of the time, as when the kernel is not
@@ -123,16 +112,19 @@ static void build_histogram(struct summary *summary, const struct selection *sel
     if (event == profile->events.count)
         return;
     struct span span = selection_span(selection);
-    struct slices *slices = &summary->slices;
-    update_slices(slices, selection, event, span);
+    const struct slices *slices = find_slices(&summary->filtered, selection, event, span);
     struct status status = status_read(profile);
     bool uses_count = !selection->filter.conditions.count && status.unsampled_percent > 10;
-    for (size_t i = 0; i < slices->weights.count; i++) {
+    bool has_gaps = sample_filter_overlap_ns(&selection->sample_filter, span) < span_length(span) ||
+                    status_paused_ns(profile, span);
+    for (size_t i = 0; i <= span_length(span) / slices->slice_ns; i++) {
         uint64_t from_ns = span.from_ns + i * slices->slice_ns;
         struct span slice = span_common(span, (struct span){from_ns, from_ns + slices->slice_ns});
-        uint64_t ns = sample_filter_overlap_ns(&selection->sample_filter, slice);
-        ns -= MIN(status_paused_ns(profile, slice), ns);
-        double busy_ns = (double)slices->weights.items[i] * selection->events[event].measure.scale;
+        uint64_t ns = has_gaps ? sample_filter_overlap_ns(&selection->sample_filter, slice)
+                               : span_length(slice);
+        ns -= has_gaps ? MIN(status_paused_ns(profile, slice), ns) : 0;
+        uint64_t weight = i < slices->weights.count ? slices->weights.items[i] : 0;
+        double busy_ns = (double)weight * selection->events[event].measure.scale;
         if (ns && uses_count) {
             struct cpu_cell cell;
             status_cpu_history(profile, slice, &cell, 1);
@@ -172,10 +164,10 @@ static void count_threads(struct summary *summary, const struct selection *selec
 
 void summary_build(struct summary *summary, const struct selection *selection)
 {
-    struct slices slices = summary->slices;
-    summary->slices = (struct slices){0};
+    struct filtered_slices filtered = summary->filtered;
+    summary->filtered = (struct filtered_slices){0};
     summary_free(summary);
-    *summary = (struct summary){.slices = slices};
+    *summary = (struct summary){.filtered = filtered};
     hotspots_build(&summary->hotspots, selection, GROUP_FUNCTION);
     struct tallies threads = {0};
     selection_by_thread(selection, selection->layer, &threads);
@@ -194,5 +186,5 @@ void summary_free(struct summary *summary)
     array_each (finding, &summary->findings)
         free(finding->text);
     array_free(&summary->findings);
-    array_free(&summary->slices.weights);
+    array_free(&summary->filtered.slices.weights);
 }

@@ -38,11 +38,9 @@ struct finding {
     bool is_about_callees; /* For FINDING_CALLERS: the other direction is the telling one. */
 };
 
-/* Weight over time, kept from one build to the next so that only new samples are read. */
-struct slices {
-    ARRAY(uint64_t) weights;
-    uint64_t from_ns;
-    uint64_t slice_ns;
+/* Those of a filter, kept from one build to the next so that only new samples are read. */
+struct filtered_slices {
+    struct slices slices;
     uint64_t epoch;
     size_t samples_seen;
 };
@@ -55,7 +53,7 @@ struct summary {
     ARRAY(struct histogram_bar) histogram; /* From 0 CPUs to the most that were busy. */
     uint64_t utilisation_ns[UTILISATION_COUNT];
     ARRAY(struct finding) findings; /* The most telling first. */
-    struct slices slices;
+    struct filtered_slices filtered;
 };
 
 void summary_build(struct summary *summary, const struct selection *selection);

@@ -295,10 +295,9 @@ static uint64_t choose_column_ns(const struct profile *profile, struct span span
 static void forget_strips(struct timeline_sums *sums)
 {
     array_each (strip, &sums->strips) {
-        array_free(&strip->weights);
-        array_free(&strip->waits);
+        strip->weights.count = strip->waits.count = 0;
+        strip->first_column = strip->weight = strip->wait_ns = 0;
     }
-    array_free(&sums->strips);
     sums->samples_seen = sums->waits_seen = 0;
 }
 
@@ -341,8 +340,13 @@ void timeline_build(struct timeline *timeline, const struct selection *selection
 
 void timeline_free(struct timeline *timeline)
 {
-    if (timeline->sums)
-        forget_strips(timeline->sums);
+    if (timeline->sums) {
+        array_each (strip, &timeline->sums->strips) {
+            array_free(&strip->weights);
+            array_free(&strip->waits);
+        }
+        array_free(&timeline->sums->strips);
+    }
     free(timeline->sums);
     free(timeline->all);
     free(timeline->paused);

@@ -16,15 +16,6 @@ bool store_within(struct profile *profile, uint64_t count, uint64_t limit, const
                                        units_count(limit).text, unit);
 }
 
-bool store_time(struct profile *profile, uint64_t time_ns)
-{
-    if (time_ns >= NS_PER_DAY &&
-        !store_within(profile, time_ns / NS_PER_DAY + 1, SAMPLE_TIME_LIMIT_NS / NS_PER_DAY, "days"))
-        return false;
-    profile->now_ns = MAX(profile->now_ns, time_ns);
-    return true;
-}
-
 struct profile *profile_create(void)
 {
     struct profile *profile = memory_allocate(1, sizeof *profile);

@@ -113,6 +113,7 @@ struct frame {
     uint32_t module;
     uint32_t first_stack; /* The lowest that has it. */
     uint32_t stack_count;
+    uint32_t holder; /* The last function of the chain. */
     struct chain chain;
 };
 
@@ -250,6 +251,9 @@ void profile_destroy(struct profile *profile);
 /* False for a record that contradicts the ones before it or passes a limit; the store is then as it
  * was. */
 bool profile_apply(struct profile *profile, const struct record *record, struct error *error);
+/* The same for samples, more quickly. Those before a bad one are kept. */
+bool profile_apply_samples(struct profile *profile, const struct record_sample *samples,
+                           size_t count, struct error *error);
 /* The stream broke off or went bad. `cause` completes "the result is incomplete: ". */
 void profile_mark_incomplete(struct profile *profile, const char *cause);
 
@@ -292,8 +296,7 @@ static inline const struct source_line *profile_chain_lines(const struct profile
 /* The function that has the frame's machine code. */
 static inline uint32_t profile_holder_of(const struct profile *profile, uint32_t frame)
 {
-    struct chain chain = profile->frames.items[frame].chain;
-    return profile_chain_lines(profile, chain)[chain.count - 1].function;
+    return profile->frames.items[frame].holder;
 }
 
 static inline const struct module *profile_module_of(const struct profile *profile,

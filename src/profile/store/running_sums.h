@@ -38,8 +38,16 @@ struct cut_weight {
     uint64_t weight;
 };
 
+/* Weight over time, from which the busy CPUs are counted. */
+struct slices {
+    ARRAY(uint64_t) weights;
+    uint64_t from_ns;
+    uint64_t slice_ns;
+};
+
 struct running_sums {
     struct sums sums;
+    struct slices slices; /* From the start of the run. */
     struct sample_groups groups;
     ARRAY(struct frame_weight) by_frame;
     ARRAY(struct cut_weight) cuts;
@@ -51,8 +59,16 @@ struct running_sums {
     size_t samples_seen;
 };
 
+/* `by_thread` must be long enough. With a `sign` of UINT64_MAX, the samples are taken away. */
+void sums_add_samples(struct sums *sums, const struct sample *samples, size_t count, uint64_t sign);
 void sums_free(struct sums *sums);
 void running_sums_destroy(struct running_sums *running);
+
+/* Makes them reach to the end of the span, which must start where they do. They double in length as
+ * it grows. */
+void slices_cover(struct slices *slices, struct span span, uint32_t rate_hz);
+/* They must cover the samples. */
+void slices_add_samples(struct slices *slices, const struct sample *samples, size_t count);
 
 /* `by_thread` must be long enough. */
 static inline void sums_add(struct sums *sums, uint32_t thread, uint32_t stack, struct tally more)

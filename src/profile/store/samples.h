@@ -36,10 +36,7 @@ struct samples {
     struct tally total;
 };
 
-void samples_add(struct samples *samples, uint64_t time_ns, uint32_t thread, uint32_t stack,
-                 uint64_t weight);
 void samples_free(struct samples *samples);
-void time_index_add(struct time_index *index, size_t position, struct span span);
 
 /* Empty, with from_ns >= to_ns, where they do not meet. */
 static inline struct span span_common(struct span a, struct span b)
@@ -74,4 +71,50 @@ static inline uint64_t sample_weight(const struct sample *sample)
 {
     uint64_t bits = sample->packed_weight & ~SAMPLE_COARSE_WEIGHT;
     return sample->packed_weight & SAMPLE_COARSE_WEIGHT ? bits << 16 : bits;
+}
+
+static inline uint32_t sample_pack_weight(uint64_t weight)
+{
+    if (weight < SAMPLE_COARSE_WEIGHT)
+        return (uint32_t)weight;
+    return SAMPLE_COARSE_WEIGHT | (uint32_t)MIN(weight >> 16, SAMPLE_COARSE_WEIGHT - 1);
+}
+
+static inline void time_index_add(struct time_index *index, size_t position, struct span span)
+{
+    if (position % TIME_BLOCK_SIZE == 0)
+        array_push(&index->blocks, span);
+    *array_last(&index->blocks) = span_around(*array_last(&index->blocks), span);
+}
+
+static inline void samples_add(struct samples *samples, uint64_t time_ns, uint32_t thread,
+                               uint32_t stack, uint64_t weight)
+{
+    struct sample sample = {time_ns >> SAMPLE_TIME_SHIFT << SAMPLE_THREAD_BITS | thread, stack,
+                            sample_pack_weight(weight)};
+    uint64_t kept_ns = sample_time_ns(&sample);
+    time_index_add(&samples->index, samples->all.count, (struct span){kept_ns, kept_ns + 1});
+    array_push(&samples->all, sample);
+    tally_add(&samples->total, (struct tally){sample_weight(&sample), 1});
+}
+
+/* Equal steps of time. It remembers the last step found, since the next sample is seldom in
+ * another. */
+struct ruler {
+    uint64_t from_ns;
+    uint64_t step_ns;
+    size_t step;
+};
+
+static inline size_t ruler_step_of(struct ruler *ruler, uint64_t time_ns)
+{
+    if (time_ns - ruler->from_ns - ruler->step * ruler->step_ns >= ruler->step_ns)
+        ruler->step = (time_ns - ruler->from_ns) / ruler->step_ns;
+    return ruler->step;
+}
+
+/* A pass over millions of samples mostly waits for memory, at the start of each page. */
+static inline void sample_prefetch_ahead(const struct sample *sample)
+{
+    __builtin_prefetch((const void *)((uintptr_t)sample + 2048));
 }

@@ -3,6 +3,7 @@
  * thread. */
 #pragma once
 
+#include "base/units.h"
 #include "profile/store/profile.h"
 
 /* Whether `id` is in a table, and is not its item 0. */
@@ -14,8 +15,16 @@
 const char *store_text(struct profile *profile, const char *text);
 /* Whether `count` is within the limit. If not, the limit becomes the cause of the refusal. */
 bool store_within(struct profile *profile, uint64_t count, uint64_t limit, const char *unit);
+
 /* Moves the profile's clock up to a record's time. False for a time past the limit. */
-bool store_time(struct profile *profile, uint64_t time_ns);
+static inline bool store_time(struct profile *profile, uint64_t time_ns)
+{
+    if (time_ns >= NS_PER_DAY &&
+        !store_within(profile, time_ns / NS_PER_DAY + 1, SAMPLE_TIME_LIMIT_NS / NS_PER_DAY, "days"))
+        return false;
+    profile->now_ns = MAX(profile->now_ns, time_ns);
+    return true;
+}
 
 void store_start_code(struct profile *profile);
 bool store_module(struct profile *profile, const struct record *record);

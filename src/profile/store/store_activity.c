@@ -78,14 +78,29 @@ bool store_thread_exit(struct profile *profile, const struct record *record)
     return true;
 }
 
-bool store_sample(struct profile *profile, const struct record *record)
+static inline bool add_sample(struct profile *profile, const struct record_sample *given)
 {
-    const struct record_sample *given = &record->sample;
     if (!STORE_HAS(profile->threads, given->thread) || given->stack >= profile->stacks.count ||
         given->event >= profile->events.count || !store_time(profile, given->time_ns))
         return false;
     samples_add(&profile->events.items[given->event].samples, given->time_ns, given->thread,
                 given->stack, given->weight);
+    return true;
+}
+
+bool store_sample(struct profile *profile, const struct record *record)
+{
+    return add_sample(profile, &record->sample);
+}
+
+bool profile_apply_samples(struct profile *profile, const struct record_sample *samples,
+                           size_t count, struct error *error)
+{
+    profile->generation += count;
+    for (const struct record_sample *sample = samples; sample < samples + count; sample++)
+        if (!add_sample(profile, sample))
+            return profile_apply(profile, &(struct record){RECORD_SAMPLE, .sample = *sample},
+                                 error);
     return true;
 }
 

@@ -39,7 +39,7 @@ void store_start_code(struct profile *profile)
                                                   .stand_in = FUNCTION_NO_STACK});
     array_push(&profile->files, "");
     struct chain chain = add_lone_line(profile, FUNCTION_NO_STACK);
-    array_push(&profile->frames, (struct frame){.chain = chain});
+    array_push(&profile->frames, (struct frame){.holder = FUNCTION_NO_STACK, .chain = chain});
     array_extend(&profile->stacks, 1);
     array_extend(&profile->codes, 1);
     array_extend(&profile->function_ids, 1);
@@ -91,9 +91,9 @@ bool store_frame(struct profile *profile, const struct record *record)
     if (given->id != profile->frames.count || !STORE_HAS(profile->modules, given->module))
         return false;
     struct frame frame = {given->offset, given->module};
-    frame.chain = add_lone_line(profile, says_unread(profile, &frame)
-                                             ? store_unread_function(profile)
-                                             : profile->modules.items[given->module].stand_in);
+    frame.holder = says_unread(profile, &frame) ? store_unread_function(profile)
+                                                : profile->modules.items[given->module].stand_in;
+    frame.chain = add_lone_line(profile, frame.holder);
     array_push(&profile->frames, frame);
     return true;
 }
@@ -248,6 +248,7 @@ bool store_location(struct profile *profile, const struct record *record)
     if (frame->first_stack && !same_functions(profile, frame->chain, chain))
         array_push(&profile->renamed_stacks, frame->first_stack);
     frame->chain = chain;
+    frame->holder = profile_chain_lines(profile, chain)[chain.count - 1].function;
     /* Assembly has lines but no declarations, and still belongs to a file. */
     for (uint32_t i = 0; i < chain.count; i++) {
         const struct source_line *source = &profile_chain_lines(profile, chain)[i];

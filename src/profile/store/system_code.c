@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "profile/store/runtimes.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 static bool starts_with_any(const char *text, const char *const *starts)
@@ -30,7 +31,8 @@ bool profile_module_is_system(const struct profile *profile, uint32_t id)
         return module->kind != MODULE_ANONYMOUS && module->kind != MODULE_SOURCE;
     /* Windows spells some with capitals: KernelBase.dll. */
     for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (strncasecmp(module->name, starts[i], strlen(starts[i])) == 0)
+        if (*starts[i] == tolower((unsigned char)*module->name) &&
+            strncasecmp(module->name, starts[i], strlen(starts[i])) == 0)
             return true;
     return false;
 }

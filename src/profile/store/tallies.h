@@ -18,13 +18,17 @@ struct tallies {
 struct sparse_tallies {
     ARRAY(uint32_t) row_of; /* By id: one more than its index in the next two, or 0. */
     ARRAY(uint32_t) ids;
-    ARRAY(struct tally) rows;
+    ARRAY(struct tally) rows; /* Some may be empty. */
+    size_t direct_count;      /* The ids below it are their own indexes. */
 };
 
 /* Makes `count` empty tallies. */
 void tallies_reset(struct tallies *tallies, size_t count);
 /* Gives the id an empty row, and returns that as `row_of` has it. */
 uint32_t sparse_tallies_add_row(struct sparse_tallies *tallies, uint32_t id);
+/* Before so many additions, to ids below `id_count`. If they are many, every id gets its row now,
+ * in order, which makes adding and reading several times as quick. */
+void sparse_tallies_expect(struct sparse_tallies *tallies, size_t additions, size_t id_count);
 /* It costs the rows, not the ids. */
 void sparse_tallies_clear(struct sparse_tallies *tallies);
 void sparse_tallies_free(struct sparse_tallies *tallies);
@@ -43,6 +47,8 @@ static inline struct tally tally_negated(struct tally tally)
 
 static inline struct tally sparse_tallies_get(const struct sparse_tallies *tallies, size_t id)
 {
+    if (id < tallies->direct_count)
+        return tallies->rows.items[id];
     uint32_t row = id < tallies->row_of.count ? tallies->row_of.items[id] : 0;
     return row ? tallies->rows.items[row - 1] : (struct tally){0};
 }
@@ -51,14 +57,18 @@ static inline struct tally sparse_tallies_get(const struct sparse_tallies *talli
 static inline __attribute__((always_inline)) void
 sparse_tallies_prefetch(const struct sparse_tallies *tallies, size_t id)
 {
-    if (id < tallies->row_of.count)
+    if (id < tallies->direct_count)
+        __builtin_prefetch(&tallies->rows.items[id]);
+    else if (id < tallies->row_of.count)
         __builtin_prefetch(&tallies->rows.items[MAX(tallies->row_of.items[id], 1) - 1]);
 }
 
 static inline void sparse_tallies_add(struct sparse_tallies *tallies, uint32_t id,
                                       struct tally more)
 {
-    uint32_t row = id < tallies->row_of.count ? tallies->row_of.items[id] : 0;
+    uint32_t row = id < tallies->direct_count   ? id + 1
+                   : id < tallies->row_of.count ? tallies->row_of.items[id]
+                                                : 0;
     row = row ? row : sparse_tallies_add_row(tallies, id);
     tally_add(&tallies->rows.items[row - 1], more);
 }
