@@ -86,9 +86,10 @@ def test_a_call_whose_end_is_not_seen_is_counted_as_such(hv, scene, count, left)
     assert (row["timed_calls"], row["unfinished_calls"]) == (count - left, left)
 
 
-def test_an_exception_passes_through_a_timed_function(hv, workloads):
+@pytest.mark.parametrize("words", [[], ["stop"]], ids=["promptly", "while hotview is held up"])
+def test_an_exception_passes_through_a_timed_function(hv, workloads, words):
     hv.require_mode("timer")
-    result = hv.record(*LATENCY, "--function", "shop::attempt", "--", workloads.build("throwing.cpp"))
+    result = hv.record(*LATENCY, "--function", "shop::attempt", "--", workloads.build("throwing.cpp"), *words)
     row = rows_of(result)["shop::attempt"]
     assert result.finished.stdout == "10\n" and row["calls"] == 40 and row["unfinished_calls"] >= 1
     assert row["timed_calls"] >= 12 and row["p50_s"] >= 0.001

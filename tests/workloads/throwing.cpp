@@ -1,4 +1,6 @@
-/* Calls `attempt` 40 times. Every fourth call throws, and the program prints how many it caught. */
+/* Calls `attempt` 40 times. Every fourth call throws, and the program prints how many it caught.
+ * With an argument, it keeps its parent stopped meanwhile. */
+#include <csignal>
 #include <cstdio>
 #include <stdexcept>
 #include <unistd.h>
@@ -14,8 +16,10 @@ __attribute__((noinline)) int attempt(int i)
 }
 } // namespace shop
 
-int main()
+int main(int argc, char **)
 {
+    if (argc > 1)
+        kill(getppid(), SIGSTOP);
     int (*volatile call)(int) = shop::attempt, caught = 0;
     for (int i = 0; i < 40; i++) {
         try {
@@ -24,5 +28,7 @@ int main()
             caught++;
         }
     }
+    if (argc > 1)
+        kill(getppid(), SIGCONT);
     std::printf("%d\n", caught);
 }

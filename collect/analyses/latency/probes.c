@@ -72,7 +72,8 @@ void probe_note_caller(struct probes *probes, struct probe *probe, uint64_t retu
 bool probe_covers(const struct probe *probe, uint64_t return_address)
 {
     const struct probe_end *caller = find_caller(probe, return_address);
-    return !probe->uses_callers || (caller && caller->armed_ns);
+    return !probe->uses_callers || (caller && caller->armed_ns) ||
+           (probe->returns.count && probe->returns.items->armed_ns);
 }
 
 static bool returns_fit(const struct probes *probes, const struct probe *probe)
@@ -138,15 +139,17 @@ static int by_calls(const void *first, const void *second)
 static void arm(struct probes *probes, struct probe *probe, uint64_t time_ns)
 {
     probe->uses_callers |= !returns_fit(probes, probe);
+    /* Until a caller is known, its returns see at least some calls end. */
+    bool at_callers = probe->uses_callers && (probe->callers.count || !returns_fit(probes, probe));
     array_sort(&probe->callers, by_calls);
-    size_t caller_count = probe->uses_callers ? MIN(probe->callers.count, probes->room) : 0;
+    size_t caller_count = at_callers ? MIN(probe->callers.count, probes->room) : 0;
     for (size_t i = caller_count; i < probe->callers.count; i++)
         remove_end(probes, probe, &probe->callers.items[i]);
-    for (size_t i = 0; probe->uses_callers && i < probe->returns.count; i++)
+    for (size_t i = 0; at_callers && i < probe->returns.count; i++)
         remove_end(probes, probe, &probe->returns.items[i]);
     /* The entry comes last, so that no call begins whose end would be missed. */
-    struct probe_end *ends = probe->uses_callers ? probe->callers.items : probe->returns.items;
-    for (size_t i = 0; i < (probe->uses_callers ? caller_count : probe->returns.count); i++)
+    struct probe_end *ends = at_callers ? probe->callers.items : probe->returns.items;
+    for (size_t i = 0; i < (at_callers ? caller_count : probe->returns.count); i++)
         if (!ends[i].armed_ns && ends[i].address != probe->entry &&
             add(probes, probe, PROBE_ENDS, ends[i].address))
             ends[i].armed_ns = MAX(time_ns, 1);
