@@ -8,9 +8,9 @@
 
 #define READING_NS (500 * NS_PER_MS)
 /* While the target is idle, or collection is paused. */
-#define QUIET_READING_NS (4 * NS_PER_S)
+#define QUIET_READING_NS (10 * NS_PER_S)
 #define EARLY_NS NS_PER_S
-#define LIMIT_READING_NS (10 * NS_PER_S)
+#define LIMIT_READING_NS (30 * NS_PER_S)
 /* Reading many processes may take one part in so many of the time. */
 #define READING_SHARE 1000
 

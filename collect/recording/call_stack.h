@@ -26,7 +26,7 @@ struct call_stack {
     size_t count;
     enum stack_end end;
     uint64_t needed_size; /* As in struct unwind_result; 0 if nothing was copied. */
-    bool may_need_chain;  /* Likewise. */
+    bool may_need_chain, may_need_registers; /* Likewise. */
 };
 
 static inline struct call_stack call_stack_of(const call_frames *frames, enum stack_end end)

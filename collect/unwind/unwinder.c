@@ -84,6 +84,7 @@ static bool step(struct unwinder *unwinder, struct walk *walk, enum method metho
     const struct unwind_rule *rule = walk->rule;
     if (rule->kind == RULE_ROOT || rule->kind == RULE_LOST)
         return walk_end(walk, rule->kind == RULE_ROOT ? STACK_WHOLE : STACK_NO_UNWIND_DATA);
+    walk->has_unusual_step |= rule->kind != RULE_SIMPLE;
     if (rule->kind == RULE_GO_SWITCH || rule->kind == RULE_GO_DETACHED)
         return go_steps_switch(walk);
     if (rule->kind == RULE_NO_DATA)
@@ -204,6 +205,7 @@ struct unwind_result unwinder_unwind(struct unwinder *unwinder, const struct sna
         .last_stack_pointer = last_stack_pointer,
         .may_need_chain =
             walk.first_stack_size || walk.has_met_cgo || (walk.rule && walk.rule->go_role),
+        .may_need_registers = walk.has_unusual_step,
         .needed_size = walk.first_stack_size ? walk.first_stack_size
                        : walk.has_left_copy  ? UINT64_MAX
                                              : last_stack_pointer - snapshot->stack_pointer,

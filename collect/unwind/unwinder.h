@@ -25,8 +25,9 @@ struct unwind_result {
     /* Of the last frame that was reached in copied memory. For STACK_COPY_EXHAUSTED it tells from
      * where a second stack would help. */
     uint64_t last_stack_pointer;
-    bool may_need_chain;  /* It is Go's, or went on to another stack. */
-    uint64_t needed_size; /* How much of the copy was used; UINT64_MAX if it was not enough. */
+    bool may_need_chain;     /* It is Go's, or went on to another stack. */
+    bool may_need_registers; /* A step may have read one beyond snapshot_keep_few_registers(). */
+    uint64_t needed_size;    /* How much of the copy was used; UINT64_MAX if it was not enough. */
     /* Unwind data led to this address, which is in no mapping: the space may be out of date. */
     uint64_t unmapped_address;
 };

@@ -40,7 +40,8 @@ struct walk {
 
     enum stack_end end;
     bool has_left_copy;
-    bool is_on_chain; /* The kernel's, which has return addresses and no registers. */
+    bool has_unusual_step; /* By any rule but a simple one. */
+    bool is_on_chain;      /* The kernel's, which has return addresses and no registers. */
     uint64_t unmapped_address;
 };
 

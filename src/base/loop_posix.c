@@ -14,6 +14,7 @@
 struct loop {
     int epoll_fd;
     int wake_fd;
+    bool has_timed_out;
 };
 
 struct loop *loop_create(void)
@@ -44,8 +45,15 @@ void loop_wait(struct loop *loop, uint64_t deadline_ns)
     uint64_t now_ns = os_monotonic_ns();
     uint64_t left_ns = MIN(deadline_ns - MIN(now_ns, deadline_ns), 3600 * NS_PER_S);
     struct epoll_event events[EVENTS_AT_ONCE];
-    epoll_wait(loop->epoll_fd, events, EVENTS_AT_ONCE,
-               (int)((left_ns + NS_PER_MS - 1) / NS_PER_MS));
+    loop->has_timed_out = epoll_wait(loop->epoll_fd, events, EVENTS_AT_ONCE,
+                                     (int)((left_ns + NS_PER_MS - 1) / NS_PER_MS)) == 0;
+}
+
+bool loop_take_timeout(struct loop *loop)
+{
+    bool has_timed_out = loop->has_timed_out;
+    loop->has_timed_out = false;
+    return has_timed_out;
 }
 
 void loop_watch(struct loop *loop, int fd)

@@ -84,6 +84,19 @@ def test_frame_pointers_stand_in_for_the_copy_and_give_the_same_stacks(hv, workl
     assert result.share("_start", "begin", *61 * ["descend"], "work") > 99
 
 
+@pytest.mark.parametrize("words", [[], ["later"]], ids=["from the start", "later"])
+def test_a_frame_that_needs_another_register_gets_it(hv, workloads, words):
+    hv.require_mode("timer")
+    machine.skip_without(platform.machine() == "x86_64", "x86-64")
+    target = hv.spawn(workloads.build("odd_frame.c"), *words)
+    collection = attach_until_the_copy_is_short(hv, target)
+    target.send_signal(signal.SIGUSR1)
+    collection.wait_for_samples(sample_count(collection) + 3000)
+    result = collection.stop()
+    assert result.share("main", "odd_work") > 0.6 * result.share("odd_work") > 20
+    assert words or result.report()["truncated_samples"] == 0
+
+
 def test_short_programs_are_sampled_in_bursts_and_keep_their_share(hv):
     machine.need("timer")
     machine.need("kernel")

@@ -42,8 +42,8 @@ void fuzz_one(struct bytes input)
                        (size_t)__builtin_popcountll(attr.sample_regs_intr) * WORD);
         for (enum architecture machine = 0; record.registers && machine <= ARCHITECTURE_AARCH64;
              machine++)
-            snapshot_from_recorded_perf(&(struct snapshot){0}, machine, record.register_abi,
-                                        attr.sample_regs_user, record.registers);
+            snapshot_from_perf(&(struct snapshot){0}, machine, record.register_abi,
+                               attr.sample_regs_user, record.registers);
     }
     free(header);
 }

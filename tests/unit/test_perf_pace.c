@@ -129,18 +129,38 @@ TEST(steady_shallow_stacks_get_a_short_copy_until_one_is_cut)
     assert_gear(PERF_GEAR_USUAL);
     behave((struct behaviour){.stack_size = 400}, 1);
     assert_gear(PERF_GEAR_SHALLOW);
-    assert_int_equal(latest_size(), 4096);
+    assert_int_equal(latest_size(), 2048);
     assert_int_equal(run.sampler.drain_interval_ns, now_ns / 100);
     behave((struct behaviour){.stack_size = 400}, 2 * TICKS_A_SECOND);
     assert_gear(PERF_GEAR_SHALLOW_AGAIN);
-    assert_int_equal(latest_size(), 1024);
+    assert_int_equal(latest_size(), 768);
 
     perf_depth_note_stack(&pace.depth, UINT64_MAX, perf_pace_short_copy(&pace, pace.gear));
     perf_pace_react(&pace);
     assert_gear(PERF_GEAR_USUAL);
     assert_non_null(strstr(records_notice("short-copy"), "1 of the stacks are truncated"));
     behave((struct behaviour){.stack_size = 400}, 5 * TICKS_A_SECOND);
+    assert_gear(PERF_GEAR_SHALLOW);
+    perf_depth_note_stack(&pace.depth, UINT64_MAX, perf_pace_short_copy(&pace, pace.gear));
+    behave((struct behaviour){.stack_size = 400}, 5 * TICKS_A_SECOND);
     assert_gear(PERF_GEAR_USUAL);
+}
+
+TEST(a_short_copy_has_few_registers_until_a_stack_needs_more)
+{
+    set.sources.items->variant.attr.sample_regs_user = snapshot_perf_register_mask();
+    behave((struct behaviour){.stack_size = 400}, 3 * TICKS_A_SECOND);
+    assert_gear(PERF_GEAR_SHALLOW_AGAIN);
+    assert_in_range(__builtin_popcountll(array_last(&set.sources)->variant.attr.sample_regs_user),
+                    4, 5);
+    pace.depth.needs_registers = true;
+    perf_pace_react(&pace);
+    assert_gear(PERF_GEAR_USUAL);
+    behave((struct behaviour){.stack_size = 400}, TICKS_A_SECOND);
+    assert_gear(PERF_GEAR_SHALLOW_LAST);
+    assert_int_equal(latest_size(), 768);
+    assert_int_equal(array_last(&set.sources)->variant.attr.sample_regs_user,
+                     snapshot_perf_register_mask());
 }
 
 TEST(counters_are_not_changed_in_the_first_two_seconds)
@@ -150,7 +170,7 @@ TEST(counters_are_not_changed_in_the_first_two_seconds)
     assert_int_equal(set.sources.count, 1);
     behave((struct behaviour){.stack_size = 400}, TICKS_A_SECOND);
     assert_gear(PERF_GEAR_SHALLOW);
-    assert_int_equal(latest_size(), 1024);
+    assert_int_equal(latest_size(), 768);
 }
 
 TEST(a_lull_just_after_the_short_copy_is_opened_does_not_rule_it_out)
@@ -169,7 +189,7 @@ TEST(an_early_guess_that_is_outgrown_gets_one_more_try)
     assert_gear(PERF_GEAR_USUAL);
     behave((struct behaviour){.stack_size = 3500}, 2 * TICKS_A_SECOND);
     assert_gear(PERF_GEAR_SHALLOW_AGAIN);
-    assert_int_equal(latest_size(), 8192);
+    assert_int_equal(latest_size(), 5376);
 }
 
 TEST(frame_pointers_that_always_proved_right_replace_the_copy)
@@ -223,7 +243,7 @@ TEST(bursts_keep_the_total_within_their_budget_however_late_we_wake)
 
 TEST(a_new_thread_or_library_brings_the_long_copy_back_at_once)
 {
-    behave((struct behaviour){.stack_size = 1500}, 3 * TICKS_A_SECOND);
+    behave((struct behaviour){.stack_size = 1500}, TICKS_A_SECOND);
     assert_gear(PERF_GEAR_SHALLOW);
     perf_depth_note_change(&pace.depth);
     perf_pace_react(&pace);
@@ -310,6 +330,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(
             a_short_copy_for_go_keeps_the_frame_pointers_that_lead_to_its_other_stack, set_up,
             tear_down),
+        cmocka_unit_test_setup_teardown(a_short_copy_has_few_registers_until_a_stack_needs_more,
+                                        set_up, tear_down),
         cmocka_unit_test_setup_teardown(counters_are_not_changed_in_the_first_two_seconds, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(

@@ -142,10 +142,15 @@ TEST(kernel_symbols_end_where_the_code_does)
     struct symbol_table table = {0};
     kernel_symbols_parse(&table, text);
     assert_string_equal(symbol_at(&table, 0xffffffff810000ff)->name, "startup_64");
-    assert_int_not_equal(symbol_table_scope(&table, symbol_at(&table, 0xffffffff81000100)),
-                         symbol_table_scope(&table, symbol_at(&table, 0xffffffff81000200)));
-    assert_int_equal(symbol_table_scope(&table, symbol_at(&table, 0xffffffff81000000)),
-                     symbol_table_scope(&table, symbol_at(&table, 0xffffffff81000300)));
+    struct id_map namesakes = {0};
+    uint32_t scopes[8];
+    for (size_t i = 0; i < COUNT_OF(scopes); i++)
+        scopes[i] = symbol_table_scope(
+            &table, kernel_symbols_find(&table, &namesakes, 0xffffffff81000000 + i % 4 * 0x100));
+    id_map_free(&namesakes);
+    assert_int_not_equal(scopes[1], scopes[2]);
+    assert_int_equal(scopes[0], scopes[3]);
+    assert_memory_equal(scopes, scopes + 4, sizeof scopes / 2);
     assert_null(symbol_at(&table, 0xffffffff81000400));
     assert_string_equal(symbol_at(&table, 0xffffffffc0000010)->name, "ext4_read");
     assert_null(symbol_at(&table, 0xffffffffc1000000));

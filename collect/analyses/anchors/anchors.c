@@ -22,7 +22,7 @@
 /* The CPU has four, and a debugger may want one. */
 #define ANCHORS_PER_THREAD 3
 #define DRAIN_NS NS_PER_MS
-#define EAGER_NS (100 * NS_PER_MS)
+#define EAGER_NS (20 * NS_PER_MS)
 #define IDLE_NS (2 * NS_PER_S)
 /* Setting an anchor and its one trap cost the thread tens of microseconds in a virtual machine, and
  * one in a short call is broken at once. So after a burst, a thread gets one in so long. */

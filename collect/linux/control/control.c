@@ -122,6 +122,8 @@ static bool make_room(struct control *control)
 /* Anybody can connect, so even refusals are rationed. */
 static void accept_callers(struct control *control, struct target *target)
 {
+    if (loop_take_timeout(control->loop))
+        return;
     /* This runs every turn, and an accept that finds nobody still makes a socket. */
     control->polled.count = 0;
     array_each (listener, &control->listeners)
@@ -129,7 +131,8 @@ static void accept_callers(struct control *control, struct target *target)
     if (poll(control->polled.items, control->polled.count, 0) == 0)
         return;
     array_each (listener, &control->listeners) {
-        for (int count = 0; count < REQUESTS_AT_ONCE && make_room(control); count++) {
+        bool is_ready = control->polled.items[listener - control->listeners.items].revents;
+        for (int count = 0; is_ready && count < REQUESTS_AT_ONCE && make_room(control); count++) {
             int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
             if (fd < 0)
                 break;

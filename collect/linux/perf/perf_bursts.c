@@ -5,7 +5,7 @@
 #include "base/units.h"
 
 /* What a sample takes from a new process in a virtual machine, where it takes most. */
-#define SAMPLE_COST_NS (24 * NS_PER_US)
+#define SAMPLE_COST_NS (40 * NS_PER_US)
 #define BUDGET_PERCENT 3
 /* A thread loses half a period at the edges of a burst. */
 #define PERIODS_IN_A_BURST 20

@@ -6,6 +6,7 @@
 #define PATIENCE_SHARE 100
 #define FEWEST_SAMPLES_A_TICK 10
 #define LARGEST_SIZE (16 * 1024)
+#define SIZE_STEP 256
 #define ENOUGH_PROOFS 100
 /* Each takes a second walk, and a run may never come to choose a copy. */
 #define MOST_PROOFS 10000
@@ -13,10 +14,11 @@
 static const struct {
     uint64_t steady_ns;
     uint32_t smallest_size;
-} stages[SHORT_COPY_LIMIT] = {
-    /* With room for what programs do now and then, such as resolving a symbol. */
-    {150 * NS_PER_MS, 4096},
-    {2 * NS_PER_S, 1024},
+    uint32_t percent; /* Of the deepest stack so far. */
+} stages[] = {
+    /* With room for what programs do now and then, such as formatting a number. */
+    {150 * NS_PER_MS, 2048, 200},
+    {2 * NS_PER_S, 768, 150},
 };
 
 void perf_depth_note_stack(struct perf_depth *depth, uint64_t needed_size, struct short_copy *copy)
@@ -24,7 +26,7 @@ void perf_depth_note_stack(struct perf_depth *depth, uint64_t needed_size, struc
     depth->recent_samples++;
     /* How deep a stack was is not known where the chain gave it. */
     if (!copy || !copy->is_chained)
-        depth->deepest = MAX(depth->deepest, needed_size);
+        depth->deepest = MAX(depth->deepest, copy ? MIN(needed_size, copy->size) : needed_size);
     if (copy && needed_size == UINT64_MAX) {
         copy->has_cut = true;
         depth->cut_stacks++;
@@ -42,6 +44,11 @@ void perf_depth_note_trial(struct perf_depth *depth, bool is_same)
 {
     depth->chain_proofs += is_same;
     depth->has_chain_failed |= !is_same;
+}
+
+bool perf_depth_tries_few_registers(struct perf_depth *depth)
+{
+    return !depth->needs_registers && !depth->copy_count && depth->register_trials++ < MOST_PROOFS;
 }
 
 void perf_depth_note_change(struct perf_depth *depth)
@@ -63,14 +70,19 @@ bool perf_depth_is_steady(struct perf_depth *depth, uint64_t time_ns)
 bool perf_depth_add_copy(struct perf_depth *depth, uint32_t usual_size)
 {
     size_t count = depth->copy_count, stage = count || depth->skips_early_guess;
-    if (count == SHORT_COPY_LIMIT || depth->steady_ns < stages[stage].steady_ns)
+    bool lacks_registers =
+        count && depth->copies[count - 1].has_few_registers && depth->needs_registers;
+    if ((count >= COUNT_OF(stages) && !lacks_registers) ||
+        depth->steady_ns < stages[stage].steady_ns)
         return false;
-    struct short_copy copy = {stages[stage].smallest_size, .has_chain = depth->needs_chain};
-    while (copy.size <= LARGEST_SIZE && copy.size / 2 < depth->deepest)
-        copy.size *= 2;
+    uint32_t wanted = (uint32_t)MIN(depth->deepest, LARGEST_SIZE) * stages[stage].percent / 100;
+    struct short_copy copy = {
+        MAX((wanted + SIZE_STEP - 1) / SIZE_STEP * SIZE_STEP, stages[stage].smallest_size),
+        .has_chain = depth->needs_chain};
     if (!count && !depth->has_chain_failed && !depth->needs_chain &&
         depth->chain_proofs >= ENOUGH_PROOFS)
         copy = (struct short_copy){CHAINED_COPY_SIZE, true, true};
+    copy.has_few_registers = !depth->needs_registers;
     if (copy.size > LARGEST_SIZE || copy.size >= usual_size ||
         (count && perf_depth_fits(depth, 0) && copy.size >= depth->copies[0].size))
         return false;
@@ -82,6 +94,7 @@ bool perf_depth_fits(const struct perf_depth *depth, size_t index)
 {
     const struct short_copy *copy = &depth->copies[index];
     return !depth->has_changed && !copy->has_cut && (copy->has_chain || !depth->needs_chain) &&
+           !(copy->has_few_registers && depth->needs_registers) &&
            (copy->is_chained || depth->deepest <= copy->size / 4 * 3);
 }
 

@@ -5,7 +5,7 @@
 #include "stream/sink.h"
 
 /* Each takes a set of events, which every new thread inherits. */
-#define SHORT_COPY_LIMIT 2
+#define SHORT_COPY_LIMIT 3
 /* Enough for the innermost frames, which may not have set up their frame pointers. */
 #define CHAINED_COPY_SIZE 512
 
@@ -13,6 +13,7 @@ struct short_copy {
     uint32_t size;
     bool is_chained; /* The kernel's walk of the frame pointers gives the rest. */
     bool has_chain;  /* That walk is recorded, whether or not it has to. */
+    bool has_few_registers;
     bool has_cut;
 };
 
@@ -20,12 +21,14 @@ struct short_copy {
 struct perf_depth {
     /* A new counter takes some milliseconds to find its rate, which would show in a short run. */
     bool skips_early_guess;
-    struct short_copy copies[SHORT_COPY_LIMIT]; /* An early guess, and a closer one. */
+    /* An early guess, a closer one, and that again if it turns out to need all registers. */
+    struct short_copy copies[SHORT_COPY_LIMIT];
     size_t copy_count;
     uint64_t deepest; /* The most that any stack of the run has needed. */
     uint64_t chain_proofs;
     bool has_chain_failed;
-    bool needs_chain; /* The sampler sets it. */
+    bool needs_chain, needs_registers; /* The sampler sets these. */
+    uint64_t register_trials;
     uint64_t tick_ns, steady_ns, busy_ns;
     bool has_changed;
     uint64_t recent_samples;
@@ -39,6 +42,8 @@ void perf_depth_note_stack(struct perf_depth *depth, uint64_t needed_size, struc
 /* Whether this stack should be unwound once more, from a chained copy, and the outcome noted. */
 bool perf_depth_wants_trial(const struct perf_depth *depth, uint64_t needed_size);
 void perf_depth_note_trial(struct perf_depth *depth, bool is_same);
+/* Whether a stack that may need more should be unwound once more, from the few registers. */
+bool perf_depth_tries_few_registers(struct perf_depth *depth);
 /* The target may be about to do something new: it has a new thread, program or library, say. */
 void perf_depth_note_change(struct perf_depth *depth);
 /* Each tick. Whether the target has been busy, with no change, for long enough to judge by. */

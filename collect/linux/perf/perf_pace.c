@@ -48,7 +48,7 @@ void perf_pace_apply_from(const struct perf_pace *pace, size_t first)
 
 struct short_copy *perf_pace_short_copy(struct perf_pace *pace, enum perf_gear gear)
 {
-    bool is_short = gear == PERF_GEAR_SHALLOW || gear == PERF_GEAR_SHALLOW_AGAIN;
+    bool is_short = gear >= PERF_GEAR_SHALLOW && gear <= PERF_GEAR_SHALLOW_LAST;
     return is_short ? &pace->depth.copies[gear - PERF_GEAR_SHALLOW] : NULL;
 }
 
@@ -129,6 +129,8 @@ static bool open_gear(struct perf_pace *pace, enum perf_gear gear)
         } else {
             const struct short_copy *copy = perf_pace_short_copy(pace, gear);
             attr->sample_stack_user = copy->size;
+            if (copy->has_few_registers && attr->sample_regs_user && perf_skid_is_plain(attr))
+                attr->sample_regs_user = snapshot_few_perf_registers();
             /* The kernel's walk serves only beyond the copy, and faults without frame pointers.
              * But it alone tells a precise sample where its interrupt came. */
             attr->exclude_callchain_user = !copy->has_chain && !perf_skid_is_possible(attr);

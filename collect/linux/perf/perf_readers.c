@@ -9,6 +9,7 @@
 #include "linux/proc/go_stacks.h"
 #include "linux/proc/mapped_file.h"
 #include "linux/proc/own_process.h"
+#include "unwind/registers/processor.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -109,7 +110,8 @@ static bool has_run_since(struct perf_reader *reader, const struct perf_record *
 static void read_sample(struct perf_reader *reader, const struct perf_record *record)
 {
     struct snapshot snapshot = {.stack = record->stack};
-    if (!snapshot_from_perf(&snapshot, record->register_abi, record->registers) ||
+    if (!snapshot_from_perf(&snapshot, NATIVE_PROCESSOR->architecture, record->register_abi,
+                            snapshot_perf_register_mask(), record->registers) ||
         queue_size(reader->readings) > BACKLOG_LIMIT)
         return;
     struct reading_header header = runtime_reader_read(&reader->runtime, reader->readers->table,

@@ -77,10 +77,8 @@ static struct captured read_stack(const struct perf_source *source, uint16_t mis
         captured.kernel_addresses = &record->address;
         captured.kernel_count = 1;
     }
-    *snapshot = (struct snapshot){.stack = record->stack,
-                                  .frame_pointer_chain = record->user_chain,
-                                  .frame_pointer_chain_length = record->user_chain_length};
-    if (record->registers && snapshot_from_perf(snapshot, record->register_abi, record->registers))
+    if (capture_read_snapshot(snapshot, NATIVE_PROCESSOR->architecture, &source->variant.attr,
+                              record))
         captured.snapshot = snapshot;
     return captured;
 }
@@ -94,6 +92,46 @@ static uint64_t period_ns_of(const struct perf_sampler *perf, const struct perf_
     if (perf->plan.events[0].unit == EVENT_NANOSECONDS)
         return weight;
     return source->variant.attr.freq ? NS_PER_S / source->variant.attr.sample_freq : 0;
+}
+
+static bool is_same_from(struct perf_sampler *perf, struct thread *thread,
+                         const struct snapshot *less, struct call_stack stack)
+{
+    unwind_ahead_hold(perf->ahead);
+    return capture_is_same_from_less(perf->capture, thread, less, stack);
+}
+
+/* Tells whether less would have done for this stack. `copy` is NULL for the whole one. */
+static void judge_copy(struct perf_sampler *perf, struct thread *thread,
+                       const struct snapshot *snapshot, struct call_stack stack,
+                       struct short_copy *copy)
+{
+    struct perf_depth *depth = &perf->pace.depth;
+    if (copy && copy->is_chained && stack.end == STACK_WHOLE)
+        stack.needed_size = 0;
+    depth->needs_chain |= stack.may_need_chain;
+    depth->needs_registers |= stack.may_need_chain || thread->process->runtime;
+    if (copy && copy->has_few_registers)
+        depth->needs_registers |= stack.may_need_registers && stack.end != STACK_WHOLE;
+    /* The dynamic loader needs several KB and another register, which says nothing of the program.
+     */
+    bool is_telling = copy || thread->process->walk_count > LOADER_SAMPLES;
+    if (is_telling)
+        perf_depth_note_stack(depth, stack.needed_size, copy);
+    if (!snapshot)
+        return;
+    if (is_telling && stack.may_need_registers && perf_depth_tries_few_registers(depth)) {
+        struct snapshot less = *snapshot;
+        snapshot_keep_few_registers(&less);
+        depth->needs_registers = !is_same_from(perf, thread, &less, stack);
+    }
+    if (perf_depth_wants_trial(depth, stack.needed_size)) {
+        struct snapshot less = *snapshot;
+        less.stack.size = MIN(less.stack.size, CHAINED_COPY_SIZE);
+        /* Frames from the chain have no stack pointers, by which calls are followed. */
+        perf_depth_note_trial(depth, !perf->capture->analyses.needs.breakpoints &&
+                                         is_same_from(perf, thread, &less, stack));
+    }
 }
 
 static void take_sample(struct perf_sampler *perf, const struct perf_source *source, uint16_t misc,
@@ -144,21 +182,9 @@ static void take_sample(struct perf_sampler *perf, const struct perf_source *sou
         sample.event = (uint32_t)perf->plan.count;
         capture_sample(capture, (struct raw_sample){thread, captured, sample, .stack = stack});
     }
-    struct perf_depth *depth = &perf->pace.depth;
-    if (copy && copy->is_chained && stack.end == STACK_WHOLE)
-        stack.needed_size = 0;
-    depth->needs_chain |= stack.may_need_chain;
-    /* The dynamic loader needs several KB, which says nothing of the program. */
-    if (copy || thread->process->walk_count > LOADER_SAMPLES)
-        perf_depth_note_stack(depth, stack.needed_size, copy);
-    /* Frames from the chain have no stack pointers, by which calls are followed. */
-    if (captured.snapshot && perf_depth_wants_trial(depth, stack.needed_size)) {
-        unwind_ahead_hold(perf->ahead);
-        perf_depth_note_trial(depth, !capture->analyses.needs.breakpoints &&
-                                         capture_is_same_from_less(capture, thread, snapshot,
-                                                                   CHAINED_COPY_SIZE, stack));
-    }
-    if (stack.needed_size == UINT64_MAX && !capture->plan->options->whole_system)
+    judge_copy(perf, thread, captured.snapshot, stack, copy);
+    bool is_chained = copy && copy->is_chained && stack.end == STACK_WHOLE;
+    if (stack.needed_size == UINT64_MAX && !is_chained && !capture->plan->options->whole_system)
         stack_holes_fill(thread, &snapshot, source->variant.attr.sample_stack_user,
                          record->time_ns);
 }

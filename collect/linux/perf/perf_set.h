@@ -28,7 +28,8 @@ enum perf_gear {
     PERF_GEAR_USUAL,
     PERF_GEAR_FAST,          /* A shorter period. */
     PERF_GEAR_SHALLOW,       /* A shorter copy of the stack, */
-    PERF_GEAR_SHALLOW_AGAIN, /* and another size of it. */
+    PERF_GEAR_SHALLOW_AGAIN, /* another size of it, */
+    PERF_GEAR_SHALLOW_LAST,  /* and that with more registers. */
     PERF_GEAR_PROMPT, /* Each sample wakes a reader of a runtime's frames (perf_readers.h). */
 };
 

@@ -103,13 +103,9 @@ static enum stack_end add_user_frames(struct replay *replay, struct thread *thre
                                       struct skid skid)
 {
     struct captured captured = {.user_address = address, .skid = skid, .callers = replay->callers};
-    struct snapshot snapshot = {.stack = record->stack,
-                                .frame_pointer_chain = record->user_chain,
-                                .frame_pointer_chain_length = record->user_chain_length};
-    if (stacks_have_copies(attr) && record->registers &&
-        snapshot_from_recorded_perf(&snapshot, replay->recording->architecture,
-                                    record->register_abi, attr->sample_regs_user,
-                                    record->registers))
+    struct snapshot snapshot;
+    if (stacks_have_copies(attr) &&
+        capture_read_snapshot(&snapshot, replay->recording->architecture, attr, record))
         captured.snapshot = &snapshot;
     if (captured.snapshot || !record->user_chain_length)
         return capture_unwind_user(&replay->capture, thread, &captured, replay->samples->now_ns,

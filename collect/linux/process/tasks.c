@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <utlist.h>
 
+/* For a process's stat, the kernel goes through all its threads twice. */
+#define MANY_THREADS 1000
 #define READS_BETWEEN_CHECKS 10
 
 struct process *tasks_process(struct tasks *tasks, uint32_t pid)
@@ -216,6 +218,7 @@ void tasks_exec(struct tasks *tasks, struct process *process, const char *name, 
     process->parent_id = process->id ? process->id : process->parent_id;
     process->id = 0;
     process->anonymous_module = 0;
+    process->walk_count = process->cgo_walk_count = 0;
     set_runtime(tasks, process, 0);
     process->born_ns = time_ns;
     process->is_program = true;
@@ -328,8 +331,11 @@ void tasks_read_usage(struct tasks *tasks)
             continue;
         process->state = 0;
         struct procfs_stat stat;
-        if (exists && procfs_read_stat(process->pid, 0, &stat) &&
-            (!process->start_ticks || process->start_ticks == stat.start_ticks)) {
+        if (exists && process->is_crowded && !checks_roots) {
+            cpu_usage_advance(&process->usage, cpu_ns, NULL, &tasks->used);
+        } else if (exists && procfs_read_stat(process->pid, 0, &stat) &&
+                   (!process->start_ticks || process->start_ticks == stat.start_ticks)) {
+            process->is_crowded = stat.thread_count > MANY_THREADS;
             process->start_ticks = stat.start_ticks;
             process->state = (char)(stat.is_exiting || stat.state == 'Z' ? 0 : stat.state);
             cpu_usage_advance(&process->usage, cpu_ns, &stat, &tasks->used);

@@ -38,6 +38,7 @@ struct process {
     char container[TASK_NAME_SIZE];
     char *command;
     uint64_t born_ns;
+    bool is_crowded;
     uint64_t start_ticks; /* 0 until /proc has been read. */
     bool is_root;
     bool is_program; /* More than the brief copy of its parent between fork and exec. */

@@ -1,5 +1,6 @@
 #include "linux/sampling/capture.h"
 
+#include "abi/perf_records.h"
 #include "base/units.h"
 #include "linux/proc/go_stacks.h"
 #include "linux/proc/mapped_file.h"
@@ -8,6 +9,16 @@
 #include <inttypes.h>
 
 #define MAPS_REREAD_NS (500 * NS_PER_MS)
+
+bool capture_read_snapshot(struct snapshot *snapshot, enum architecture machine,
+                           const struct perf_event_attr *attr, const struct perf_record *record)
+{
+    *snapshot = (struct snapshot){.stack = record->stack,
+                                  .frame_pointer_chain = record->user_chain,
+                                  .frame_pointer_chain_length = record->user_chain_length};
+    return record->registers && snapshot_from_perf(snapshot, machine, record->register_abi,
+                                                   attr->sample_regs_user, record->registers);
+}
 
 static void tell_of_mapping(void *context, struct process *process, const struct mapping *mapping)
 {
@@ -139,7 +150,10 @@ static struct call_stack add_known_callers(call_frames *frames, const struct cal
     array_reserve(frames, frames->count + callers->count);
     memcpy(frames->items + frames->count, callers->frames, callers->count * sizeof *frames->items);
     frames->count += callers->count;
-    return (struct call_stack){frames->items, frames->count, callers->end, callers->needed_size};
+    struct call_stack stack = *callers;
+    stack.frames = frames->items;
+    stack.count = frames->count;
+    return stack;
 }
 
 struct call_stack capture_unwind_user(struct capture *capture, struct thread *thread,
@@ -196,8 +210,8 @@ struct call_stack capture_unwind_user(struct capture *capture, struct thread *th
         thread_names_note_stack(
             &capture->tasks, thread,
             (struct bytes){snapshot->stack.data, MIN(snapshot->stack.size, needed_size)});
-    return (struct call_stack){frames->items, frames->count, end, needed_size,
-                               result.may_need_chain};
+    return (struct call_stack){frames->items, frames->count,         end,
+                               needed_size,   result.may_need_chain, result.may_need_registers};
 }
 
 struct call_stack capture_unwind(struct capture *capture, struct thread *thread,
@@ -213,11 +227,10 @@ struct call_stack capture_unwind(struct capture *capture, struct thread *thread,
 }
 
 bool capture_is_same_from_less(struct capture *capture, struct thread *thread,
-                               struct snapshot snapshot, size_t size, struct call_stack stack)
+                               const struct snapshot *snapshot, struct call_stack stack)
 {
-    snapshot.stack.size = MIN(snapshot.stack.size, size);
     struct unwind_result result =
-        unwinder_unwind(capture->unwinder, &snapshot, &thread->process->space);
+        unwinder_unwind(capture->unwinder, snapshot, &thread->process->space);
     /* The stack may have the kernel's frames first, which have no stack pointers. */
     size_t kernel_count = 0;
     while (kernel_count < stack.count && !stack.frames[kernel_count].stack_pointer)

@@ -68,6 +68,10 @@ static inline struct frame_key frame_key_in(const struct mapping *mapping, uint6
                    : (struct frame_key){0};
 }
 
+/* False if the record lacks the registers. The snapshot borrows from it. */
+bool capture_read_snapshot(struct snapshot *snapshot, enum architecture machine,
+                           const struct perf_event_attr *attr, const struct perf_record *record);
+
 void capture_init(struct capture *capture, const struct run_plan *plan, struct run_output output);
 /* The frames are valid until the next stack is unwound. */
 struct call_stack capture_unwind(struct capture *capture, struct thread *thread,
@@ -92,9 +96,9 @@ uint32_t capture_record_frame(struct capture *capture, struct frame_key key);
 struct call_stack capture_sample(struct capture *capture, struct raw_sample sample);
 /* At the end: says how many precise samples are not shown at their own address. */
 void capture_tell_of_skid(const struct capture *capture, const char *remedy);
-/* Whether the first `size` bytes of the copy give the callers that the stack has. */
+/* Whether a snapshot with less in it gives the callers that the stack has. */
 bool capture_is_same_from_less(struct capture *capture, struct thread *thread,
-                               struct snapshot snapshot, size_t size, struct call_stack stack);
+                               const struct snapshot *snapshot, struct call_stack stack);
 /* With --check-unwinding: whether the two ways have given different stacks. */
 bool capture_has_failed(const struct capture *capture, struct error *error);
 void capture_free(struct capture *capture);

@@ -89,19 +89,15 @@ static bool unwind_slot(struct unwind_ahead *ahead, struct slot *slot)
 {
     const struct perf_event_attr *attr = slot->record.attr;
     struct perf_record record;
-    if (!attr || !perf_records_parse(slot->record.header, attr, &record) || !record.registers ||
-        !record.stack.size)
+    if (!attr || !perf_records_parse(slot->record.header, attr, &record) || !record.stack.size)
         return false;
     uint16_t misc = slot->record.header->misc;
     bool is_in_user = (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
     const struct thread *thread = tasks_thread(&ahead->capture->tasks, record.tid);
-    struct snapshot snapshot = {.stack = record.stack,
-                                .frame_pointer_chain = record.user_chain,
-                                .frame_pointer_chain_length = record.user_chain_length};
+    struct snapshot snapshot;
     if (!thread || thread->has_exited || thread->process->pid != record.pid ||
         thread->process->runtime ||
-        !snapshot_from_recorded_perf(&snapshot, ahead->machine, record.register_abi,
-                                     attr->sample_regs_user, record.registers) ||
+        !capture_read_snapshot(&snapshot, ahead->machine, attr, &record) ||
         (is_in_user && record.address != snapshot.instruction_pointer))
         return false;
     struct unwind_result walked =
@@ -111,7 +107,8 @@ static bool unwind_slot(struct unwind_ahead *ahead, struct slot *slot)
     slot->frames.count = 0;
     capture_add_callers(&slot->frames, &walked);
     slot->callers =
-        (struct call_stack){slot->frames.items, slot->frames.count, walked.end, walked.needed_size};
+        (struct call_stack){slot->frames.items, slot->frames.count, walked.end, walked.needed_size,
+                            .may_need_registers = walked.may_need_registers};
     return true;
 }
 

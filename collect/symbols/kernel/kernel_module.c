@@ -18,6 +18,7 @@ struct kernel_module {
     struct named_module module;
     struct buffer text;
     struct symbol_table table;
+    struct id_map namesakes;
     ARRAY(struct record_frame) unnamed;
     unsigned read_count;
     enum symbols_age age;
@@ -140,13 +141,13 @@ static bool locate(struct kernel_module *kernel, const struct record_frame *fram
     if (image->download)
         array_push(&kernel->waiting_frames, *frame);
     struct catalog *catalog = &kernel->module.naming->catalog;
-    const struct range *range = symbol_table_find(&kernel->table, frame->offset);
-    uint32_t function = range
-                            ? catalog_symbol(catalog, frame->module, &kernel->table,
-                                             &kernel->table.symbols.items[range->value])
+    const struct symbol *symbol =
+        kernel_symbols_find(&kernel->table, &kernel->namesakes, frame->offset);
+    uint32_t function = symbol
+                            ? catalog_symbol(catalog, frame->module, &kernel->table, symbol)
                             : catalog_named(catalog, frame->module, "[unnamed kernel code]", true);
     catalog_locate(catalog, frame->id, function, NO_PLACES);
-    return range;
+    return symbol;
 }
 
 static void end_turn(struct kernel_module *kernel)
@@ -212,7 +213,8 @@ static void fetch_code(struct named_module *module, uint64_t offset)
         array_push(&kernel->waiting_code, offset);
     else if (kernel_image_holds(image, offset))
         image->file->operations->fetch_code(image->file, offset);
-    else if (!module->given.is_replayed)
+    else if (!module->given.is_replayed &&
+             kernel_symbols_find(&kernel->table, &kernel->namesakes, offset))
         running_code_send(&kernel->running_code, module, &kernel->table, offset);
     end_turn(kernel);
 }
@@ -297,6 +299,7 @@ static void release(struct named_module *module)
     array_free(&kernel->waiting_code);
     running_code_free(&kernel->running_code);
     symbol_table_free(&kernel->table);
+    id_map_free(&kernel->namesakes);
     buffer_free(&kernel->text);
     array_free(&kernel->unnamed);
 }

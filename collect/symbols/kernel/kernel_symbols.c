@@ -11,7 +11,6 @@
  * as an unlisted BPF program, is not given to its neighbour. */
 #define FUNCTION_SIZE_LIMIT (128 * 1024)
 #define USUAL_LINE_SIZE 44
-#define LOOKAHEAD 16
 
 static bool ends_code(char type, const char *name)
 {
@@ -32,24 +31,6 @@ static uint64_t take_address(char **text)
     for (char digit; isxdigit((unsigned char)(digit = **text)); ++*text)
         address = address << 4 | (uint64_t)((digit & 15) + 9 * (digit >> 6));
     return address;
-}
-
-static uint64_t key_of(const struct symbol *symbol)
-{
-    return XXH3_64bits(symbol->name, strlen(symbol->name));
-}
-
-/* Each further function of one name is in a unit of its own. */
-static void number_namesakes(struct symbol_table *table)
-{
-    struct id_map counts = {0};
-    id_map_reserve(&counts, table->symbols.count * 2 / 3);
-    array_each (symbol, &table->symbols) {
-        if (array_last(&table->symbols) - symbol >= LOOKAHEAD)
-            id_map_prefetch(&counts, key_of(symbol + LOOKAHEAD));
-        symbol->unit = (*id_map_slot(&counts, key_of(symbol)))++;
-    }
-    id_map_free(&counts);
 }
 
 void kernel_symbols_parse(struct symbol_table *table, char *text)
@@ -73,11 +54,27 @@ void kernel_symbols_parse(struct symbol_table *table, char *text)
                                        .is_weak = type != 'T'});
         }
     }
-    number_namesakes(table);
     symbol_table_sort(table);
 }
 
 const char *kernel_symbols_owner(const struct symbol *symbol)
 {
     return symbol->name[-1] ? symbol->name + strlen(symbol->name) + 1 : "";
+}
+
+const struct symbol *kernel_symbols_find(struct symbol_table *table, struct id_map *namesakes,
+                                         uint64_t address)
+{
+    const struct range *range = symbol_table_find(table, address);
+    if (!range)
+        return NULL;
+    struct symbol *symbol = &table->symbols.items[range->value];
+    uint32_t mark = (uint32_t)symbol->address | 1U << 31;
+    for (symbol->unit = 0;; symbol->unit++) {
+        uint32_t *owner = id_map_slot(
+            namesakes, XXH3_64bits_withSeed(symbol->name, strlen(symbol->name), symbol->unit));
+        *owner = *owner ? *owner : mark;
+        if (*owner == mark)
+            return symbol;
+    }
 }

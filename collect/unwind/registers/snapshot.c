@@ -50,16 +50,36 @@ static const struct processor *processor_of_abi(const struct processor *wide, ui
                                             : NULL;
 }
 
-bool snapshot_from_perf(struct snapshot *snapshot, uint64_t abi, const uint64_t *values)
+/* By DWARF number. The result of a system call tells a new thread from its parent. */
+static uint64_t few_registers(const struct processor *processor)
 {
-    const struct processor *processor = processor_of_abi(NATIVE_PROCESSOR, abi);
-    if (processor)
-        set_registers(snapshot, processor, processor->perf, values, sizeof *values);
-    return processor;
+    return 1ULL << processor->instruction_pointer | 1ULL << processor->stack_pointer |
+           1ULL << processor->frame_pointer | 1ULL << processor->return_column |
+           1ULL << processor->system_call_result;
 }
 
-bool snapshot_from_recorded_perf(struct snapshot *snapshot, enum architecture machine, uint64_t abi,
-                                 uint64_t mask, const uint64_t *values)
+static uint64_t few_perf_registers(const struct processor *wide)
+{
+    uint64_t mask = 0, left = wide->perf_mask;
+    for (size_t i = 0; i < wide->perf.count; i++, left &= left - 1)
+        if (wide->perf.numbers[i] != REGISTER_IGNORED &&
+            few_registers(wide) >> wide->perf.numbers[i] & 1)
+            mask |= left & -left;
+    return mask;
+}
+
+uint64_t snapshot_few_perf_registers(void)
+{
+    return few_perf_registers(NATIVE_PROCESSOR);
+}
+
+void snapshot_keep_few_registers(struct snapshot *snapshot)
+{
+    snapshot->known_registers &= few_registers(processor_of_architecture(snapshot->architecture));
+}
+
+bool snapshot_from_perf(struct snapshot *snapshot, enum architecture machine, uint64_t abi,
+                        uint64_t mask, const uint64_t *values)
 {
     /* A 32-bit x86 kernel numbers its registers as a 64-bit one does. */
     const struct processor *wide =
@@ -67,24 +87,16 @@ bool snapshot_from_recorded_perf(struct snapshot *snapshot, enum architecture ma
     const struct processor *processor = wide ? processor_of_abi(wide, abi) : NULL;
     if (!processor)
         return false;
-    if (mask == wide->perf_mask) {
-        set_registers(snapshot, processor, processor->perf, values, sizeof *values);
-        return true;
+    begin(snapshot, processor);
+    uint64_t word_mask = UINT64_MAX >> (64 - 8 * processor->word_size), left = wide->perf_mask;
+    for (size_t i = 0; i < processor->perf.count; i++, left &= left - 1) {
+        uint64_t bit = left & -left;
+        for (; mask & (bit - 1); mask &= mask - 1)
+            values++;
+        if (mask & bit && processor->perf.numbers[i] != REGISTER_IGNORED)
+            set_register(snapshot, processor, processor->perf.numbers[i], *values & word_mask);
     }
-    uint64_t wanted[SNAPSHOT_REGISTER_COUNT];
-    size_t count = 0;
-    for (uint64_t left = wide->perf_mask; count < processor->perf.count; mask &= mask - 1) {
-        uint64_t bit = mask & -mask;
-        if (!bit)
-            return false;
-        if (bit == (left & -left)) {
-            wanted[count++] = *values;
-            left &= ~bit;
-        }
-        values++;
-    }
-    set_registers(snapshot, processor, processor->perf, wanted, sizeof *wanted);
-    return true;
+    return !(few_registers(processor) & ~snapshot->known_registers);
 }
 
 void snapshot_from_numbered(struct snapshot *snapshot, uint64_t mask, const uint64_t *values)

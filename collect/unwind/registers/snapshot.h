@@ -30,12 +30,14 @@ struct snapshot {
 
 /* The registers to ask of perf_event on this machine. */
 uint64_t snapshot_perf_register_mask(void);
-/* These set the registers and leave the rest alone. `values` are in the order of the mask's bits.
+/* Those of them that nearly every walk gets by with. Each costs the target a little at each sample.
  */
-bool snapshot_from_perf(struct snapshot *snapshot, uint64_t abi, const uint64_t *values);
-/* The same for any machine's perf_event, and any mask that has the registers that we ask for. */
-bool snapshot_from_recorded_perf(struct snapshot *snapshot, enum architecture machine, uint64_t abi,
-                                 uint64_t mask, const uint64_t *values);
+uint64_t snapshot_few_perf_registers(void);
+void snapshot_keep_few_registers(struct snapshot *snapshot);
+/* These set the registers and leave the rest alone. `values` are in the order of the mask's bits,
+ * and must have at least the few. */
+bool snapshot_from_perf(struct snapshot *snapshot, enum architecture machine, uint64_t abi,
+                        uint64_t mask, const uint64_t *values);
 /* From a 64-bit thread of this machine. The mask has a bit for each value, by DWARF number. */
 void snapshot_from_numbered(struct snapshot *snapshot, uint64_t mask, const uint64_t *values);
 /* From PTRACE_GETREGSET with NT_PRSTATUS, whose size tells a 32-bit thread from a 64-bit one. */

@@ -64,6 +64,7 @@ static void interrupt(struct tracer *tracer, struct tracee *tracee,
     tracer->times_wakes |= shares_cpu;
     tracee->look = (struct look){*usage, tick->due_ns, tick->now_ns, shares_cpu};
     tracee->is_interrupted = ptrace(PTRACE_INTERRUPT, tracee->tid, 0, 0) == 0;
+    tracer->expects_stop |= tracee->is_interrupted;
 }
 
 static bool read_stat(struct tracee *tracee)

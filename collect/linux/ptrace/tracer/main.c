@@ -21,6 +21,8 @@
 #define STALL_NS (500 * NS_PER_MS)
 /* While paused we still look, to know since when each thread sleeps. */
 #define PAUSED_PERIOD_NS (100 * NS_PER_MS)
+/* A command waits no longer than this for an interrupted thread to stop. */
+#define PROMPT_STOP_NS (5 * NS_PER_MS)
 #define LEAVING_NS (100 * NS_PER_MS)
 /* A main thread that exits as it is interrupted never answers. */
 #define ANSWER_NS (2 * NS_PER_S)
@@ -72,6 +74,18 @@ static bool obey(struct tracer *tracer)
     return size < 0 && errno == EAGAIN;
 }
 
+/* One call in place of a poll and a read. Returns the sender, or 0. */
+static uint32_t await_signal(uint64_t timeout_ns)
+{
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    siginfo_t info;
+    return sigtimedwait(&children, &info, &(struct timespec){0, (long)timeout_ns}) == SIGCHLD
+               ? (uint32_t)info.si_pid
+               : 0;
+}
+
 /* Waits for the deadline, a stop or an event on `other`, and answers the stops. True for the event.
  */
 static bool await(struct tracer *tracer, int signal_fd, struct pollfd other, uint64_t deadline_ns)
@@ -82,12 +96,19 @@ static bool await(struct tracer *tracer, int signal_fd, struct pollfd other, uin
     deadline_ns =
         MIN(MIN(deadline_ns, call_deadline_ns), tracer->sweep_ns ? tracer->sweep_ns : UINT64_MAX);
     uint64_t left_ns = deadline_ns - MIN(deadline_ns, now_ns);
-    ppoll(fds, COUNT_OF(fds),
-          &(struct timespec){(time_t)(left_ns / NS_PER_S), (long)(left_ns % NS_PER_S)}, NULL);
+    uint32_t signaller = 0;
+    if (tracer->expects_stop)
+        signaller = await_signal(MIN(left_ns, PROMPT_STOP_NS));
+    else
+        ppoll(fds, COUNT_OF(fds),
+              &(struct timespec){(time_t)(left_ns / NS_PER_S), (long)(left_ns % NS_PER_S)}, NULL);
     looks_note_wake(tracer);
+    tracer->expects_stop = false;
     struct signalfd_siginfo child;
     if (fds[0].revents && read(signal_fd, &child, sizeof child) > 0)
         stops_answer_signalled(tracer, child.ssi_pid);
+    else if (signaller)
+        stops_answer_signalled(tracer, signaller);
     if (tracer->sweep_ns && os_monotonic_ns() >= tracer->sweep_ns)
         stops_answer_all(tracer);
     return fds[1].revents;

@@ -21,6 +21,10 @@
 #define ANSWER_LIMIT 1024
 #define SWEEP_SHARE 200
 #define LONGEST_SWEEP_DELAY_NS (20 * NS_PER_MS)
+/* For a target that has had no signal and no new thread for so long. Its next one is held up only
+ * if it comes in the very microseconds in which one of our own stops is reported. */
+#define CALM_NS (2 * NS_PER_S)
+#define CALM_SWEEP_DELAY_NS (250 * NS_PER_MS)
 #define SYSTEM_CALL_STOP (SIGTRAP | 0x80)
 #define ORPHANED_PERIOD_LIMIT 20
 
@@ -196,7 +200,9 @@ static void answer_stop(struct tracer *tracer, uint32_t tid, int event, int numb
 {
     /* A signal stays unconsumed, so that it is still delivered if we die before passing it on. */
     bool is_signal = !event && number != SYSTEM_CALL_STOP;
-    if (!is_signal)
+    bool is_interrupt = event == PTRACE_EVENT_STOP && number == SIGTRAP;
+    /* An interrupt's stop is gone anyway once the thread goes on. */
+    if (!is_signal && !is_interrupt)
         consume(tid);
     unsigned long other_tid = 0;
     if (event && event != PTRACE_EVENT_STOP)
@@ -236,6 +242,8 @@ static bool answer_one(struct tracer *tracer, idtype_t kind, uint32_t tid)
     if (waitid(kind, tid, &info, WEXITED | WSTOPPED | __WALL | WNOHANG | WNOWAIT) != 0 ||
         !info.si_pid)
         return false;
+    if (info.si_code != CLD_TRAPPED || info.si_status != (PTRACE_EVENT_STOP << 8 | SIGTRAP))
+        tracer->unasked_stop_ns = os_monotonic_ns();
     if (info.si_code == CLD_TRAPPED)
         answer_stop(tracer, (uint32_t)info.si_pid, info.si_status >> 8, info.si_status & 0xff);
     else
@@ -272,9 +280,11 @@ void stops_answer_signalled(struct tracer *tracer, uint32_t tid)
     array_each (id, &expected.ids)
         answer_one(tracer, P_PID, *id);
     array_free(&expected.ids);
+    uint64_t now_ns = os_monotonic_ns();
+    bool is_calm = now_ns > tracer->unasked_stop_ns + CALM_NS;
     if (!tracer->sweep_ns)
-        tracer->sweep_ns =
-            os_monotonic_ns() + MIN(tracer->sweep_cost_ns * SWEEP_SHARE, LONGEST_SWEEP_DELAY_NS);
+        tracer->sweep_ns = now_ns + MIN(tracer->sweep_cost_ns * SWEEP_SHARE,
+                                        is_calm ? CALM_SWEEP_DELAY_NS : LONGEST_SWEEP_DELAY_NS);
 }
 
 static void leave_seize(int number)

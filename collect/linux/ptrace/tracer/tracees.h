@@ -150,6 +150,8 @@ struct tracer {
     struct search search;
     uint64_t sweep_ns; /* When to look for stops whose signal was merged with another; or 0. */
     uint64_t sweep_cost_ns;
+    uint64_t unasked_stop_ns; /* When a thread last stopped or ended other than at our interrupt. */
+    bool expects_stop;        /* A thread has been interrupted since our latest sleep. */
     struct buffer outgoing;
     bool is_urgent; /* Some of `outgoing` is. */
     struct buffer stacks;
