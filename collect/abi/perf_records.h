@@ -98,8 +98,10 @@ size_t perf_records_field_offset(struct perf_event_header header,
                                  const struct perf_event_attr *attr, uint64_t field);
 
 /* Starts to load what parsing and unwinding read first: the fields and the innermost frames, and
- * the last word, which says how much of the stack was copied. */
-static inline void perf_records_prefetch(const uint8_t *record, size_t size)
+ * the last word, which says how much of the stack was copied. Unless it is inlined at once, gcc
+ * takes it for a function without effect, and drops the call. */
+static inline __attribute__((always_inline)) void perf_records_prefetch(const uint8_t *record,
+                                                                        size_t size)
 {
     for (size_t at = 0; at < size && at < 1024; at += 64)
         __builtin_prefetch(record + at);

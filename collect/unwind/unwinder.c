@@ -154,7 +154,8 @@ static bool libunwind_agrees(struct unwinder *unwinder, const struct walk *walk)
 
 /* The copy is seldom in this CPU's cache, and each step needs the word that the last one read. The
  * outer frames are mostly where the previous stack had them. */
-static void prefetch(const struct unwinder *unwinder, const struct snapshot *snapshot)
+static inline __attribute__((always_inline)) void prefetch(const struct unwinder *unwinder,
+                                                           const struct snapshot *snapshot)
 {
     for (size_t at = 0; at < MIN(snapshot->stack.size, PREFETCH_SIZE); at += CACHE_LINE_SIZE)
         __builtin_prefetch(snapshot->stack.data + at);

@@ -198,6 +198,10 @@ const struct perf_event_header *perf_rings_next(struct perf_rings *rings)
     struct perf_ring *ring = rings->current = rings->heap.count ? rings->heap.items[0] : NULL;
     if (!ring)
         return NULL;
+    /* The ring's next record is most likely of the same size. */
+    size_t size = ((const struct perf_event_header *)word_at(ring, ring->tail))->size;
+    if (ring->tail + 2 * size <= ring->head && !rings->is_copy)
+        perf_records_prefetch(word_at(ring, ring->tail + size), size);
     if (!rings->scratch)
         rings->scratch = memory_allocate(PERF_LARGEST_RECORD, 1);
     return perf_ring_record(ring, ring->tail, rings->scratch);

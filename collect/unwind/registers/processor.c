@@ -27,13 +27,27 @@ static bool matches(struct bytes pattern, const uint8_t *code)
     return true;
 }
 
+static bool is_at(const struct landmark *landmark, const uint8_t *code)
+{
+    return matches(landmark->after, code) &&
+           matches(landmark->before, code - landmark->before.size);
+}
+
+bool processor_has_landmark(const struct processor *processor, const uint8_t *code, size_t size)
+{
+    for (const struct landmark *landmark = processor->landmarks; landmark->kind; landmark++)
+        for (size_t at = 0; at < size; at++)
+            if (is_at(landmark, code + at))
+                return true;
+    return false;
+}
+
 enum landmark_kind processor_find_landmark(const struct processor *processor,
                                            const struct code_window *code)
 {
     const uint8_t *middle = code->bytes + CODE_REACH;
     const struct landmark *landmark = processor->landmarks;
-    while (landmark->kind && !(matches(landmark->after, middle) &&
-                               matches(landmark->before, middle - landmark->before.size)))
+    while (landmark->kind && !is_at(landmark, middle))
         landmark++;
     return landmark->kind;
 }

@@ -86,3 +86,5 @@ const struct processor *processor_of_elf_machine(unsigned elf_machine);
 enum landmark_kind processor_find_landmark(const struct processor *processor,
                                            const struct code_window *code);
 void processor_signal_rule(const struct processor *processor, struct unwind_rule *rule);
+/* Anywhere in the code, around which CODE_REACH bytes must be readable. */
+bool processor_has_landmark(const struct processor *processor, const uint8_t *code, size_t size);

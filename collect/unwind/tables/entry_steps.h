@@ -10,5 +10,10 @@ struct entry_step {
 
 /* False at the end, or where an instruction is cut short. */
 bool entry_steps_take(struct bytes *instructions, struct entry_step *step);
-/* The code around the address that has the same rule, because no instruction applies within it. */
-struct linked_range entry_steps_row(const struct frame_entry *entry, uint64_t linked_address);
+struct entry_row {
+    struct linked_range code; /* That has the same rule. */
+    uint64_t key;             /* Rows with one key have one rule, in any entry of a module. */
+};
+
+/* The one that has the address. */
+struct entry_row entry_steps_row(const struct frame_entry *entry, uint64_t linked_address);

@@ -37,6 +37,7 @@ void unwind_table_destroy(struct unwind_table *table)
     free(table->recent);
     id_map_free(&table->rule_of_place);
     id_map_free(&table->rule_of_row);
+    id_map_free(&table->landmark_checks);
     id_map_free(&table->rule_of_hash);
     array_each (rule, &table->rules)
         free(*rule);
@@ -126,16 +127,16 @@ bool unwind_table_is_stub(const struct unwind_table *table, uint64_t linked_addr
 
 /* The id of the rule that the entry gives, or 0. */
 static uint32_t find_row_rule(struct unwind_table *table, const struct frame_entry *entry,
-                              struct linked_range row)
+                              struct entry_row row)
 {
     const struct processor *processor = table->file.processor;
-    uint32_t *id = id_map_slot(&table->rule_of_row, row.start);
+    uint32_t *id = id_map_slot(&table->rule_of_row, row.key);
     if (*id)
         return *id;
     struct unwind_rule rule = {.is_signal_frame = entry->is_signal_frame};
     entry_image_build(&table->image, processor, entry);
     /* libunwind is built for one architecture. */
-    if (!entry_image_rule(&table->image, processor, row.start, &rule) ||
+    if (!entry_image_rule(&table->image, processor, row.code.start, &rule) ||
         (rule.kind == RULE_EXPRESSION && processor != NATIVE_PROCESSOR))
         return 0;
     return *id = unwind_table_keep_rule(table, &rule);
@@ -232,18 +233,40 @@ static uint64_t stretch_of(uint64_t file_offset)
     return (file_offset - file_offset % RULE_STRETCH_SIZE) << 2;
 }
 
-/* For an innermost frame in a long function, whose code need not be read. 0 for any other. */
+enum landmark_check {
+    LANDMARK_UNCHECKED,
+    LANDMARK_ABSENT,
+    LANDMARK_POSSIBLE,
+};
+
+static bool may_have_landmark(struct unwind_table *table, struct linked_range code)
+{
+    size_t size = code.end - code.start;
+    if (size >= LANDMARK_FUNCTION_SIZE)
+        return false;
+    uint32_t *check = id_map_slot(&table->landmark_checks, code.start);
+    if (*check == LANDMARK_UNCHECKED) {
+        uint8_t bytes[LANDMARK_FUNCTION_SIZE + 2 * CODE_REACH];
+        bool is_absent = module_file_read(&table->file, code.start - CODE_REACH, bytes,
+                                          size + 2 * CODE_REACH) == size + 2 * CODE_REACH &&
+                         !processor_has_landmark(table->file.processor, bytes + CODE_REACH, size);
+        *check = is_absent ? LANDMARK_ABSENT : LANDMARK_POSSIBLE;
+    }
+    return *check == LANDMARK_POSSIBLE;
+}
+
+/* For an innermost frame in a function of which the entry says all. 0 for any other. */
 static uint32_t add_plain_rule(struct unwind_table *table, uint64_t file_offset,
                                uint64_t linked_address)
 {
     struct frame_entry entry;
     if (table->go.function_count || !find_entry(table, linked_address, &entry) ||
-        entry.code.end - entry.code.start < LANDMARK_FUNCTION_SIZE)
+        may_have_landmark(table, entry.code))
         return 0;
-    struct linked_range row = entry_steps_row(&entry, linked_address);
+    struct entry_row row = entry_steps_row(&entry, linked_address);
     uint32_t id = find_row_rule(table, &entry, row);
     uint64_t start = linked_address - file_offset % RULE_STRETCH_SIZE;
-    bool is_stretch = start >= row.start && start + RULE_STRETCH_SIZE <= row.end;
+    bool is_stretch = start >= row.code.start && start + RULE_STRETCH_SIZE <= row.code.end;
     table->new_kept_places += id && is_stretch;
     return *id_map_slot(&table->rule_of_place,
                         is_stretch ? stretch_of(file_offset)

@@ -19,7 +19,8 @@ struct unwind_table {
     struct recent_rule *recent;
     size_t recent_mask;
     struct id_map rule_of_place;
-    struct id_map rule_of_row; /* By its linked address: what an entry says, before any code. */
+    struct id_map rule_of_row;     /* By its key: what an entry says, before any code. */
+    struct id_map landmark_checks; /* By the start of a short function: an enum landmark_check. */
     ARRAY(struct unwind_rule *) rules; /* Each once; an id is an index plus 1. */
     struct id_map rule_of_hash;
 
