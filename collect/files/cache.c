@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -56,35 +57,43 @@ static char *path_of(const char *folder, struct cache_key key)
                          hash.low64);
 }
 
-/* A file ends with a checksum of the rest. Its time is that of its latest use. */
-static bool read_entry(int fd, struct buffer *contents)
+/* A file ends with a checksum of the rest. Its time is that of its latest use. It is only ever
+ * replaced, so a mapping of it stays whole. */
+static struct bytes map_entry(int fd)
 {
     struct stat status;
     uint64_t checksum;
     if (fstat(fd, &status) != 0 || status.st_uid != geteuid() ||
-        (uint64_t)status.st_size - sizeof checksum > CACHE_ENTRY_LIMIT)
-        return false;
-    size_t size = (size_t)status.st_size - sizeof checksum;
-    uint8_t *data = buffer_reserve(contents, size + sizeof checksum);
-    if (!file_read_at(fd, data, size + sizeof checksum, 0))
-        return false;
-    memcpy(&checksum, data + size, sizeof checksum);
-    contents->size = checksum == XXH3_64bits(data, size) ? size : 0;
+        (uint64_t)status.st_size - sizeof checksum - 1 >= CACHE_ENTRY_LIMIT)
+        return (struct bytes){0};
+    struct bytes contents = {mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0),
+                             (size_t)status.st_size - sizeof checksum};
+    if (contents.data == MAP_FAILED)
+        return (struct bytes){0};
+    memcpy(&checksum, contents.data + contents.size, sizeof checksum);
     futimens(fd, NULL);
-    return contents->size;
+    if (checksum == XXH3_64bits(contents.data, contents.size))
+        return contents;
+    cache_release(contents);
+    return (struct bytes){0};
 }
 
-bool cache_read(struct cache_key key, struct buffer *contents)
+struct bytes cache_read(struct cache_key key)
 {
-    contents->size = 0;
     char *folder = find_folder(false);
     char *path = folder ? path_of(folder, key) : NULL;
     int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1;
-    bool is_read = fd >= 0 && read_entry(fd, contents);
+    struct bytes contents = fd >= 0 ? map_entry(fd) : (struct bytes){0};
     file_close(&fd);
     free(path);
     free(folder);
-    return is_read;
+    return contents;
+}
+
+void cache_release(struct bytes contents)
+{
+    if (contents.size)
+        munmap((void *)contents.data, contents.size + sizeof(uint64_t));
 }
 
 struct entry {

@@ -15,6 +15,7 @@ struct cache_key {
     struct bytes key;
 };
 
-/* Replaces what is in `contents`. */
-bool cache_read(struct cache_key key, struct buffer *contents);
+/* Empty for a miss. The caller releases it. */
+struct bytes cache_read(struct cache_key key);
+void cache_release(struct bytes contents);
 void cache_write(struct cache_key key, struct bytes contents);

@@ -13,8 +13,8 @@
 #define METHOD_ZSTD 2
 /* "ZLIB", and the size as a big-endian number. */
 #define GNU_HEADER_SIZE 12
-/* Less is inflated in a millisecond. */
-#define SMALLEST_CACHED (256 * 1024)
+/* Less is inflated about as soon as it is found in the cache. */
+#define SMALLEST_CACHED (64 * 1024)
 
 struct packing {
     uint32_t method;
@@ -61,20 +61,25 @@ static bool inflate_packed(const struct packing *packing, const char *name,
     struct cache_key key = {"section", packing->data};
     bool is_slow = packing->method == ELFCOMPRESS_ZLIB && packing->size >= SMALLEST_CACHED &&
                    packing->size <= CACHE_ENTRY_LIMIT;
-    struct buffer cached = {0};
-    if (is_slow && (!cache_read(key, &cached) || cached.size != packing->size))
-        buffer_free(&cached);
-    uint8_t *block = cached.size ? (uint8_t *)buffer_string(&cached) : calloc(packing->size + 1, 1);
+    struct bytes cached = is_slow ? cache_read(key) : (struct bytes){0};
+    if (cached.size && cached.size == packing->size) {
+        array_push(&inflated->cached, cached);
+        inflated->size += cached.size;
+        *contents = cached;
+        return true;
+    }
+    cache_release(cached);
+    uint8_t *block = calloc(packing->size + 1, 1);
     if (!block)
         return error_set(error, "%s cannot be inflated in the memory that is left", name);
-    if (!cached.size && !unpack(packing, block)) {
+    if (!unpack(packing, block)) {
         free(block);
         return error_set(error, "%s has damaged compressed data", name);
     }
     array_push(&inflated->blocks, block);
     inflated->size += packing->size;
     *contents = (struct bytes){block, packing->size};
-    if (is_slow && !cached.size)
+    if (is_slow)
         cache_write(key, *contents);
     return true;
 }
@@ -106,6 +111,9 @@ void inflated_free(struct inflated *inflated)
 {
     array_each (block, &inflated->blocks)
         free(*block);
+    array_each (contents, &inflated->cached)
+        cache_release(*contents);
     array_free(&inflated->blocks);
+    array_free(&inflated->cached);
     inflated->size = 0;
 }

@@ -13,6 +13,7 @@ struct inflated {
     uint64_t size_limit; /* Of all the blocks together; 0 for half of the machine's memory. */
     uint64_t size;
     ARRAY(void *) blocks;
+    ARRAY(struct bytes) cached;
 };
 
 /* `contents` lasts as long as both `elf` and `inflated` do. It is empty for a NULL section, and

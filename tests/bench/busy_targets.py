@@ -48,9 +48,9 @@ def short_programs(hv):
 
 
 def new_code(hv):
-    def share(*profiler):
+    def share(*profiler, times=1):
         """The shell reports what it and its children have used, and that is taken from the whole."""
-        process = hv.spawn(*profiler, "bash", "-c", '"$@"; times', "bash", *COMPILE, stderr=subprocess.DEVNULL)
+        process = hv.spawn(*profiler, "bash", "-c", times * '"$@"; ' + "times", "bash", *COMPILE, stderr=subprocess.DEVNULL)
         target_s = sum(float(word.rstrip("s").split("m")[1]) for word in process.stdout.read().split())
         _, status, used = os.wait4(process.pid, 0)
         process.returncode = status
@@ -65,6 +65,8 @@ def new_code(hv):
     first, again, perf = interleave(3, first_share, lambda: share(*cached), perf)
     row("Own CPU beside g++, from start to end", "%", again, "perf, 64 KB stacks, no names", perf)
     row("With nothing cached", "%", first, "The same", perf)
+    [long] = interleave(3, lambda: share(*cached, times=6))
+    row("Beside six compiles in a row", "%", long, "Beside one", again)
 
 
 def cpu_percent(pid, seconds):

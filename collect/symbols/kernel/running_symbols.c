@@ -37,7 +37,11 @@ enum symbols_age running_symbols_read(struct buffer *text, bool may_be_cached)
     struct buffer kernel = {0};
     bool uses_cache = may_be_cached && describe_kernel(&kernel);
     struct cache_key key = {"kernel", buffer_bytes(&kernel)};
-    enum symbols_age age = uses_cache && cache_read(key, text)   ? SYMBOLS_CACHED
+    struct bytes cached = uses_cache ? cache_read(key) : (struct bytes){0};
+    text->size = 0;
+    buffer_append(text, cached.data, cached.size);
+    cache_release(cached);
+    enum symbols_age age = cached.size                           ? SYMBOLS_CACHED
                            : procfs_read(text, "/proc/kallsyms") ? SYMBOLS_FRESH
                                                                  : SYMBOLS_UNREAD;
     if (uses_cache && age == SYMBOLS_FRESH)

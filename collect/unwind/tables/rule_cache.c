@@ -31,11 +31,9 @@ static struct cache_key key_of(const struct unwind_table *table)
 
 void rule_cache_load(struct unwind_table *table)
 {
-    struct buffer contents = {0};
     table->uses_cache = identify(table->fd, &table->identity);
-    if (table->uses_cache)
-        cache_read(key_of(table), &contents);
-    struct bytes rest = buffer_bytes(&contents);
+    struct bytes contents = table->uses_cache ? cache_read(key_of(table)) : (struct bytes){0};
+    struct bytes rest = contents;
     ARRAY(uint32_t) ids = {0};
     struct unwind_rule rule;
     for (uint64_t left = bytes_take_number(&rest, sizeof left);
@@ -46,7 +44,7 @@ void rule_cache_load(struct unwind_table *table)
          bytes_take_copy(&rest, &saved, sizeof saved) && saved.rule < ids.count;)
         *id_map_slot(&table->rule_of_place, saved.place) = ids.items[saved.rule];
     array_free(&ids);
-    buffer_free(&contents);
+    cache_release(contents);
 }
 
 void rule_cache_save(const struct unwind_table *table)
