@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.made_result import MadeResult
+from support.made_result import TYPES, MadeResult, varint
 
 
 def blocks(dump, name):
@@ -116,3 +116,15 @@ def test_a_tall_flame_graph_begins_at_the_last_call_that_all_stacks_share(screen
     dump = view.press("3")
     assert "serve" in dump.selected and "escape" in dump and "start0" not in dump
     assert "start0" in view.press(*["Down"] * 30)
+
+
+def test_beside_a_million_stacks_the_pane_says_where_its_details_are(screen, hv):
+    made = MadeResult()
+    made.run("main;serve", 100)
+    assert "Called by" in screen("view", made.save(hv.folder / "few.hv", ended=False), columns=180).press("1")
+    frames = [varint(made.frame(f"step_{n}")) for n in range(2)]
+    for stack in range(3, 1_000_010):
+        body = varint(stack) + varint(stack // 2) + frames[stack % 2]
+        made.data += bytes([TYPES.index("stack") + 1, len(body)]) + body
+    dump = screen("view", made.save(hv.folder / "many.hv"), columns=180).press("1")
+    assert "too many stacks" in dump and "Called by" not in dump

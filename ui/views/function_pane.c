@@ -5,6 +5,9 @@
 #define NAME_ROWS 5
 #define SCREEN_ROWS_PER_LIST_ROW 9
 #define LINE_BAR_WIDTH 10
+/* The pane passes over every stack at each refresh and each move of the cursor. With more, that
+ * would hold up the table beside it. */
+#define STACK_LIMIT 1000000
 
 void function_pane_forget(struct function_pane *pane)
 {
@@ -83,9 +86,26 @@ static void draw_lines(const struct function_pane *pane, const struct session *s
     }
 }
 
+static void draw_way_to_details(struct area *page)
+{
+    char *text = memory_format("This run has too many stacks to follow as the cursor moves. For "
+                               "callers and callees, press %s. For lines, press %s.",
+                               keymap_name(ACTION_OPEN).text, keymap_name(ACTION_SOURCE).text);
+    area_take_top(page, 1);
+    draw_wrapped(page, INK_DIM, text);
+    free(text);
+}
+
 void function_pane_draw(struct function_pane *pane, const struct session *session,
                         uint32_t function, struct area area)
 {
+    draw_divider(&area);
+    area_take_right(&area, 1);
+    draw_identity(session, function, &area);
+    if (session->profile->stacks.count > STACK_LIMIT) {
+        draw_way_to_details(&area);
+        return;
+    }
     if (pane->function != function) {
         pane->function = function;
         lines_build(&pane->lines, session->selection, function);
@@ -93,9 +113,6 @@ void function_pane_draw(struct function_pane *pane, const struct session *sessio
         tree_build(&pane->callees, session->selection, TREE_CALLEES, function);
         pane->stack = selection_heaviest_stack(session->selection, function, &pane->stack_weight);
     }
-    draw_divider(&area);
-    area_take_right(&area, 1);
-    draw_identity(session, function, &area);
     draw_lines(pane, session, &area);
     draw_neighbours(&pane->callers, session, "Called by", &area);
     draw_neighbours(&pane->callees, session, "Calls", &area);

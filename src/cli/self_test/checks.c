@@ -42,11 +42,11 @@ bool check_is_function(const struct profile *profile, uint32_t function, const c
 
 static struct tally self_of(const struct selection *selection, size_t event, const char *name)
 {
-    const struct paths *paths = &selection->paths;
+    const struct tallies *self = &selection->events[event].by_function;
     struct tally sum = {0};
-    for (size_t path = 1; path < paths->parents.count; path++)
-        if (check_is_function(selection->profile, paths->functions.items[path], name))
-            tally_add(&sum, sparse_tallies_get(&selection->events[event].self, path));
+    for (uint32_t function = 1; function < self->of.count; function++)
+        if (check_is_function(selection->profile, function, name))
+            tally_add(&sum, self->of.items[function]);
     return sum;
 }
 

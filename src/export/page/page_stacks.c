@@ -45,7 +45,7 @@ static void put_functions(struct json *json, const struct selection *selection,
     json_begin_array(json, "functions");
     for (size_t path = 1; path < selection->paths.parents.count; path++) {
         uint32_t function = selection->paths.functions.items[path];
-        if (!selection->totals.items[path] || numbers.functions[function])
+        if (!selection_path_total(selection, path) || numbers.functions[function])
             continue;
         numbers.functions[function] = ++count;
         json_begin_array(json, NULL);
@@ -64,7 +64,7 @@ static void put_paths(struct json *json, const struct export_source *source, str
     uint32_t count = 0;
     json_begin_array(json, "paths");
     for (uint32_t path = 1; path < paths->parents.count; path++) {
-        if (!source->selection->totals.items[path])
+        if (!selection_path_total(source->selection, path))
             continue;
         numbers.paths[path] = ++count;
         json_put_integer(json, NULL, count - numbers.paths[paths->parents.items[path]]);

@@ -56,14 +56,6 @@ static void make_slots(struct paths *paths, size_t count)
     }
 }
 
-uint32_t paths_find(const struct paths *paths, uint32_t parent, uint32_t function)
-{
-    if (comes_next(paths, parent, function))
-        return parent + 1;
-    size_t at = find_slot(paths, parent, function);
-    return paths->tags.items[at] ? paths->slots.items[at] : 0;
-}
-
 static inline uint32_t path_to(struct paths *paths, uint32_t parent, uint32_t function)
 {
     if (parent + 1 == paths->parents.count)

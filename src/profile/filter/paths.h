@@ -43,8 +43,6 @@ struct paths {
 size_t paths_check(struct paths *paths, const struct profile *profile, const struct filter *filter);
 /* Costs the stacks that are new or renamed. Paths that renaming has left unused may stay. */
 void paths_update(struct paths *paths, const struct profile *profile, size_t kept_count);
-/* 0 if there is none. */
-uint32_t paths_find(const struct paths *paths, uint32_t parent, uint32_t function);
 struct paths paths_copy(const struct paths *paths);
 void paths_free(struct paths *paths);
 /* What shows of the frame with this id, in a stack that is not folded. It may be nothing. */

@@ -12,11 +12,18 @@ struct layer {
     const struct sums *sums;
     struct sums filtered;
     size_t filtered_count;
-    struct sparse_tallies self; /* By path; nothing where the path does not pass. */
-    struct tallies by_function; /* The same, by the path's innermost function. */
+    struct tallies by_function; /* What passes, by its innermost function. */
+    struct tallies uncalled;    /* The part of that which has no other. */
     struct tally total;
     size_t weighed_count; /* Of the event's samples. */
     struct measure measure;
+};
+
+/* Of the filter's layer. The hotspots and the timeline do without them, and they are large. */
+struct path_weights {
+    bool is_current;
+    struct sparse_tallies self; /* Nothing where the path does not pass. */
+    ARRAY(uint64_t) totals;     /* With the paths below. */
 };
 
 struct selection {
@@ -26,6 +33,7 @@ struct selection {
     /* Changes whenever a sample that has been seen may have come to pass or ceased to. It starts
      * from the clock, so that a query's result may move on to another selection. */
     uint64_t epoch;
+    uint64_t version; /* Changes with every update that does anything. It starts likewise. */
 
     struct sample_filter sample_filter;
     struct paths paths;
@@ -37,7 +45,7 @@ struct selection {
     struct tallies wait_sites;               /* What passes the sample filter. */
     struct memory_layers memory;             /* It has sites only in a profile that has memory. */
     const struct layer *layer;               /* Of the filter's event. */
-    ARRAY(uint64_t) totals;                  /* Its weight by path, with the paths below. */
+    struct path_weights *by_path;            /* Read it through selection_by_path(). */
     struct function_totals *function_totals; /* Read it through weights_function_totals(). */
 };
 
@@ -68,8 +76,23 @@ static inline struct tally selection_stack_tally(const struct selection *selecti
                : (struct tally){0};
 }
 
+void selection_weigh_paths(const struct selection *selection);
+
+/* They are added up when they are first read. */
+static inline const struct path_weights *selection_by_path(const struct selection *selection)
+{
+    if (!selection->by_path->is_current)
+        selection_weigh_paths(selection);
+    return selection->by_path;
+}
+
+static inline uint64_t selection_path_total(const struct selection *selection, size_t path)
+{
+    return selection_by_path(selection)->totals.items[path];
+}
+
 /* What passes of the filter's event in exactly this path. */
 static inline struct tally selection_path_tally(const struct selection *selection, size_t path)
 {
-    return sparse_tallies_get(&selection->layer->self, path);
+    return sparse_tallies_get(&selection_by_path(selection)->self, path);
 }

@@ -8,7 +8,7 @@ static struct selection *allocate(const struct profile *profile)
 {
     struct selection *selection = memory_allocate(1, sizeof *selection);
     selection->profile = profile;
-    selection->epoch = os_monotonic_ns();
+    selection->epoch = selection->version = os_monotonic_ns();
     return selection;
 }
 
@@ -234,6 +234,7 @@ bool selection_update(struct selection *selection, const struct filter *filter)
         filter_equal(&selection->filter, filter))
         return false;
     selection->generation = profile->generation;
+    selection->version++;
     bool did_all_pass = !selection->filters_stacks;
     bool follows = take_filter(selection, filter);
     update_sums(selection);

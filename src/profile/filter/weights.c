@@ -3,7 +3,6 @@
 /* Following may take as many steps as there are paths, and so many more. */
 #define SPARE_STEPS 20000
 #define FEWEST_STEPS_A_SAMPLE 4
-#define LOOKAHEAD 32
 
 /* Only the hotspots need these, so they are added up when they are first read. */
 struct function_totals {
@@ -16,40 +15,67 @@ struct function_totals {
 static inline void add_self(const struct paths *paths, struct layer *layer, uint32_t path,
                             struct tally tally)
 {
-    sparse_tallies_add(&layer->self, path, tally);
-    tally_add(&layer->by_function.of.items[paths->functions.items[path]], tally);
+    uint32_t function = paths->functions.items[path];
+    tally_add(&layer->by_function.of.items[function], tally);
+    if (!paths->parents.items[path])
+        tally_add(&layer->uncalled.of.items[function], tally);
     tally_add(&layer->total, tally);
 }
 
 /* Adding up */
 
+/* The path of the stack that has the row; 0 if nothing of it passes. */
+static inline uint32_t path_of_row(const struct selection *selection,
+                                   const struct sparse_tallies *stacks, size_t row)
+{
+    uint32_t stack = stacks->ids.items[row];
+    struct tally tally = stacks->rows.items[row];
+    return (tally.count || tally.weight) && selection->passing_stacks.of.items[stack]
+               ? selection->paths.of_stack.items[stack]
+               : 0;
+}
+
 static void add_up_self(const struct selection *selection, struct layer *layer)
 {
     const struct sparse_tallies *stacks = &layer->sums->by_stack;
-    sparse_tallies_clear(&layer->self);
-    sparse_tallies_expect(&layer->self, stacks->rows.count, selection->paths.parents.count);
     tallies_reset(&layer->by_function, selection->profile->functions.count);
+    tallies_reset(&layer->uncalled, selection->profile->functions.count);
     layer->total = (struct tally){0};
-    /* In the order of the stacks, which is nearly that of the paths. */
-    for (size_t stack = 0; stacks->rows.count && stack < selection->paths.of_stack.count; stack++) {
-        sparse_tallies_prefetch(stacks, stack + LOOKAHEAD);
-        struct tally tally = selection_stack_tally(selection, layer, stack);
-        if (tally.count || tally.weight)
-            add_self(&selection->paths, layer, selection->paths.of_stack.items[stack], tally);
+    for (size_t row = 0; row < stacks->rows.count; row++) {
+        uint32_t path = path_of_row(selection, stacks, row);
+        if (path)
+            add_self(&selection->paths, layer, path, stacks->rows.items[row]);
     }
 }
 
-static void add_up_totals(struct selection *selection)
+/* `totals` has a zero for each path. */
+static void add_up_totals(const struct selection *selection, uint64_t *totals)
 {
     const struct paths *paths = &selection->paths;
-    const struct sparse_tallies *self = &selection->layer->self;
-    selection->totals.count = 0;
-    array_extend(&selection->totals, paths->parents.count);
-    uint64_t *totals = selection->totals.items;
-    for (size_t row = 0; row < self->rows.count; row++)
-        totals[self->ids.items[row]] = self->rows.items[row].weight;
+    const struct sparse_tallies *stacks = &selection->layer->sums->by_stack;
+    for (size_t row = 0; row < stacks->rows.count; row++)
+        totals[path_of_row(selection, stacks, row)] += stacks->rows.items[row].weight;
+    totals[0] = 0;
     for (size_t path = paths->parents.count - 1; path > 0; path--)
         totals[paths->parents.items[path]] += totals[path];
+}
+
+void selection_weigh_paths(const struct selection *selection)
+{
+    struct path_weights *weights = selection->by_path;
+    const struct sparse_tallies *stacks = &selection->layer->sums->by_stack;
+    size_t count = selection->paths.parents.count;
+    sparse_tallies_clear(&weights->self);
+    sparse_tallies_expect(&weights->self, stacks->rows.count, count);
+    for (size_t row = 0; row < stacks->rows.count; row++) {
+        uint32_t path = path_of_row(selection, stacks, row);
+        if (path)
+            sparse_tallies_add(&weights->self, path, stacks->rows.items[row]);
+    }
+    weights->totals.count = 0;
+    array_extend(&weights->totals, count);
+    add_up_totals(selection, weights->totals.items);
+    weights->is_current = true;
 }
 
 void weights_add_up(struct selection *selection)
@@ -61,10 +87,12 @@ void weights_add_up(struct selection *selection)
         selection->events[event].weighed_count = profile->events.items[event].samples.all.count;
     if (selection->layer == &selection->waits)
         add_up_self(selection, &selection->waits);
-    add_up_totals(selection);
-    if (!selection->function_totals)
+    if (!selection->function_totals) {
         selection->function_totals = memory_allocate(1, sizeof *selection->function_totals);
+        selection->by_path = memory_allocate(1, sizeof *selection->by_path);
+    }
     selection->function_totals->of.count = 0;
+    selection->by_path->is_current = false;
 }
 
 const uint64_t *weights_function_totals(const struct selection *selection)
@@ -76,9 +104,11 @@ const uint64_t *weights_function_totals(const struct selection *selection)
         return totals->of.items;
     array_extend(&totals->of, function_count);
     const bool *outermost = paths_outermost(paths, function_count);
+    uint64_t *by_path = memory_allocate(paths->parents.count, sizeof *by_path);
+    add_up_totals(selection, by_path);
     for (size_t path = 1; path < paths->parents.count; path++)
-        totals->of.items[paths->functions.items[path]] +=
-            outermost[path] * selection->totals.items[path];
+        totals->of.items[paths->functions.items[path]] += outermost[path] * by_path[path];
+    free(by_path);
     return totals->of.items;
 }
 
@@ -88,9 +118,12 @@ static void make_room(struct selection *selection)
 {
     size_t function_count = selection->profile->functions.count;
     struct function_totals *totals = selection->function_totals;
-    for (size_t event = 0; event < selection_layer_count(selection); event++)
+    for (size_t event = 0; event < selection_layer_count(selection); event++) {
         array_extend(&selection->events[event].by_function.of, function_count);
-    array_extend(&selection->totals, selection->paths.parents.count);
+        array_extend(&selection->events[event].uncalled.of, function_count);
+    }
+    if (selection->by_path->is_current)
+        array_extend(&selection->by_path->totals, selection->paths.parents.count);
     if (totals->of.count) {
         array_extend(&totals->of, function_count);
         array_extend(&totals->walks, function_count);
@@ -109,10 +142,15 @@ static size_t add_to_stack(struct selection *selection, struct layer *layer, siz
         return 1;
     size_t steps = 1;
     uint64_t walk = ++totals->walk_count;
-    selection->totals.items[0] += tally.weight;
+    struct path_weights *by_path = selection->by_path;
+    if (by_path->is_current) {
+        sparse_tallies_add(&by_path->self, path, tally);
+        by_path->totals.items[0] += tally.weight;
+    }
     for (; path; path = paths->parents.items[path], steps++) {
         uint32_t function = paths->functions.items[path];
-        selection->totals.items[path] += tally.weight;
+        if (by_path->is_current)
+            by_path->totals.items[path] += tally.weight;
         if (totals->of.count && totals->walks.items[function] != walk) {
             totals->walks.items[function] = walk;
             totals->of.items[function] += tally.weight;
@@ -168,7 +206,7 @@ bool weights_follow(struct selection *selection, size_t kept_count)
 
 static void free_layer(struct layer *layer)
 {
-    sparse_tallies_free(&layer->self);
+    array_free(&layer->uncalled.of);
     array_free(&layer->by_function.of);
 }
 
@@ -177,10 +215,12 @@ void weights_free(struct selection *selection)
     for (size_t event = 0; event < PROFILE_EVENT_LIMIT; event++)
         free_layer(&selection->events[event]);
     free_layer(&selection->waits);
-    array_free(&selection->totals);
     if (selection->function_totals) {
+        sparse_tallies_free(&selection->by_path->self);
+        array_free(&selection->by_path->totals);
         array_free(&selection->function_totals->of);
         array_free(&selection->function_totals->walks);
     }
     free(selection->function_totals);
+    free(selection->by_path);
 }

@@ -1,4 +1,4 @@
-/* Adds up a selection's layers by path and by function. A live run has far more stacks than new
+/* Adds up a selection's layers by function and by path. A live run has far more stacks than new
  * samples, so its weights are changed rather than added up afresh. Main thread. */
 #pragma once
 

@@ -254,7 +254,7 @@ static void find_categories(struct finder *finder)
         uint8_t above = inside[paths->parents.items[path]];
         inside[path] = (uint8_t)(above | 1U << category);
         if (inside[path] != above)
-            weights[category] += finder->selection->totals.items[path];
+            weights[category] += selection_path_total(finder->selection, path);
     }
     for (size_t i = 1; i <= COUNT_OF(categories); i++) {
         double percent = measure_percent(finder->measure, weights[i]);

@@ -55,7 +55,7 @@ static void add_side(struct builder *builder, enum diff_side side)
     uint32_t *stacks = memory_allocate(count, sizeof *stacks);
     for (size_t path = 1; path < count; path++) {
         uint32_t parent = stacks[path] = stacks[selection->paths.parents.items[path]];
-        if (!selection->totals.items[path])
+        if (!selection_path_total(selection, path))
             continue;
         uint32_t *stack =
             rows[path] ? id_map_slot(&builder->by_parent_and_row, id_map_pair(parent, rows[path]))

@@ -65,7 +65,7 @@ static void add_up(struct diff *diff, struct edges *edges, enum diff_side side)
     for (size_t path = count - 1; path > 0; path--) {
         samples[path] += selection_path_tally(selection, path).count;
         samples[parents[path]] += samples[path];
-        uint64_t weight = selection->totals.items[path];
+        uint64_t weight = selection_path_total(selection, path);
         if (!outermost[path] || !rows[path] || !weight)
             continue;
         weights[rows[path]] += weight;

@@ -29,7 +29,7 @@ static uint64_t *add_up_totals(const struct selection *selection, enum grouping 
         keys[path] = grouping_id_of(selection->profile, grouping, paths->functions.items[path]);
     bool *outermost = forest_outermost(paths->parents.items, keys, paths->parents.count, id_limit);
     for (size_t path = 1; path < paths->parents.count; path++)
-        totals[keys[path]] += outermost[path] * selection->totals.items[path];
+        totals[keys[path]] += outermost[path] * selection_path_total(selection, path);
     free(outermost);
     free(keys);
     return totals;
@@ -113,8 +113,7 @@ void hotspots_build(struct hotspots *hotspots, const struct selection *selection
 
 bool hotspots_have_callers(const struct selection *selection, const struct hotspot *function)
 {
-    uint32_t alone = paths_find(&selection->paths, 0, function->id);
-    return function->self != selection_path_tally(selection, alone).weight;
+    return function->self != selection->layer->uncalled.of.items[function->id].weight;
 }
 
 void hotspots_free(struct hotspots *hotspots)

@@ -222,7 +222,7 @@ static int compare_lines(const void *first, const void *second)
 static void add_frameless_rows(struct lines *lines, const struct selection *selection)
 {
     for (uint32_t path = PATH_NO_STACK; path <= PATH_EXCLUDED; path++) {
-        uint64_t weight = selection->totals.items[path];
+        uint64_t weight = selection_path_total(selection, path);
         if (weight)
             array_push(&lines->rows,
                        (struct line){{selection->paths.functions.items[path]}, weight, weight});

@@ -19,7 +19,7 @@ static uint64_t mix_tag(uint64_t parent_tag, uint32_t function)
 static void index_children(struct tree *tree)
 {
     const struct paths *paths = &tree->selection->paths;
-    const uint64_t *totals = tree->selection->totals.items;
+    const uint64_t *totals = selection_by_path(tree->selection)->totals.items;
     size_t count = paths->parents.count;
     array_extend(&tree->child_starts, count + 1);
     array_reserve(&tree->child_paths, count);
@@ -37,6 +37,7 @@ static void start_tree(struct tree *tree, const struct selection *selection,
                        enum tree_direction direction, uint32_t function)
 {
     tree->selection = selection;
+    tree->version = selection->version;
     tree->direction = direction;
     tree->nodes.count = tree->members.count = tree->child_starts.count = 0;
     tree->leading_paths.of.count = 0;
@@ -66,7 +67,7 @@ static void count_member(const struct tree *tree, struct tree_node *node, struct
 
 static void add_to_root(struct tree *tree, uint32_t path)
 {
-    struct tree_member member = {tree->selection->totals.items[path], path};
+    struct tree_member member = {selection_path_total(tree->selection, path), path};
     array_push(&tree->members, member);
     count_member(tree, &tree->nodes.items[TREE_ROOT], member);
 }
@@ -76,11 +77,18 @@ void tree_build_from(struct tree *tree, const struct selection *selection,
 {
     const struct paths *paths = &selection->paths;
     bool is_whole = !root_functions->list.count;
+    /* As when a search is typed: the nodes that are open stay so. */
+    if (is_whole && tree->nodes.count && !tree->nodes.items[TREE_ROOT].function &&
+        tree->selection == selection && tree->version == selection->version &&
+        tree->direction == direction) {
+        tree->leading_paths.of.count = 0;
+        return;
+    }
     start_tree(tree, selection, direction, is_whole ? 0 : root_functions->list.items[0]);
     if (is_whole) {
         add_to_root(tree, 0);
         tree->nodes.items[TREE_ROOT].self = 0;
-        tree->nodes.items[TREE_ROOT].has_children = selection->totals.items[0] != 0;
+        tree->nodes.items[TREE_ROOT].has_children = selection_path_total(selection, 0) != 0;
         return;
     }
     struct flags roots = {0}, inside = {0};
@@ -90,7 +98,7 @@ void tree_build_from(struct tree *tree, const struct selection *selection,
         bool is_root = roots.of.items[paths->functions.items[path]];
         bool is_below_root = inside.of.items[paths->parents.items[path]];
         inside.of.items[path] = is_root || is_below_root;
-        if (is_root && !is_below_root && selection->totals.items[path])
+        if (is_root && !is_below_root && selection_path_total(selection, path))
             add_to_root(tree, path);
     }
     array_free(&roots.of);
@@ -106,6 +114,9 @@ void tree_build(struct tree *tree, const struct selection *selection, enum tree_
 
 static void add_step(struct tree *tree, uint32_t path, uint64_t weight)
 {
+    __builtin_prefetch(&tree->selection->paths.functions.items[path]);
+    sparse_tallies_prefetch(&tree->selection->by_path->self, path);
+    __builtin_prefetch(&tree->child_starts.items[tree->direction == TREE_CALLEES ? path : 0]);
     if (path && weight)
         array_push(&tree->steps, (struct tree_member){weight, path});
 }
@@ -117,11 +128,11 @@ static void take_steps(struct tree *tree, struct tree_member member)
         const uint32_t *starts = &tree->child_starts.items[member.path];
         for (uint32_t i = starts[0]; i < starts[1]; i++)
             add_step(tree, tree->child_paths.items[i],
-                     selection->totals.items[tree->child_paths.items[i]]);
+                     selection_path_total(selection, tree->child_paths.items[i]));
     } else if (member.path) {
         add_step(tree, selection->paths.parents.items[member.path], member.weight);
     } else {
-        const struct sparse_tallies *self = &selection->layer->self;
+        const struct sparse_tallies *self = &selection_by_path(selection)->self;
         for (size_t row = 0; row < self->rows.count; row++)
             add_step(tree, self->ids.items[row], self->rows.items[row].weight);
     }
@@ -167,7 +178,8 @@ static void make_children(struct tree *tree, uint32_t parent)
     }
     for (size_t child = first; child < tree->nodes.count; child++)
         child_of[tree->nodes.items[child].function] = 0;
-    qsort(tree->nodes.items + first, tree->nodes.count - first, sizeof from, compare_nodes);
+    array_sort_items(tree->nodes.items + first, tree->nodes.count - first, sizeof from,
+                     compare_nodes);
 }
 
 struct tree_children tree_open(struct tree *tree, uint32_t node)
@@ -209,7 +221,7 @@ void tree_search(struct tree *tree, const struct ids *functions)
         /* A match's own callees are left closed. */
         leads[path] &= !is_wanted;
         leads[paths->parents.items[path]] |=
-            leads[path] || (is_wanted && selection->totals.items[path]);
+            leads[path] || (is_wanted && selection_path_total(selection, path));
     }
     array_free(&wanted.of);
 }

@@ -44,6 +44,7 @@ struct tree {
     const struct selection *selection;
 
     /* For the builder alone. */
+    uint64_t version; /* The selection's. */
     ARRAY(struct tree_member) members;
     ARRAY(struct tree_member) steps;
     ARRAY(uint32_t) child_by_function;
