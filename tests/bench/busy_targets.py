@@ -38,7 +38,7 @@ def short_programs(hv):
 
     for title, script in scripts.items():
         own, perf, alone = interleave(
-            7,
+            15,
             lambda: elapsed_s(script, *record(hv, "--")),
             peer("perf", lambda: elapsed_s(script, *PERF_RECORD, "-F", 997, "--call-graph", "dwarf", "--")),
             lambda: elapsed_s(script),
@@ -89,6 +89,9 @@ def new_stacks(hv):
     late, early = measure(NOVEL_S), measure(NOVEL_S / 20)
     row("CPU of a live view of ever-new stacks, after 20 minutes' worth", "%", [late[0]], "After 1", [early[0]])
     row("Its memory", " MB", [late[1]], "After 1", [early[1]])
+    middle = measure(NOVEL_S / 2)
+    first, second = (1e6 * (b[1] - a[1]) / (NOVEL_HZ * seconds) for a, b, seconds in ((early, middle, 0.45 * NOVEL_S), (middle, late, NOVEL_S / 2)))
+    row("Memory added by a sample, minutes 11 to 20", " B", [second], "Minutes 2 to 10", [first])
 
 
 def many_threads(hv):

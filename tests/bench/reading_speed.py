@@ -85,14 +85,23 @@ def replay(hv):
         samples, cpu_s, clock_s = map(float, run(hv, TOOLS / "replay", path, *how).split())
         return samples / cpu_s, samples / clock_s
 
+    def rate_of_two(path):
+        """What the machine's second CPU is worth: two replays that share nothing."""
+        both = [hv.spawn(TOOLS / "replay", path) for _ in range(2)]
+        return sum(float(words[0]) / float(words[2]) for words in (hv.finish(one).stdout.split() for one in both))
+
     for title, command in ("30 frames that repeat", [hv.workloads.build("gaps.c"), 1, 25]), ("g++", COMPILE):
         if isinstance(absent := peer("perf", None), Absent):
             return row("Samples that are replayed in a second", "", absent, "", absent)
         with gigabyte_of(hv, *command) as path:
             rates(path)
-            one, two = (list(zip(*rounds)) for rounds in interleave(5, lambda: rates(path), lambda: rates(path, "hurried")))
-        row(f"Samples that one thread replays in a second, {title}", "", one[0], "256 busy CPUs at 997 Hz", [256 * 997] * 5)
+            *series, apart = interleave(7, lambda: rates(path), lambda: rates(path, "hurried"), lambda: rate_of_two(path))
+            one, two = (list(zip(*rounds)) for rounds in series)
+        row(f"Samples that one thread replays in a second, {title}", "", one[0], "256 busy CPUs at 997 Hz", [256 * 997] * 7)
         row("With the second thread, by the clock", "", two[1], "One, by the clock", one[1])
+        row("Two separate replays at once, by the clock", "", apart, "One, by the clock", one[1])
+
+
 def first_hotspot(hv):
     def wait_s(*profiler):
         with running(hv, hv.workloads.build("gaps.c"), 60, 0) as target:

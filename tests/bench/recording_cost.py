@@ -37,7 +37,7 @@ def taken_together(hv, seconds, *profilers, under=()):
     beyond what an unprofiled one does. They share the CPU, so that a noisy host hits all alike."""
     series = [peer(words[0], []) for words in profilers]
     present = [pair for pair in zip(profilers, series) if not isinstance(pair[1], Absent)]
-    for _ in range(7):
+    for _ in range(15):
         alone = start_gaps(hv, [], seconds + 1.5, under)
         started = [start_gaps(hv, words, seconds, under) for words, _ in present]
         usual = taken_by_tenth(hv, alone)

@@ -4,7 +4,9 @@
 
 /* A deeper stack is noticed within this part of the time so far, so it can cut no more of a run. */
 #define PATIENCE_SHARE 100
-#define FEWEST_SAMPLES_A_TICK 10
+/* A target is busy if it gives a sample in each of these periods. */
+#define BUSY_PERIOD_NS (10 * NS_PER_MS)
+#define USUAL_TICK_NS (100 * NS_PER_MS)
 #define LARGEST_SIZE (16 * 1024)
 #define SIZE_STEP 256
 #define ENOUGH_PROOFS 100
@@ -58,7 +60,9 @@ void perf_depth_note_change(struct perf_depth *depth)
 
 bool perf_depth_is_steady(struct perf_depth *depth, uint64_t time_ns)
 {
-    uint64_t busy_ns = depth->recent_samples < FEWEST_SAMPLES_A_TICK ? 0 : time_ns - depth->tick_ns;
+    uint64_t length_ns = time_ns - depth->tick_ns;
+    bool is_busy = depth->recent_samples * BUSY_PERIOD_NS >= MIN(length_ns, USUAL_TICK_NS);
+    uint64_t busy_ns = is_busy ? length_ns : 0;
     depth->steady_ns = depth->has_changed || !busy_ns ? 0 : depth->steady_ns + busy_ns;
     depth->busy_ns += busy_ns;
     depth->tick_ns = time_ns;
