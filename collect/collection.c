@@ -222,7 +222,7 @@ static void change_phase(struct collection *collection, enum run_phase phase)
     target_drain(collection->target);
     if (!is_sampling(collection) || collection->regions.state.phase == phase)
         return;
-    struct cpu_reading reading = target_read_cpu(collection->target);
+    struct cpu_reading reading = target_read_cpu(collection->target, false);
     uint64_t now_ns = regions_now(&collection->regions);
     regions_account(&collection->regions, now_ns, reading);
     regions_set_phase(&collection->regions, now_ns, phase);
@@ -415,7 +415,9 @@ static uint64_t sample(struct collection *collection, bool ticks)
     if (!ticks && collection->regions.kept_samples)
         wake_from_quiet(collection);
     if (ticks) {
-        regions_account(&collection->regions, now_ns, target_read_cpu(collection->target));
+        bool rests =
+            collection->quiet_ticks >= QUIET_TICKS || collection->steady_ticks >= STEADY_TICKS;
+        regions_account(&collection->regions, now_ns, target_read_cpu(collection->target, rests));
         target_tick(collection->target);
     }
     if (collection->resume_ns && now_ns >= collection->resume_ns) {

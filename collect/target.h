@@ -31,7 +31,8 @@ bool target_has_process(struct target *target, uint32_t pid);
 uint64_t target_drain(struct target *target);
 /* Several times a second, after a drain. */
 void target_tick(struct target *target);
-struct cpu_reading target_read_cpu(struct target *target);
+/* A rough reading may leave the split between user and kernel time to a later one. */
+struct cpu_reading target_read_cpu(struct target *target, bool is_rough);
 void target_set_sampling(struct target *target, bool sampling);
 /* Stops or continues the processes, as job control does. */
 bool target_set_stopped(struct target *target, bool stopped, struct error *error);

@@ -182,7 +182,7 @@ bool target_start(struct target *target, struct error *error)
     sampler->drain(sampler);
     if (!launches(target) && !analyses_start(&capture->analyses, error))
         return false;
-    tasks_read_usage(&capture->tasks);
+    tasks_read_usage(&capture->tasks, false);
     capture->tasks.used = (struct cpu_reading){0};
     target->machine_at_start = cpu_usage_read_machine();
     if (sampler->read_cpu)
@@ -263,7 +263,7 @@ void target_tick(struct target *target)
     tell_of_strays(target);
 }
 
-struct cpu_reading target_read_cpu(struct target *target)
+struct cpu_reading target_read_cpu(struct target *target, bool is_rough)
 {
     if (target->plan->options->whole_system) {
         struct cpu_reading now = cpu_usage_read_machine();
@@ -274,7 +274,7 @@ struct cpu_reading target_read_cpu(struct target *target)
     }
     struct tasks *tasks = &target->capture.tasks;
     struct sampler *sampler = target->sampler;
-    tasks_read_usage(tasks);
+    tasks_read_usage(tasks, is_rough);
     uint64_t counted_ns;
     if (tasks->missed_usage && sampler->read_cpu && sampler->read_cpu(sampler, &counted_ns))
         tasks->used.cpu_ns =

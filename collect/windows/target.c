@@ -179,7 +179,7 @@ static void compare_with_system(struct target *target)
 bool target_start(struct target *target, struct error *error)
 {
     const struct options *options = target->plan->options;
-    target_read_cpu(target);
+    target_read_cpu(target, false);
     if (target->plan->launched_pid)
         launch_take_over(&target->launch);
     target->machine_at_start = system_read_cpu();
@@ -280,8 +280,9 @@ void target_tick(struct target *target)
 }
 
 /* The threads' own clocks are exact, but miss those that came and went unseen. */
-struct cpu_reading target_read_cpu(struct target *target)
+struct cpu_reading target_read_cpu(struct target *target, bool is_rough)
 {
+    (void)is_rough;
     tasks_read_clocks(&target->tasks);
     compare_with_system(target);
     struct cpu_reading reading = target->tasks.counted;

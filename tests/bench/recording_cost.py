@@ -93,7 +93,7 @@ def own_cpu(hv):
         """Of one CPU while the target has one, after the start."""
         time.sleep(10)
         used_s, start_s = used(), clock()
-        time.sleep(3)
+        time.sleep(10)
         return 100 * (used() - used_s) / (clock() - start_s)
 
     def share(target, *profiler):

@@ -115,6 +115,16 @@ def test_work_after_a_long_rest_is_counted_when_it_happened(hv, workloads):
     assert kinds.count(TYPES.index("usage") + 1) < 12 + 10 * result.report()["elapsed_s"] - 8
 
 
+def test_a_busy_target_that_is_only_glanced_at_is_still_seen_to_stop(hv, workloads):
+    target = hv.spawn(workloads.build("split.c"), 60)
+    collection = Collection(hv, "--paused", "-p", target.pid)
+    wait_for_work(target.pid, 2.5)
+    target.send_signal(signal.SIGSTOP)
+    wait_for(lambda: "stopped" in collection.ctl("status"), "the stop to be noticed")
+    target.kill()
+    collection.finish()
+
+
 def test_a_stack_size_that_is_named_is_kept(hv, diver):
     target = hv.spawn(diver, 0.3)
     collection = Collection(hv, "--mode", "timer", *DENSE, "--stack-size", "64k", "-p", target.pid)

@@ -202,14 +202,14 @@ TEST(in_a_whole_system_tasks_that_never_run_leave_no_record)
 TEST(the_cpu_time_of_a_stranger_with_the_same_pid_is_not_counted)
 {
     proc.cpu_ns = 500;
-    tasks_read_usage(&tasks);
+    tasks_read_usage(&tasks, false);
     proc.cpu_ns = 800;
-    tasks_read_usage(&tasks);
+    tasks_read_usage(&tasks, false);
     assert_int_equal(tasks.used.cpu_ns, 800);
     assert_int_equal(root->state, 'R');
     proc.cpu_ns = 9000;
     proc.stat.start_ticks++;
-    tasks_read_usage(&tasks);
+    tasks_read_usage(&tasks, false);
     assert_int_equal(tasks.used.cpu_ns, 800);
     assert_int_equal(root->state, 0);
 }

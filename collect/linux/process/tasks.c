@@ -1,5 +1,6 @@
 #include "linux/process/tasks.h"
 
+#include "base/os.h"
 #include "linux/proc/container.h"
 #include "linux/proc/signal_names.h"
 
@@ -9,6 +10,7 @@
 
 /* For a process's stat, the kernel goes through all its threads twice. */
 #define MANY_THREADS 1000
+#define BUSY_PERCENT 80
 #define READS_BETWEEN_CHECKS 10
 
 struct process *tasks_process(struct tasks *tasks, uint32_t pid)
@@ -320,18 +322,25 @@ void tasks_end_process(struct tasks *tasks, struct process *process, const int *
 
 /* Upkeep */
 
-void tasks_read_usage(struct tasks *tasks)
+void tasks_read_usage(struct tasks *tasks, bool is_rough)
 {
     /* To stop or to end, a process must run. But gVisor's clock is too coarse to show that. */
     bool checks_roots = tasks->usage_reads++ % READS_BETWEEN_CHECKS == 0;
+    uint64_t passed_ns = os_monotonic_ns() - tasks->usage_read_ns;
+    tasks->usage_read_ns += passed_ns;
     hash_each (process, tasks->processes) {
         uint64_t cpu_ns;
         bool exists = cpu_usage_read_clock(process->pid, &cpu_ns);
-        if (exists && cpu_ns == process->usage.last.cpu_ns && !(checks_roots && process->is_root))
+        if (exists && cpu_ns == process->usage.last.cpu_ns && !process->has_old_stat &&
+            !(checks_roots && process->is_root))
             continue;
-        process->state = 0;
+        process->has_old_stat =
+            exists && is_rough && !checks_roots && process->state && process->state != 'T' &&
+            cpu_ns > process->usage.last.cpu_ns +
+                         (process->is_crowded ? 0 : passed_ns / 100 * BUSY_PERCENT);
+        process->state = process->has_old_stat ? 'R' : 0;
         struct procfs_stat stat;
-        if (exists && process->is_crowded && !checks_roots) {
+        if (process->has_old_stat) {
             cpu_usage_advance(&process->usage, cpu_ns, NULL, &tasks->used);
         } else if (exists && procfs_read_stat(process->pid, 0, &stat) &&
                    (!process->start_ticks || process->start_ticks == stat.start_ticks)) {

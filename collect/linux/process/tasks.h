@@ -39,6 +39,7 @@ struct process {
     char *command;
     uint64_t born_ns;
     bool is_crowded;
+    bool has_old_stat;    /* Only its CPU time was read the last time. */
     uint64_t start_ticks; /* 0 until /proc has been read. */
     bool is_root;
     bool is_program; /* More than the brief copy of its parent between fork and exec. */
@@ -88,6 +89,7 @@ struct tasks {
     bool missed_usage; /* A process was gone before its final CPU time could be read. */
     uint64_t exited_threads;
     unsigned usage_reads;
+    uint64_t usage_read_ns;
     uint64_t maps_checks_paid_ns; /* Kept by process_maps.c. */
     bool has_told_of_limit;
 };
@@ -125,8 +127,9 @@ void tasks_read_maps(struct tasks *tasks, struct process *process);
 /* Part of tasks_sweep(). */
 void tasks_sweep_maps(struct tasks *tasks);
 
-/* Brings `used`, and the state of each process, up to date. */
-void tasks_read_usage(struct tasks *tasks);
+/* Brings `used`, and the state of each process, up to date. A rough reading mostly takes
+ * only the CPU time of a process that is plainly running, and its split comes later. */
+void tasks_read_usage(struct tasks *tasks, bool is_rough);
 /* After a drain: announces what has lasted, forgets threads that have exited, and closes files that
  * nobody maps. */
 void tasks_sweep(struct tasks *tasks);
