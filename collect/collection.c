@@ -478,8 +478,9 @@ uint64_t collection_turn(struct collection *collection)
         }
     }
     if (ticks) {
-        sink_flush(collection->output.sink);
         collection->next_tick_ns = choose_next_tick(collection, now_ns);
+        (collection->quiet_ticks > QUIET_TICKS ? sink_flush_unhurried
+                                               : sink_flush)(collection->output.sink);
     }
     return collection->regions.start_ns + MIN(deadline_ns, collection->next_tick_ns);
 }

@@ -6,6 +6,7 @@
 
 /* What may wait in memory for a link that is slower than the samples. */
 #define RELAY_BACKLOG_LIMIT (256 * 1024 * 1024)
+#define MOST_DELAYED_WRITES 4
 
 static enum stream_version version_of(const struct sink *sink)
 {
@@ -107,30 +108,50 @@ static bool save(struct sink *sink, struct bytes blocks, struct error *error)
     return error_remedy(error, "Take fewer: -F 99, or --no-stacks");
 }
 
-static void send_blocks(struct sink *sink, struct buffer *records, bool saves)
+static void write_blocks(struct sink *sink)
 {
-    struct buffer blocks = {0};
-    stream_put_blocks(&blocks, version_of(sink), buffer_bytes(records));
-    records->size = 0;
-    sink->saved_size += saves ? blocks.size : 0;
     struct error error;
-    /* A failure is told ahead of the blocks, which may hold the end of the run. */
-    if (saves && !save(sink, buffer_bytes(&blocks), &error))
+    if (sink->unwritten.size && !save(sink, buffer_bytes(&sink->unwritten), &error))
         sink_give_up_saving(sink, &error);
-    queue_put(sink->feed, blocks.data, blocks.size);
-    buffer_free(&blocks);
+    sink->unwritten.size = sink->delayed_writes = 0;
 }
 
 void sink_flush_live(struct sink *sink)
 {
-    send_blocks(sink, &sink->live, false);
+    struct buffer blocks = {0};
+    stream_put_blocks(&blocks, version_of(sink), buffer_bytes(&sink->live));
+    sink->live.size = 0;
+    queue_put(sink->feed, blocks.data, blocks.size);
+    buffer_free(&blocks);
+}
+
+static void flush(struct sink *sink, bool writes)
+{
+    sink_flush_live(sink);
+    if (!sink->is_running)
+        return;
+    struct buffer blocks = {0};
+    stream_put_blocks(&blocks, version_of(sink), buffer_bytes(&sink->saved));
+    sink->saved.size = 0;
+    if (!sink->has_failed) {
+        sink->saved_size += blocks.size;
+        buffer_append(&sink->unwritten, blocks.data, blocks.size);
+        /* A failure is told ahead of the blocks, which may hold the end of the run. */
+        if (writes)
+            write_blocks(sink);
+    }
+    queue_put(sink->feed, blocks.data, blocks.size);
+    buffer_free(&blocks);
 }
 
 void sink_flush(struct sink *sink)
 {
-    sink_flush_live(sink);
-    if (sink->is_running && sink->saved.size)
-        send_blocks(sink, &sink->saved, !sink->has_failed);
+    flush(sink, true);
+}
+
+void sink_flush_unhurried(struct sink *sink)
+{
+    flush(sink, ++sink->delayed_writes > MOST_DELAYED_WRITES);
 }
 
 void sink_end_run(struct sink *sink)
@@ -150,4 +171,5 @@ void sink_free(struct sink *sink)
     queue_destroy(sink->feed);
     buffer_free(&sink->saved);
     buffer_free(&sink->live);
+    buffer_free(&sink->unwritten);
 }

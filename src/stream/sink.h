@@ -16,9 +16,11 @@ struct sink {
     bool has_failed; /* The file can no longer be written; the front end has been told. */
     uint64_t saved_size;
     uint32_t thread_count;
-    uint32_t event_count; /* And so the id of the next. */
-    struct buffer saved;  /* Encoded records that await a flush, as in `live`. */
-    struct buffer live;   /* For the feed alone. They go ahead of the saved ones. */
+    uint32_t event_count;    /* And so the id of the next. */
+    struct buffer saved;     /* Encoded records that await a flush, as in `live`. */
+    struct buffer live;      /* For the feed alone. They go ahead of the saved ones. */
+    struct buffer unwritten; /* Blocks that the feed has had and the file has not. */
+    unsigned delayed_writes;
 };
 
 /* Makes the feed, and starts it with the stream's header. */
@@ -42,6 +44,8 @@ void sink_begin_run(struct sink *sink, const struct record *run);
 /* Tells the front end why at once. From then on saved records go to the feed alone. */
 void sink_give_up_saving(struct sink *sink, const struct error *error);
 void sink_flush(struct sink *sink);
+/* While nothing happens: the feed gets the records now, and the file with one of the next few. */
+void sink_flush_unhurried(struct sink *sink);
 /* For answers, which should not wait for the next block of samples. */
 void sink_flush_live(struct sink *sink);
 /* Secures and closes the file, or forgets a run that never began. */

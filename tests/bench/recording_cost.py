@@ -160,8 +160,8 @@ def size(hv):
         return size / samples
 
     def steady(profiler):
-        """What a longer run adds to a shorter one."""
-        short, long = (measure(profiler, hv.workloads.build("gaps.c"), s, 25) for s in (0.5, 3))
+        """What a longer run adds to a shorter one. The code that is kept varies by some kilobytes."""
+        short, long = (measure(profiler, hv.workloads.build("gaps.c"), s, 25) for s in (0.5, 25))
         return (long[0] - short[0]) / (long[1] - short[1])
 
     perf = [*PERF_RECORD, "-F", 997, "--call-graph", "dwarf"]
