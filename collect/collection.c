@@ -479,8 +479,10 @@ uint64_t collection_turn(struct collection *collection)
     }
     if (ticks) {
         collection->next_tick_ns = choose_next_tick(collection, now_ns);
-        (collection->quiet_ticks > QUIET_TICKS ? sink_flush_unhurried
-                                               : sink_flush)(collection->output.sink);
+        if (collection->quiet_ticks > QUIET_TICKS)
+            sink_flush_unhurried(collection->output.sink);
+        else
+            sink_flush(collection->output.sink);
     }
     return collection->regions.start_ns + MIN(deadline_ns, collection->next_tick_ns);
 }

@@ -10,6 +10,7 @@
 
 /* For a process's stat, the kernel goes through all its threads twice. */
 #define MANY_THREADS 1000
+/* One that has had so much of a CPU since the last reading was running all along. */
 #define BUSY_PERCENT 80
 #define READS_BETWEEN_CHECKS 10
 

@@ -116,7 +116,8 @@ static void add_step(struct tree *tree, uint32_t path, uint64_t weight)
 {
     __builtin_prefetch(&tree->selection->paths.functions.items[path]);
     sparse_tallies_prefetch(&tree->selection->by_path->self, path);
-    __builtin_prefetch(&tree->child_starts.items[tree->direction == TREE_CALLEES ? path : 0]);
+    if (tree->direction == TREE_CALLEES)
+        __builtin_prefetch(&tree->child_starts.items[path]);
     if (path && weight)
         array_push(&tree->steps, (struct tree_member){weight, path});
 }
