@@ -125,6 +125,18 @@ def test_a_busy_target_that_is_only_glanced_at_is_still_seen_to_stop(hv, workloa
     collection.finish()
 
 
+def test_at_a_low_rate_a_second_of_delay_loses_nothing(hv, diver):
+    machine.skip_without(os.geteuid() == 0, "root, whose buffers are not limited")
+    target = hv.spawn(diver, 1)
+    collection = Collection(hv, "--mode", "timer", "-F", 101, "--stack-size", "64K", "-p", target.pid)
+    collection.wait_for_samples(1)
+    collection.process.send_signal(signal.SIGSTOP)
+    wait_for_work(target.pid, 1)
+    collection.process.send_signal(signal.SIGCONT)
+    report = collection.stop().report()
+    assert report["lost_samples"] == 0 and report["samples"] > 80
+
+
 def test_a_stack_size_that_is_named_is_kept(hv, diver):
     target = hv.spawn(diver, 0.3)
     collection = Collection(hv, "--mode", "timer", *DENSE, "--stack-size", "64k", "-p", target.pid)

@@ -42,7 +42,9 @@ size_t perf_sources_ring_size(const struct perf_plan *plan, const struct run_pla
                               size_t limit)
 {
     size_t sample_size = run->options->no_stacks ? 64 : wanted_stack_size(run->options);
-    size_t wanted = sample_size * plan->count * plan->rate_hz / 4;
+    /* A lower rate gets no less room: the collector can be held up for a second by a runtime's
+     * names. */
+    size_t wanted = sample_size * plan->count * MAX(plan->rate_hz, DEFAULT_PERF_RATE_HZ) / 4;
     size_t size = 256 * KB;
     while (size < wanted && size * 2 <= limit)
         size *= 2;

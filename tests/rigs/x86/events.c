@@ -133,7 +133,8 @@ FAKE(long, syscall, long number, ...)
     for (size_t i = 0; i < COUNT_OF(arguments); i++)
         arguments[i] = va_arg(list, long);
     va_end(list);
-    if (number != SYS_perf_event_open || !arguments[0])
+    /* The probe makes the call with nonsense, to see whether a filter kills for it. */
+    if (number != SYS_perf_event_open || !arguments[0] || arguments[0] == -1)
         return __real_syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
                               arguments[4], arguments[5]);
     int tid = (int)arguments[1], cpu = (int)arguments[2], group_fd = (int)arguments[3];
