@@ -42,8 +42,7 @@ size_t perf_sources_ring_size(const struct perf_plan *plan, const struct run_pla
                               size_t limit)
 {
     size_t sample_size = run->options->no_stacks ? 64 : wanted_stack_size(run->options);
-    /* A lower rate gets no less room: the collector can be held up for a second by a runtime's
-     * names. */
+    /* A lower rate gets no less room, so that it outlasts a longer delay of the collector. */
     size_t wanted = sample_size * plan->count * MAX(plan->rate_hz, DEFAULT_PERF_RATE_HZ) / 4;
     size_t size = 256 * KB;
     while (size < wanted && size * 2 <= limit)
