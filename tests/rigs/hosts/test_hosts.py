@@ -59,11 +59,13 @@ def test_hosts_that_refuse_hang_or_drop_out_are_named_and_the_others_go_on(hv, w
     await_hosts(collection, 3)
     os.kill(dropping.agent(), signal.SIGHUP)
     dropping.close()
-    os.kill(silent.agent(), signal.SIGSTOP)
+    stopped = silent.agent()
+    os.kill(stopped, signal.SIGSTOP)
     wait_for(lambda: "web-5 dropped out" in collection.result.warnings(), "the loss")
     before = hosts_of(collection.result)["web-1"]["self_s"]
     wait_for(lambda: hosts_of(collection.result)["web-1"]["self_s"] > before, "more samples")
     result = collection.stop()
+    os.kill(stopped, signal.SIGCONT)
     warnings = result.warnings()
     assert result.report()["complete"] and set(hosts_of(result)) == {"web-1", "web-5", "web-6"}
     assert re.search("web-2 is left out: .*not today", warnings) and "web-3 is left out: it had not answered" in warnings
