@@ -1,6 +1,7 @@
 """In ptrace mode, a system call ends as it would have without us, or we say that it did not."""
 
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -111,6 +112,14 @@ def test_a_socket_timeout_that_we_may_not_read_is_reported(hv, workloads):
     under = hv.refusing("pidfd_getfd")
     finished = hv.record(*PTRACE, "--", program, 1500, "once", under=under).finished
     assert table(finished.stdout)["recv"][0] and "time out late" in finished.stderr
+
+
+@pytest.mark.parametrize("wanted", ["all", "rest"])
+def test_each_such_timeout_is_reported_even_if_a_sample_broke_off_its_call_first(hv, workloads, wanted):
+    program = workloads.build("late_sockets.c")
+    finished = hv.record(*PTRACE, *DENSE, "--", program, wanted, under=hv.refusing("pidfd_getfd")).finished
+    reported = re.findall(r"made (\d+) system calls? time out late", finished.stderr)
+    assert reported and 0 < int(finished.stdout) <= int(reported[-1]) <= 200, finished
 
 
 def block_a_write(hv):

@@ -293,8 +293,8 @@ static struct call_timeout read_socket_timeout(const struct unfinished *it, bool
         return timeout;
     if (descriptors_socket_timeout(it->tracee, fd, it->known->timeout, &timeout.length_ns))
         timeout.kind = timeout.length_ns ? TIMEOUT_KNOWN : TIMEOUT_NONE;
-    else if (was_eintr)
-        timeout.kind = TIMEOUT_UNKNOWN;
+    else
+        timeout.kind = was_eintr ? TIMEOUT_UNKNOWN : TIMEOUT_POSSIBLE;
     return timeout;
 }
 

@@ -27,7 +27,8 @@ struct call_timeout {
     enum {
         TIMEOUT_NONE,
         TIMEOUT_KNOWN,
-        TIMEOUT_UNKNOWN
+        TIMEOUT_UNKNOWN,  /* It has one, of a length that we may not read. */
+        TIMEOUT_POSSIBLE, /* Nor can we tell yet whether it has one. */
     } kind;
     uint64_t length_ns;
     int64_t result; /* When it is up and nothing has been done. */

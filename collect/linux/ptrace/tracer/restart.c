@@ -60,6 +60,15 @@ static enum cause find_cause(const struct tracee *tracee)
                                                                  : CAUSE_NONE;
 }
 
+static void report_if_late(struct tracer *tracer, struct tracee *tracee)
+{
+    struct restart *restart = &tracee->restart;
+    if (!restart->has_loose_timeout || !restart->was_signalled)
+        return;
+    restart->has_loose_timeout = restart->may_have_timeout = false;
+    report(tracer, tracee, HARM_LATE_TIMEOUT);
+}
+
 static void set_deadline(struct tracer *tracer, struct tracee *tracee)
 {
     struct restart *restart = &tracee->restart;
@@ -71,10 +80,12 @@ static void set_deadline(struct tracer *tracer, struct tracee *tracee)
     tracer->next_deadline_ns = MIN(tracer->next_deadline_ns, restart->deadline_ns);
     bool may_be_older = restart->is_older_than_run ||
                         (tracees_are_crowd(tracer) && !tracee->is_warm && !restart->is_watched);
-    bool is_lost =
-        timeout.kind == TIMEOUT_UNKNOWN || (timeout.kind == TIMEOUT_KNOWN && may_be_older);
-    if (is_lost && !restart->was_interrupted)
-        report(tracer, tracee, HARM_LATE_TIMEOUT);
+    restart->was_signalled = !restart->was_interrupted;
+    restart->may_have_timeout = timeout.kind == TIMEOUT_POSSIBLE;
+    restart->has_loose_timeout =
+        timeout.kind == TIMEOUT_UNKNOWN ||
+        (timeout.kind == TIMEOUT_KNOWN && may_be_older && restart->was_signalled);
+    report_if_late(tracer, tracee);
 }
 
 /* The call, or a step of it, has returned with less than there may be to do. */
@@ -200,6 +211,12 @@ static void leave_step(struct tracer *tracer, struct tracee *tracee, int64_t res
     bool may_go_on =
         is_broken || is_whole || call_steps_may_be_partial(tracee, &restart->step.call, result);
     enum cause cause = may_go_on ? find_cause(tracee) : CAUSE_NONE;
+    restart->was_signalled |=
+        (is_broken || cause) && cause != CAUSE_REAL_SIGNAL && !restart->was_interrupted;
+    /* A call that blocks on a socket fails in these ways only if it has a timeout. */
+    restart->has_loose_timeout |=
+        restart->may_have_timeout && (result == -EINTR || result == -EAGAIN);
+    report_if_late(tracer, tracee);
     /* A real signal is given way to when it is delivered, since another thread may yet take it. */
     if (is_whole || is_broken || cause)
         carry_on(tracer, tracee);

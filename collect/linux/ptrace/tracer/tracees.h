@@ -81,6 +81,8 @@ struct restart {
     int64_t last_result;
     int64_t timeout_result;
     bool is_older_than_run;
+    /* The call is reported, once, when it is known to have a timeout that a signal has moved. */
+    bool may_have_timeout, has_loose_timeout, was_signalled;
     bool was_interrupted; /* By us, in this call or step. */
 
     struct traced_call handled_call; /* Kept by call_registers.c, as is the next. */
