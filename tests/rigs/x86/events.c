@@ -91,6 +91,8 @@ static struct perf_event_attr stand_in(const struct rig_event *event)
             attr.sample_period = INT64_MAX / 2;
         } else if (attr.sample_period && !attr.freq) {
             attr.sample_period = (uint64_t)((double)attr.sample_period / rate) + 1;
+        } else if (attr.freq) {
+            attr.sample_freq = rig_number(event->facts, EFFECT_FREQUENCY, attr.sample_freq);
         }
     }
     if (event->is_idle) {

@@ -23,7 +23,7 @@ ALL = 2**64 - 1
 # In the order of `enum fact` and `enum effect`.
 FACTS = ("type config config1 cpu precise sampling inherit exclude_kernel sample_type branch_type "
          "leader members at thread draw").split()  # fmt: skip
-EFFECTS = "refuse rate running ip address weight data_source branches".split()
+EFFECTS = "refuse rate running ip address weight data_source branches frequency".split()
 
 
 def bits(mask, value=None):
@@ -83,6 +83,7 @@ class Played:
 
         A fact is a number, a range or bits(). `refuse` is the name of an errno, or None to allow.
         `rate` is in counts a nanosecond, `running` in percent, `branches` (from, to, flags) each.
+        `frequency` is that of the clock that stands in for an event that is sampled by frequency.
         """
         assert set(terms) <= {*FACTS, *EFFECTS}, terms
         facts = [(FACTS.index(name), *condition_words(terms[name])) for name in terms if name in FACTS]

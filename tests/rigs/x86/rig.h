@@ -45,7 +45,8 @@ enum effect {
     EFFECT_ADDRESS,
     EFFECT_WEIGHT,
     EFFECT_DATA_SOURCE,
-    EFFECT_BRANCHES, /* From, to and flags for each, the newest first. */
+    EFFECT_BRANCHES,  /* From, to and flags for each, the newest first. */
+    EFFECT_FREQUENCY, /* Of the clock that stands in, whatever frequency was asked for. */
     EFFECT_COUNT,
 };
 

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.sanitized
 PARTS = "retiring", "bad_speculation", "front_end", "back_end"
 HEAVY, LIGHT = (10, 5, 5, 80), (30, 45, 15, 10)
 ARM = 8
+CLOCK_HZ = 700
 
 STALLS = {0x40004A3: (1.4, 0.4), 0x140014A3: (1.2, 0.1), 0x2A6: (0.18, 0.3), 0x4A6: (0.2, 1)}
 TEN_SLOTS = {0x1A4: (10, 10), 0x2C2: (1, 3)}
@@ -49,9 +50,12 @@ def set_rates(machine, split, type, rates):
 
 def analyse(machine, split, *under):
     set_rates(machine, split, HARDWARE, GENERIC)
+    # Unlike a counter, a clock loses the ticks for which the host holds it up, and a faster one loses
+    # more. So all tick alike, and slowly.
+    machine.rule(frequency=CLOCK_HZ)
     # With whole copies, a slow hotview finds its rings crowded and keeps too few samples for the bounds.
-    flags = "--analysis", "microarchitecture", "-F", 3000, "--stack-size", "2k"
-    result = machine.record(*flags, "--", *under, split, 0.6)
+    flags = "--analysis", "microarchitecture", "-F", CLOCK_HZ, "--stack-size", "2k"
+    result = machine.record(*flags, "--", *under, split, 1.6)
     report = result.report("--view", "microarchitecture")
     return report, {row["function"]: row for row in report["rows"]}
 
