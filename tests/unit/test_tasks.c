@@ -3,6 +3,7 @@
 #include "support/unit.h"
 
 #include "linux/proc/container.h"
+#include "linux/process/exits.h"
 #include "linux/process/tasks.h"
 
 #include <signal.h>
@@ -199,6 +200,27 @@ TEST(in_a_whole_system_tasks_that_never_run_leave_no_record)
     assert_int_equal(records_count(RECORD_PROCESS) + records_count(RECORD_THREAD), 0);
 }
 
+TEST(in_a_whole_system_a_dying_process_is_kept_while_it_has_samples)
+{
+    tasks.samples_dying = true;
+    struct thread *thread = make_child(10)->threads;
+    uint32_t id = tasks_announce(&tasks, thread);
+    tasks_end_thread(&tasks, thread, 20);
+    proc.stat.state = 'Z';
+    root->state = 'R';
+    for (uint64_t time_ns = 30; time_ns < 33; time_ns++) {
+        assert_false(exits_collect(&tasks, &(struct launch){0}, true, time_ns));
+        tasks_sweep(&tasks);
+        assert_ptr_equal(tasks_thread(&tasks, OTHER), thread);
+        assert_int_equal(tasks_announce(&tasks, thread), id);
+        thread->has_just_run = time_ns < 32;
+    }
+    tasks_sweep(&tasks);
+    exits_collect(&tasks, &(struct launch){0}, false, 40);
+    assert_null(tasks_process(&tasks, OTHER));
+    assert_int_equal(records_last(RECORD_PROCESS_EXIT)->process_exit.time_ns, 20);
+}
+
 TEST(the_cpu_time_of_a_stranger_with_the_same_pid_is_not_counted)
 {
     proc.cpu_ns = 500;
@@ -234,6 +256,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(an_exit_is_recorded_with_its_cause, set_up, tear_down),
         cmocka_unit_test_setup_teardown(in_a_whole_system_tasks_that_never_run_leave_no_record,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(
+            in_a_whole_system_a_dying_process_is_kept_while_it_has_samples, set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_cpu_time_of_a_stranger_with_the_same_pid_is_not_counted,
                                         set_up, tear_down),
     };

@@ -145,6 +145,7 @@ static void take_sample(struct perf_sampler *perf, const struct perf_source *sou
         perf->scales.idle_weights[source->event] += record->period;
     if (!thread)
         return;
+    thread->has_just_run = true;
     struct snapshot snapshot;
     struct captured captured = read_stack(source, misc, record, &snapshot);
     if (source->role == PERF_ROLE_SWITCH_STACKS) {

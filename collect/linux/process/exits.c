@@ -67,6 +67,8 @@ bool exits_collect(struct tasks *tasks, struct launch *launch, bool is_thorough,
     bool is_pending = false;
     struct process *process, *following;
     HASH_ITER (hh, tasks->processes, process, following) {
+        if (tasks->samples_dying && process->threads && !process->live_thread_count)
+            continue;
         bool is_suspect = process->is_missing || (!process->live_thread_count &&
                                                   (is_thorough || !process->is_out_of_sight));
         /* An exit is missed when its record is lost. */

@@ -266,7 +266,7 @@ void tasks_end_thread(struct tasks *tasks, struct thread *thread, uint64_t time_
 {
     if (thread->has_exited)
         return;
-    thread->has_exited = true;
+    thread->has_exited = thread->has_just_run = true;
     thread->process->live_thread_count--;
     thread->process->thread_exit_ns = time_ns;
     tasks->exited_threads++;
@@ -358,7 +358,9 @@ void tasks_sweep(struct tasks *tasks)
     struct thread *thread, *following;
     HASH_ITER (hh, tasks->threads, thread, following) {
         struct process *process = thread->process;
-        if (thread->has_exited) {
+        if (thread->has_exited && thread->has_just_run && tasks->samples_dying) {
+            thread->has_just_run = false;
+        } else if (thread->has_exited) {
             remove_thread(tasks, thread);
         } else if (tasks->announces_idle && !thread->id) {
             process->is_program = true;

@@ -23,6 +23,7 @@ struct thread {
     uint64_t next_naming_ns;
     uint64_t born_ns;
     bool has_exited;
+    bool has_just_run;          /* Since the latest tasks_sweep(). */
     bool is_in_exec;            /* The registers may still be those of the program that it was. */
     bool is_in_call;            /* Kept by open_calls.c. */
     uint64_t next_hole_ns;      /* Kept by stack_holes.c. */
@@ -73,7 +74,10 @@ struct tasks {
     struct modules *modules;
     bool follows_children;
     bool announces_idle; /* False for a whole system, most of whose tasks never run. */
-    bool is_replay;      /* The tasks are those of a recording, so /proc knows nothing of them. */
+    /* A CPU's events, unlike a thread's, go on sampling it after its exit has been reported. It is
+     * then kept, with its process, until it has not run from one sweep to the next. */
+    bool samples_dying;
+    bool is_replay; /* The tasks are those of a recording, so /proc knows nothing of them. */
     /* Told of each mapping of a module that is new to the process. May be NULL. */
     void (*on_map)(void *context, struct process *process, const struct mapping *mapping);
     /* Told when a process has inherited a runtime, or lost it by an exec or its end. */

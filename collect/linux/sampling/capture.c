@@ -43,6 +43,7 @@ void capture_init(struct capture *capture, const struct run_plan *plan, struct r
                   .modules = &capture->modules,
                   .follows_children = !options->no_children || options->whole_system,
                   .announces_idle = !options->whole_system,
+                  .samples_dying = options->whole_system,
                   .on_map = tell_of_mapping,
                   .on_runtime = tell_of_runtime,
                   .context = capture},
