@@ -159,6 +159,23 @@ def test_what_a_stalled_profiler_loses_is_counted(hv, workloads, outlasts_target
 
 
 @pytest.mark.parametrize("outlasts_target", [False, True])
+def test_what_a_stalled_profiler_loses_in_ptrace_mode_is_counted(hv, workloads, outlasts_target):
+    """The tracer keeps about twenty stacks of this size for it."""
+    hv.require_mode("ptrace")
+    target = hv.spawn(workloads.build("tall_stack.c"), "2" if outlasts_target else "60")
+    collection = Collection(hv, "--mode", "ptrace", "-p", target.pid)
+    collection.process.send_signal(signal.SIGSTOP)
+    if outlasts_target:
+        wait_for(lambda: process_state(target.pid) == "Z", "the target to end")
+    else:
+        wait_for_work(target.pid, 1.5)
+    collection.process.send_signal(signal.SIGCONT)
+    report = (collection.finish() if outlasts_target else collection.stop()).report()
+    assert report["lost_samples"] > 20 and any("lost" in text for text in report["warnings"])
+    assert report["samples"] > 10
+
+
+@pytest.mark.parametrize("outlasts_target", [False, True])
 def test_what_a_stalled_profiler_misses_of_threads_and_mappings_is_said(hv, lives, outlasts_target):
     hv.require_mode("timer")
     target = start_ready(hv, lives, "remaps")

@@ -7,15 +7,17 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define READ_SIZE (256 * 1024)
 /* A tracer that writes as fast as we read must not keep us from everything else. */
 #define READS_AT_ONCE 256
+/* One that has more always rings the bell again, unless it has been stopped. */
+#define REFILL_MS 500
 /* With this many samples, chance alone seldom puts two shares so many points apart. */
 #define SKID_SAMPLES 200
 #define SKID_POINTS 15
@@ -26,6 +28,7 @@ struct ptrace_sampler {
     struct capture *capture;
     pid_t tracer_pid;
     int socket_fd;
+    struct message_ring *ring;
     int bell_fd;
     struct buffer incoming;
     bool is_ready;
@@ -201,16 +204,14 @@ static void take_message(struct ptrace_sampler *ptrace, const struct tracer_mess
         take_process_message(ptrace, process, message, parts, time_ns);
 }
 
-/* False when nothing more has come. */
-static bool receive(struct ptrace_sampler *ptrace, int flags)
+static void send_command(const struct ptrace_sampler *ptrace, char command)
+{
+    send(ptrace->socket_fd, &command, 1, MSG_NOSIGNAL);
+}
+
+static void take_messages(struct ptrace_sampler *ptrace)
 {
     struct buffer *incoming = &ptrace->incoming;
-    ssize_t size = recv(ptrace->socket_fd, buffer_reserve(incoming, READ_SIZE), READ_SIZE, flags);
-    if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR)) {
-        ptrace->sampler.has_failed = true;
-        error_fill(&ptrace->sampler.failure, ERROR_GENERAL, "the tracer process was killed");
-    }
-    incoming->size += (size_t)MAX(size, 0);
     size_t used = 0;
     for (struct tracer_message message; incoming->size - used >= sizeof message;) {
         memcpy(&message, incoming->data + used, sizeof message);
@@ -223,18 +224,34 @@ static bool receive(struct ptrace_sampler *ptrace, int flags)
         used += whole;
     }
     buffer_drop_front(incoming, used);
-    return size > 0;
+}
+
+/* `timeout_ms` is as for poll(). True if the tracer has more. It writes nothing to the socket,
+ * which only tells of its end. */
+static bool receive(struct ptrace_sampler *ptrace, int timeout_ms)
+{
+    struct pollfd fds[] = {{ptrace->socket_fd, POLLIN}, {ptrace->bell_fd, POLLIN}};
+    poll(fds, COUNT_OF(fds), timeout_ms);
+    if (fds[1].revents)
+        eventfd_read(ptrace->bell_fd, &(eventfd_t){0});
+    size_t known_size = ptrace->incoming.size;
+    bool has_more = message_ring_read(ptrace->ring, &ptrace->incoming);
+    bool has_made_room = ptrace->incoming.size > known_size;
+    if (has_more && has_made_room)
+        send_command(ptrace, TRACER_WRITE);
+    take_messages(ptrace);
+    if (fds[0].revents) {
+        ptrace->sampler.has_failed = true;
+        error_fill(&ptrace->sampler.failure, ERROR_GENERAL, "the tracer process was killed");
+    }
+    return has_more && (has_made_room || fds[1].revents);
 }
 
 static void drain(struct sampler *sampler)
 {
-    struct ptrace_sampler *ptrace = (struct ptrace_sampler *)sampler;
-    eventfd_t rings;
-    eventfd_read(ptrace->bell_fd, &rings);
     for (int reads = 0; reads < READS_AT_ONCE; reads++)
-        if (!receive(ptrace, MSG_DONTWAIT))
+        if (!receive((struct ptrace_sampler *)sampler, reads ? REFILL_MS : 0))
             return;
-    eventfd_write(ptrace->bell_fd, 1);
 }
 
 /* An interrupt takes some microseconds to arrive, and a call that begins meanwhile catches it. */
@@ -263,8 +280,7 @@ static void set_sampling(struct sampler *sampler, bool sampling)
 {
     const struct ptrace_sampler *ptrace = (struct ptrace_sampler *)sampler;
     bool is_wanted = sampling && !ptrace->capture->analyses.needs.own_samples;
-    char command = is_wanted ? TRACER_RESUME : TRACER_PAUSE;
-    send(ptrace->socket_fd, &command, 1, MSG_NOSIGNAL);
+    send_command(ptrace, is_wanted ? TRACER_RESUME : TRACER_PAUSE);
 }
 
 static void close_sampler(struct sampler *sampler)
@@ -273,7 +289,8 @@ static void close_sampler(struct sampler *sampler)
     ptrace->is_closing = true;
     shutdown(ptrace->socket_fd, SHUT_WR);
     while (ptrace->tracer_pid > 0 && !sampler->has_failed)
-        receive(ptrace, 0);
+        receive(ptrace, -1);
+    message_ring_destroy(ptrace->ring);
     close(ptrace->socket_fd);
     close(ptrace->bell_fd);
     if (ptrace->tracer_pid > 0 && !ptrace->tracer_stays)
@@ -287,6 +304,8 @@ static bool start_tracer(struct ptrace_sampler *ptrace, bool awaits_exec, struct
     const struct options *options = ptrace->capture->plan->options;
     struct tasks *tasks = &ptrace->capture->tasks;
     int fds[2];
+    if (!(ptrace->ring = message_ring_create()))
+        return error_set(error, "cannot map memory: %s", strerror(errno));
     if (ptrace->bell_fd < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds) != 0)
         return error_set(error, "cannot make a socket: %s", strerror(errno));
     struct id_list pids = {0};
@@ -296,7 +315,7 @@ static bool start_tracer(struct ptrace_sampler *ptrace, bool awaits_exec, struct
     ptrace->tracer_pid = fork();
     if (ptrace->tracer_pid == 0)
         tracer_run(&(struct tracer_setup){
-            fds[1], ptrace->bell_fd, pids.ids.items, pids.ids.count,
+            fds[1], ptrace->ring, ptrace->bell_fd, pids.ids.items, pids.ids.count,
             NS_PER_S / ptrace->sampler.rate_hz,
             !options->no_stacks || ptrace->capture->analyses.needs.stacks, tasks->follows_children,
             awaits_exec, ptrace->capture->languages.table});
@@ -305,7 +324,7 @@ static bool start_tracer(struct ptrace_sampler *ptrace, bool awaits_exec, struct
     if (ptrace->tracer_pid < 0)
         return error_no_threads(error);
     while (!ptrace->is_ready && !ptrace->sampler.has_failed)
-        receive(ptrace, 0);
+        receive(ptrace, -1);
     *error = ptrace->sampler.has_failed ? ptrace->sampler.failure : ptrace->refusal;
     return ptrace->is_ready && (tasks->processes || !*error->cause);
 }

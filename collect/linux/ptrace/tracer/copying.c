@@ -243,7 +243,7 @@ void copying_send_sample(struct tracer *tracer, struct tracee *tracee,
     };
     memcpy(message.name, tracee->stat.name, sizeof message.name - 1);
     const uint8_t *stacks = buffer_reserve(&tracer->stacks, 0) - tracer->stacks.size;
-    if (tracer->outgoing.size > BACKLOG_LIMIT)
+    if (tracer->outgoing.size - tracer->sent_size > BACKLOG_LIMIT)
         tracer->lost_samples++;
     else if (message.amount)
         tracees_send(

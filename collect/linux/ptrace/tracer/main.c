@@ -1,4 +1,5 @@
 /* The tracer process: its start, its loop and its end. */
+#include "base/byte_reader.h"
 #include "base/os.h"
 #include "base/units.h"
 #include "linux/proc/mapped_file.h"
@@ -49,16 +50,18 @@ static void write_off_stall(struct tracer *tracer)
 static void send_outgoing(struct tracer *tracer)
 {
     struct buffer *outgoing = &tracer->outgoing;
-    if (tracer->lost_samples && !outgoing->size) {
-        tracees_send(tracer, NULL,
-                     (struct tracer_message){TRACER_LOSS, .amount = tracer->lost_samples}, NULL);
-        tracer->lost_samples = 0;
-    }
+    if (tracer->lost_samples && !outgoing->size)
+        tracees_send_loss(tracer);
     if (!outgoing->size)
         return;
-    ssize_t size = send(tracer->setup.socket_fd, outgoing->data, outgoing->size, MSG_DONTWAIT);
-    buffer_drop_front(outgoing, (size_t)MAX(size, 0));
-    /* What is left has found the socket full. */
+    tracer->sent_size += message_ring_write(tracer->setup.ring,
+                                            bytes_from(buffer_bytes(outgoing), tracer->sent_size));
+    /* Moving a long backlog up at each write would hold up the threads that wait for us. */
+    if (tracer->sent_size >= outgoing->size / 2) {
+        buffer_drop_front(outgoing, tracer->sent_size);
+        tracer->sent_size = 0;
+    }
+    /* What is left has found the ring full. */
     if (tracer->is_urgent || outgoing->size)
         eventfd_write(tracer->setup.bell_fd, 1);
     tracer->is_urgent = outgoing->size;
@@ -70,7 +73,8 @@ static bool obey(struct tracer *tracer)
     char command;
     ssize_t size;
     while ((size = recv(tracer->setup.socket_fd, &command, 1, MSG_DONTWAIT)) == 1)
-        set_sampling(tracer, command == TRACER_RESUME);
+        if (command != TRACER_WRITE)
+            set_sampling(tracer, command == TRACER_RESUME);
     return size < 0 && errno == EAGAIN;
 }
 
@@ -134,8 +138,7 @@ static void sample(struct tracer *tracer, int signal_fd)
                      (uint64_t)(drand48() * (double)period_ns / 2);
         }
         send_outgoing(tracer);
-        short events = (short)(POLLIN | (tracer->outgoing.size ? POLLOUT : 0));
-        if (await(tracer, signal_fd, (struct pollfd){tracer->setup.socket_fd, events}, due_ns) &&
+        if (await(tracer, signal_fd, (struct pollfd){tracer->setup.socket_fd, POLLIN}, due_ns) &&
             !obey(tracer))
             return;
     }
@@ -167,7 +170,10 @@ static void say_last_words(struct tracer *tracer)
                      call_steps_name(dependent, &dependent->restart.call));
         tracees_send(tracer, dependent, message, NULL);
     }
-    send(tracer->setup.socket_fd, tracer->outgoing.data, tracer->outgoing.size, MSG_NOSIGNAL);
+    /* The collector sends no more commands, so only its end cuts a pause short. */
+    do
+        send_outgoing(tracer);
+    while (tracer->outgoing.size && poll(&(struct pollfd){tracer->setup.socket_fd}, 1, 1) == 0);
     close(tracer->setup.socket_fd);
 }
 
@@ -188,7 +194,7 @@ static void leave(struct tracer *tracer, int signal_fd)
     int ending_fd = signalfd(-1, &ending, 0);
     say_last_words(tracer);
     while (find_dependent(tracer)) {
-        tracer->outgoing.size = 0;
+        tracer->outgoing.size = tracer->sent_size = 0;
         if (!await(tracer, signal_fd, (struct pollfd){tracer->is_hurried ? -1 : ending_fd, POLLIN},
                    os_monotonic_ns() + NS_PER_S))
             continue;

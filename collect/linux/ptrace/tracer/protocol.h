@@ -1,5 +1,5 @@
-/* What the tracer process and the collector say to each other over their socket. Both are the same
- * program, so the structs go as they are.
+/* What the tracer process and the collector say to each other: commands over a socket, and messages
+ * through a ring. Both are the same program, so the structs go as they are.
  *
  * The tracer is a process, in a session of its own, because a tracee waits for its tracer at every
  * signal: were that one of our threads, Ctrl-Z or a SIGSTOP for us would freeze the target. It
@@ -8,6 +8,7 @@
 #pragma once
 
 #include "linux/proc/cpu_usage.h"
+#include "linux/ptrace/tracer/message_ring.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -17,6 +18,7 @@
 enum tracer_command {
     TRACER_RESUME = 'r',
     TRACER_PAUSE = 'p',
+    TRACER_WRITE = 'w', /* The ring has room again. */
 };
 
 enum tracer_event {
@@ -61,6 +63,7 @@ struct tracer_message {
 
 struct tracer_setup {
     int socket_fd;
+    struct message_ring *ring;
     /* An eventfd that wakes the collector, for what cannot wait for its next tick. Waking it for
      * each sample would cost more than unwinding the sample. */
     int bell_fd;

@@ -164,9 +164,20 @@ void tracees_count_cpu(const struct tracer *tracer, struct tracee *tracee)
         tracees_count_usage(tracer, tracee, usage);
 }
 
+void tracees_send_loss(struct tracer *tracer)
+{
+    struct tracer_message loss = {TRACER_LOSS, .monotonic_ns = os_monotonic_ns(),
+                                  .amount = tracer->lost_samples};
+    buffer_append(&tracer->outgoing, &loss, sizeof loss);
+    tracer->lost_samples = 0;
+}
+
 void tracees_send(struct tracer *tracer, const struct tracee *tracee, struct tracer_message message,
                   const void *const *parts)
 {
+    /* Behind an exit, it would come after the end of the run. */
+    if (tracer->lost_samples)
+        tracees_send_loss(tracer);
     if (tracee) {
         message.pid = tracee->process->pid;
         message.tid = tracee->tid;

@@ -155,7 +155,8 @@ struct tracer {
     uint64_t unasked_stop_ns; /* When a thread last stopped or ended other than at our interrupt. */
     bool expects_stop;        /* A thread has been interrupted since our latest sleep. */
     struct buffer outgoing;
-    bool is_urgent; /* Some of `outgoing` is. */
+    size_t sent_size; /* Of `outgoing`. Less than half of it, so 0 if it is empty. */
+    bool is_urgent;   /* Some of `outgoing` is. */
     struct buffer stacks;
     struct runtime_reader runtime_reader;
     struct buffer reading;
@@ -195,6 +196,8 @@ void tracees_count_cpu(const struct tracer *tracer, struct tracee *tracee);
 void tracees_count_usage(const struct tracer *tracer, struct tracee *tracee,
                          struct thread_usage usage);
 
+/* Reports the samples that were lost since the last call. */
+void tracees_send_loss(struct tracer *tracer);
 /* Fills in the ids and, unless it is set, the time. `tracee` may be NULL. `parts` are as many as
  * the message has sizes. */
 void tracees_send(struct tracer *tracer, const struct tracee *tracee, struct tracer_message message,
