@@ -1,5 +1,5 @@
-/* The samples of one block as a table, which takes a third of the room that their records do, and
- * of the time to read. docs/format.md specifies it. One thread at a time. */
+/* The samples of one block as a table, which is smaller than their records and quicker to
+ * read. docs/format.md specifies it. One thread at a time. */
 #pragma once
 
 #include "stream/records.h"

@@ -193,8 +193,10 @@ static bool follow_table(struct stream_reader *reader, const struct record *reco
 {
     size_t left = reader->samples.count - reader->samples.taken;
     if (record->type == RECORD_SAMPLE_RUN) {
-        reader->run_end += record->run_length <= left ? record->run_length : 0;
-        return record->run_length <= left;
+        if (record->run_length > left)
+            return false;
+        reader->run_end += record->run_length;
+        return true;
     }
     if (left)
         return false;

@@ -18,7 +18,7 @@ static const struct {
     uint32_t smallest_size;
     uint32_t percent; /* Of the deepest stack so far. */
 } stages[] = {
-    /* With room for what programs do now and then, such as formatting a number. */
+    /* With room for the deeper calls that programs make now and then. */
     {150 * NS_PER_MS, 2048, 200},
     {2 * NS_PER_S, 768, 150},
 };

@@ -107,8 +107,6 @@ static void judge_copy(struct perf_sampler *perf, struct thread *thread,
                        struct short_copy *copy)
 {
     struct perf_depth *depth = &perf->pace.depth;
-    if (copy && copy->is_chained && stack.end == STACK_WHOLE)
-        stack.needed_size = 0;
     depth->needs_chain |= stack.may_need_chain;
     depth->needs_registers |= stack.may_need_chain || thread->process->runtime;
     if (copy && copy->has_few_registers)
@@ -183,9 +181,10 @@ static void take_sample(struct perf_sampler *perf, const struct perf_source *sou
         sample.event = (uint32_t)perf->plan.count;
         capture_sample(capture, (struct raw_sample){thread, captured, sample, .stack = stack});
     }
+    if (copy && copy->is_chained && stack.end == STACK_WHOLE)
+        stack.needed_size = 0;
     judge_copy(perf, thread, captured.snapshot, stack, copy);
-    bool is_chained = copy && copy->is_chained && stack.end == STACK_WHOLE;
-    if (stack.needed_size == UINT64_MAX && !is_chained && !capture->plan->options->whole_system)
+    if (stack.needed_size == UINT64_MAX && !capture->plan->options->whole_system)
         stack_holes_fill(thread, &snapshot, source->variant.attr.sample_stack_user,
                          record->time_ns);
 }

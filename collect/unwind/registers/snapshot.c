@@ -58,19 +58,15 @@ static uint64_t few_registers(const struct processor *processor)
            1ULL << processor->system_call_result;
 }
 
-static uint64_t few_perf_registers(const struct processor *wide)
+uint64_t snapshot_few_perf_registers(void)
 {
+    const struct processor *wide = NATIVE_PROCESSOR;
     uint64_t mask = 0, left = wide->perf_mask;
     for (size_t i = 0; i < wide->perf.count; i++, left &= left - 1)
         if (wide->perf.numbers[i] != REGISTER_IGNORED &&
             few_registers(wide) >> wide->perf.numbers[i] & 1)
             mask |= left & -left;
     return mask;
-}
-
-uint64_t snapshot_few_perf_registers(void)
-{
-    return few_perf_registers(NATIVE_PROCESSOR);
 }
 
 void snapshot_keep_few_registers(struct snapshot *snapshot)

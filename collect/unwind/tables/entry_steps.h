@@ -10,6 +10,7 @@ struct entry_step {
 
 /* False at the end, or where an instruction is cut short. */
 bool entry_steps_take(struct bytes *instructions, struct entry_step *step);
+
 struct entry_row {
     struct linked_range code; /* That has the same rule. */
     uint64_t key;             /* Rows with one key have one rule, in any entry of a module. */
