@@ -75,6 +75,7 @@ def test_in_ptrace_mode_functions_in_sampled_stacks_fence_and_it_says_so(hv, pha
     assert "appears in a sampled stack" in result.finished.stderr
 
 
+@pytest.mark.sanitized
 @both_modes
 def test_an_unknown_function_lists_near_matches_and_the_run_says_it_never_resumed(hv, phases, mode):
     hv.require_mode(mode)
@@ -84,6 +85,17 @@ def test_an_unknown_function_lists_near_matches_and_the_run_says_it_never_resume
     assert report["samples"] == 0 and any("never resumed" in text for text in report["warnings"])
     assert "no function 'region_begin'" in result.finished.stderr
     assert "region_begins" in result.finished.stderr
+
+
+@pytest.mark.parametrize("asking", [["--pause-at"], ["--analysis", "latency", "--function"]], ids=" ".join)
+def test_no_sample_waits_while_near_matches_are_looked_for(hv, workloads, asking):
+    hv.require_mode("timer")
+    target = hv.spawn(workloads.build("many_names.c"))
+    collection = Collection(hv, "--stack-size", "64K", *asking, "compote", "-p", target.pid)
+    assert any("Near matches: compute" in line for line in collection.process.stderr)
+    collection.ctl("stop")
+    report = collection.finish(status=2).report()
+    assert report["lost_samples"] < report["samples"] / 4
 
 
 def test_an_ambiguous_function_is_refused_and_its_full_name_works(hv, workloads):

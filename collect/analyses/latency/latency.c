@@ -4,6 +4,7 @@
 #include "analyses/latency/probes.h"
 #include "analyses/latency/timing_budget.h"
 #include "analyses/triggers/function_watch.h"
+#include "analyses/triggers/near_matches.h"
 #include "linux/sampling/sampler.h"
 #include "symbols/dwarf/inlined_hosts.h"
 
@@ -22,6 +23,7 @@ struct timed_function {
     struct named_function function;
     uint64_t calls, uncovered_calls;
     bool has_warned;
+    struct near_matches near;
 };
 
 struct latency {
@@ -296,8 +298,7 @@ static void warn_of_absence(struct latency *latency, struct timed_function *time
 {
     struct error error;
     if (named_function_is_unambiguous(&timed->function, &error))
-        function_watch_explain_absence(&latency->watch, &timed->function,
-                                       &(struct source_frames){0}, when, &error);
+        near_matches_explain_absence(&timed->near, &(struct source_frames){0}, when, &error);
     if (latency->capture->languages.found.count > 1)
         error_fill_remedy(&error,
                           "Only native functions can be timed, not those of a language's runtime.");
@@ -355,7 +356,7 @@ static void tick(void *state, uint64_t time_ns)
         tell_of_timing(latency, time_ns);
     array_each (timed, &latency->functions)
         if (time_ns >= FUNCTION_SETTLING_NS && !named_function_is_found(&timed->function) &&
-            !timed->has_warned)
+            !timed->has_warned && near_matches_are_ready(&timed->near))
             warn_of_absence(latency, timed, "is loaded yet; waiting for a library that has it");
 }
 
@@ -368,13 +369,15 @@ static bool finish(void *state)
     bool are_found = true;
     array_each (timed, &latency->functions) {
         are_found &= named_function_is_found(&timed->function);
-        if (!named_function_is_found(&timed->function))
+        if (!named_function_is_found(&timed->function)) {
+            near_matches_complete(&timed->near);
             warn_of_absence(latency, timed, "was ever loaded");
-        else if (!timed->calls)
+        } else if (!timed->calls) {
             sink_warn(sink_of(latency), timed->function.name,
                       "If its calls were inlined, keep them: __attribute__((noinline))",
                       "%s: %s was never seen to be entered", timed->function.option,
                       timed->function.name);
+        }
     }
     return are_found;
 }
@@ -410,8 +413,10 @@ static void *open_latency(struct analysis_host host)
         add_function(latency, "--function", *name);
     if (options->until_return)
         add_function(latency, "--resume-at", options->resume_at);
-    array_each (timed, &latency->functions)
+    array_each (timed, &latency->functions) {
         array_push(&latency->watch.functions, &timed->function);
+        timed->near = (struct near_matches){&timed->function, &host.capture->modules};
+    }
     latency->wants_turns = latency->functions.count > BREAKPOINTS_OF_A_THREAD / 2;
     latency->turn = latency->wants_turns ? 0 : ALL_FUNCTIONS;
     latency->budget.weight = latency->wants_turns ? (double)latency->functions.count - 1 : 0;
@@ -426,8 +431,10 @@ static void close_latency(void *state)
 {
     struct latency *latency = state;
     function_watch_free(&latency->watch);
-    array_each (timed, &latency->functions)
+    array_each (timed, &latency->functions) {
+        near_matches_free(&timed->near);
         named_function_free(&timed->function);
+    }
     array_free(&latency->functions);
     probes_free(&latency->probes);
     open_calls_free(&latency->calls);

@@ -18,20 +18,6 @@ bool function_watch_begins_at(const struct named_function *function, const struc
     return mapping && named_function_begins_at(function, frame_key_in(mapping, runtime_address));
 }
 
-void function_watch_explain_absence(const struct function_watch *watch,
-                                    const struct named_function *function,
-                                    const struct source_frames *sources, const char *when,
-                                    struct error *error)
-{
-    struct strings near = {0};
-    language_function_suggest(sources, function->name, NEAR_MATCH_LIMIT, &near);
-    array_each (module, &watch->host.capture->modules.by_id)
-        if (module->table && near.count < NEAR_MATCH_LIMIT)
-            function_index_suggest(module->description.fd, function->name, NEAR_MATCH_LIMIT, &near);
-    named_function_explain_absence(function, &near, sources->by_function.count, when, error);
-    strings_free(&near);
-}
-
 /* New mappings */
 
 /* Whether the module has it. */

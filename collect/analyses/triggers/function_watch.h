@@ -35,11 +35,6 @@ struct function_watch {
 
 bool function_watch_begins_at(const struct named_function *function, const struct process *process,
                               uint64_t runtime_address);
-/* As named_function_explain_absence(), with near matches from all that is mapped. */
-void function_watch_explain_absence(const struct function_watch *watch,
-                                    const struct named_function *function,
-                                    const struct source_frames *sources, const char *when,
-                                    struct error *error);
 /* For a mapping of a module that is new to the process. */
 void function_watch_note_module(struct function_watch *watch, const struct process *process,
                                 const struct mapping *mapping);

@@ -2,6 +2,7 @@
  * when one is entered. It uses breakpoints where the sampler has them, and sampled stacks
  * otherwise and for the functions of a runtime's language. Collector thread. */
 #include "analyses/triggers/function_watch.h"
+#include "analyses/triggers/near_matches.h"
 #include "analyses/triggers/trigger_budget.h"
 #include "base/units.h"
 #include "linux/sampling/sampler.h"
@@ -15,6 +16,7 @@ struct trigger {
     bool has_fired;
     bool has_warned;
     bool has_told_of_hidden;
+    struct near_matches near;
 };
 
 struct triggers {
@@ -289,8 +291,8 @@ static void warn(struct triggers *triggers, struct trigger *trigger, const char 
 {
     struct error error;
     if (named_function_is_unambiguous(&trigger->function, &error))
-        function_watch_explain_absence(&triggers->watch, &trigger->function,
-                                       &triggers->capture->languages.source_frames, when, &error);
+        near_matches_explain_absence(&trigger->near, &triggers->capture->languages.source_frames,
+                                     when, &error);
     trigger->has_warned = true;
     sink_warn(sink_of(triggers), trigger->function.option, error.remedy, "%s", error.cause);
 }
@@ -320,7 +322,8 @@ static void tick(void *state, uint64_t time_ns)
     if (time_ns < FUNCTION_SETTLING_NS)
         return;
     array_each (trigger, &triggers->all)
-        if (!named_function_is_found(&trigger->function) && !trigger->has_warned)
+        if (!named_function_is_found(&trigger->function) && !trigger->has_warned &&
+            near_matches_are_ready(&trigger->near))
             warn(triggers, trigger,
                  triggers->capture->languages.found.count > 1
                      ? "is loaded or has been in a stack yet; waiting for it"
@@ -337,12 +340,13 @@ static bool finish(void *state)
     bool are_found = true;
     array_each (trigger, &triggers->all) {
         are_found &= named_function_is_found(&trigger->function);
-        if (!named_function_is_found(&trigger->function))
+        if (!named_function_is_found(&trigger->function)) {
+            near_matches_complete(&trigger->near);
             warn(triggers, trigger,
                  triggers->capture->languages.found.count > 1
                      ? "was ever loaded or in a sampled stack"
                      : "was ever loaded");
-        else if (!trigger->has_fired)
+        } else if (!trigger->has_fired) {
             sink_warn(sink_of(triggers), trigger->function.option,
                       named_function_is_of_language(&trigger->function)
                           ? "A language's function must be running when a sample is taken."
@@ -351,6 +355,7 @@ static bool finish(void *state)
                           : "If its calls were inlined, keep them: __attribute__((noinline))",
                       "%s: %s was never seen to be entered", trigger->function.option,
                       trigger->function.name);
+        }
     }
     return are_found;
 }
@@ -377,8 +382,10 @@ static void *open_triggers(struct analysis_host host)
             array_last(&triggers->all)->uses_stacks = !sampler->breakpoints;
         }
     }
-    array_each (trigger, &triggers->all)
+    array_each (trigger, &triggers->all) {
         array_push(&triggers->watch.functions, &trigger->function);
+        trigger->near = (struct near_matches){&trigger->function, &host.capture->modules};
+    }
     if (sampler->breakpoints)
         trigger_budget_init(&triggers->budget, sampler->breakpoints, options,
                             host.capture->output.regions);
@@ -389,8 +396,10 @@ static void close_triggers(void *state)
 {
     struct triggers *triggers = state;
     function_watch_free(&triggers->watch);
-    array_each (trigger, &triggers->all)
+    array_each (trigger, &triggers->all) {
+        near_matches_free(&trigger->near);
         named_function_free(&trigger->function);
+    }
     array_free(&triggers->all);
     id_map_free(&triggers->inside);
     free(triggers);
