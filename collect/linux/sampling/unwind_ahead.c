@@ -17,9 +17,11 @@
 #define JUDGED_NS (20 * NS_PER_MS)
 #define BUSY_PERCENT 80
 #define CALM_PERCENT 45
-/* It can also slow the collector down, where stacks are cheap or it has no CPU of its own. So both
- * ways are timed, and the slower gets one in so many passes. */
-#define PASSES_FOR_A_TRY 5
+/* It can also slow the collector down, where stacks are cheap or it has no CPU of its own. So the
+ * slower way gets one in so many passes, which is timed against the pass before it. Passes differ
+ * as much as the ways do, so a way that is well ahead must lose several such tries. */
+#define PASSES_FOR_A_TRY 10
+#define LONGEST_LEAD 3
 /* The other thread mostly has the lock for one sample, which is less than going to sleep takes. */
 #define LOCK_TRIES 2000
 #define PATIENCE_NS (100 * NS_PER_US)
@@ -46,8 +48,9 @@ struct unwind_ahead {
     uint64_t judged_from_ns, judged_cpu_ns;
     bool is_timed, is_helped; /* Of the pass in hand. */
     uint64_t pass_count, pass_records, pass_start_ns;
-    uint64_t record_ns[2]; /* Smoothed: alone, and with the worker. 0 until it has been timed. */
-    record_scout *scout;   /* NULL once it has given the last record. */
+    uint64_t record_ns;  /* In the latest pass that was timed. */
+    int lead;            /* The tries that the worker has won, less those that it has lost. */
+    record_scout *scout; /* NULL once it has given the last record. */
     void *context;
     uint64_t taken, scouted, known_done;
     uint64_t barrier; /* The scout waits until so many are taken and dealt with. */
@@ -183,18 +186,24 @@ static bool is_short_of_time(struct unwind_ahead *ahead, uint64_t now_ns)
     return ahead->is_busy;
 }
 
+static bool is_try(const struct unwind_ahead *ahead)
+{
+    return ahead->pass_count % PASSES_FOR_A_TRY == PASSES_FOR_A_TRY - 1;
+}
+
 static bool is_workers_turn(const struct unwind_ahead *ahead)
 {
-    bool is_quicker = ahead->record_ns[true] <= ahead->record_ns[false];
-    return is_quicker != (ahead->pass_count % PASSES_FOR_A_TRY == PASSES_FOR_A_TRY - 1);
+    return (ahead->lead >= 0) != is_try(ahead);
 }
 
 static void time_pass(struct unwind_ahead *ahead)
 {
-    uint64_t *usual_ns = &ahead->record_ns[ahead->is_helped];
     uint64_t ns = (os_monotonic_ns() - ahead->pass_start_ns) / ahead->pass_records;
-    /* A pass that meets a new module says little of the others. */
-    *usual_ns = *usual_ns ? (*usual_ns + MIN(ns, 2 * *usual_ns)) / 2 : ns;
+    if (is_try(ahead))
+        ahead->lead = (ns < ahead->record_ns) == ahead->is_helped
+                          ? MIN(ahead->lead + 1, LONGEST_LEAD - 1)
+                          : MAX(ahead->lead - 1, -LONGEST_LEAD);
+    ahead->record_ns = ns;
     ahead->pass_count++;
 }
 
