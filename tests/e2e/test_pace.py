@@ -165,8 +165,8 @@ def test_a_stack_size_that_cannot_be_had_is_refused(hv, flags, advice):
 
 
 def test_a_rate_that_cannot_be_unwound_is_lowered_and_the_answer_holds(hv, diver):
-    # libunwind takes longer over one of these stacks than the time between two samples.
-    result = hv.record("--mode", "timer", "-F", 4000, "--check-unwinding", "--", diver, 3, "at-once")
+    # libunwind takes at least twice as long over one of these stacks as lies between two samples.
+    result = hv.record("--mode", "timer", "-F", 4000, "--check-unwinding", "--", diver, 3, "at-once", 500)
     report = result.report()
     assert any("the rate was lowered" in text for text in report["warnings"])
     assert result.share("deep", "heavy") in result.around((73, 75))

@@ -1,5 +1,6 @@
-/* diver DEEP_SECONDS [at-once]: works near the top of its stack until SIGUSR1, and then under 200
- * frames. Both split their time 3:1 between heavy() and light(). Prints the process's CPU time. */
+/* diver DEEP_SECONDS [at-once [FRAMES]]: works near the top of its stack until SIGUSR1, and then
+ * under 200 frames. Both split their time 3:1 between heavy() and light(). Prints the process's CPU
+ * time. */
 #include "workload.h"
 
 #include <signal.h>
@@ -60,7 +61,7 @@ int main(int argc, char **argv)
     dives = argc > 2;
     signal(SIGUSR1, start_diving);
     shallow();
-    descend(200, strtod(argv[1], NULL));
+    descend(argc > 3 ? (int)strtol(argv[3], NULL, 10) : 200, strtod(argv[1], NULL));
     printf("%.3f\n", (double)clock() / CLOCKS_PER_SEC);
     return 0;
 }
