@@ -141,37 +141,42 @@ def test_without_locked_memory_it_works_with_less_and_names_the_limit(hv, lives)
     assert ("ulimit -l" if user else "locked memory") in result.finished.stderr
 
 
-@pytest.mark.parametrize("outlasts_target", [False, True])
-def test_what_a_stalled_profiler_loses_is_counted(hv, workloads, outlasts_target):
-    hv.require_mode("timer")
-    target = hv.spawn(workloads.build("split.c"), "1" if outlasts_target else "60")
-    collection = Collection(hv, "--mode", "timer", "-F", "4000", "-p", target.pid)
+stall_endings = pytest.mark.parametrize("ending", ["ctl", "signal", "exit"])
+
+
+def report_after_stall(collection, target, work_s, ending):
+    collection.wait_for_samples(1)
     collection.process.send_signal(signal.SIGSTOP)
-    if outlasts_target:
+    if ending == "exit":
         wait_for(lambda: process_state(target.pid) == "Z", "the target to end")
     else:
-        wait_for_work(target.pid, 0.6)
+        wait_for_work(target.pid, work_s)
+    if ending == "signal":
+        collection.process.send_signal(signal.SIGINT)
     collection.process.send_signal(signal.SIGCONT)
-    report = (collection.finish() if outlasts_target else collection.stop()).report()
+    return (collection.stop() if ending == "ctl" else collection.finish()).report()
+
+
+@stall_endings
+def test_what_a_stalled_profiler_loses_is_counted(hv, workloads, ending):
+    hv.require_mode("timer")
+    target = hv.spawn(workloads.build("split.c"), "1.5" if ending == "exit" else "60")
+    collection = Collection(hv, "--mode", "timer", "-F", "4000", "--stack-size", "64K", "-p", target.pid)
+    report = report_after_stall(collection, target, 0.6, ending)
     assert report["lost_samples"] > 1000 and any("lost" in text for text in report["warnings"])
     assert (report["samples"] + report["lost_samples"]) / 4000 >= report["cpu_s"] * 0.85
     assert report["lost_samples"] / 4000 + report["sampled_s"] <= report["cpu_s"] * 1.2
 
 
-@pytest.mark.parametrize("outlasts_target", [False, True])
-def test_what_a_stalled_profiler_loses_in_ptrace_mode_is_counted(hv, workloads, outlasts_target):
-    """The tracer keeps about twenty stacks of this size for it."""
+@stall_endings
+def test_what_a_stalled_profiler_loses_in_ptrace_mode_is_counted(hv, workloads, ending):
+    """The tracer keeps about twenty stacks of this size for it. At this rate, the run is mostly
+    over before one more sample is taken."""
     hv.require_mode("ptrace")
-    target = hv.spawn(workloads.build("tall_stack.c"), "2" if outlasts_target else "60")
-    collection = Collection(hv, "--mode", "ptrace", "-p", target.pid)
-    collection.process.send_signal(signal.SIGSTOP)
-    if outlasts_target:
-        wait_for(lambda: process_state(target.pid) == "Z", "the target to end")
-    else:
-        wait_for_work(target.pid, 1.5)
-    collection.process.send_signal(signal.SIGCONT)
-    report = (collection.finish() if outlasts_target else collection.stop()).report()
-    assert report["lost_samples"] > 20 and any("lost" in text for text in report["warnings"])
+    target = hv.spawn(workloads.build("tall_stack.c"), "2.5" if ending == "exit" else "60")
+    collection = Collection(hv, "--mode", "ptrace", "-F", 40, "-p", target.pid)
+    report = report_after_stall(collection, target, 1.5, ending)
+    assert report["lost_samples"] > 10 and any("lost" in text for text in report["warnings"])
     assert report["samples"] > 10
 
 

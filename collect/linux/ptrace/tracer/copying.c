@@ -14,7 +14,6 @@
 #define FIRST_PART_SIZE (32 * 1024)
 /* A dynamic loader that is run as a program drops its own arguments from the stack. */
 #define ENTRY_ROOM 256
-#define BACKLOG_LIMIT (32 * 1024 * 1024)
 /* Reading the maps may take one part in so many of the time. */
 #define MAPS_SHARE 30
 #define UNCHANGED_MAPS_SHARE 500
@@ -243,7 +242,7 @@ void copying_send_sample(struct tracer *tracer, struct tracee *tracee,
     };
     memcpy(message.name, tracee->stat.name, sizeof message.name - 1);
     const uint8_t *stacks = buffer_reserve(&tracer->stacks, 0) - tracer->stacks.size;
-    if (tracer->outgoing.size - tracer->sent_size > BACKLOG_LIMIT)
+    if (tracees_is_backlog_full(tracer))
         tracer->lost_samples++;
     else if (message.amount)
         tracees_send(

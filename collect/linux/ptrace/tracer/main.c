@@ -50,7 +50,8 @@ static void write_off_stall(struct tracer *tracer)
 static void send_outgoing(struct tracer *tracer)
 {
     struct buffer *outgoing = &tracer->outgoing;
-    if (tracer->lost_samples && !outgoing->size)
+    /* The run may end as soon as the backlog is read, so the count must be part of that. */
+    if (tracer->lost_samples && !tracees_is_backlog_full(tracer))
         tracees_send_loss(tracer);
     if (!outgoing->size)
         return;

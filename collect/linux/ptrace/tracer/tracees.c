@@ -13,6 +13,7 @@
 #include <utlist.h>
 
 #define LINE_SIZE 2048
+#define BACKLOG_LIMIT ((size_t)32 * 1024 * 1024)
 
 struct tracee *tracees_find(struct tracer *tracer, uint32_t tid)
 {
@@ -162,6 +163,11 @@ void tracees_count_cpu(const struct tracer *tracer, struct tracee *tracee)
     struct thread_usage usage;
     if (tracees_read_usage(tracee, &usage))
         tracees_count_usage(tracer, tracee, usage);
+}
+
+bool tracees_is_backlog_full(const struct tracer *tracer)
+{
+    return tracer->outgoing.size - tracer->sent_size > BACKLOG_LIMIT;
 }
 
 void tracees_send_loss(struct tracer *tracer)

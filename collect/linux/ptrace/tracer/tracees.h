@@ -196,6 +196,8 @@ void tracees_count_cpu(const struct tracer *tracer, struct tracee *tracee);
 void tracees_count_usage(const struct tracer *tracer, struct tracee *tracee,
                          struct thread_usage usage);
 
+/* True while so much waits for the collector that no more samples are kept. */
+bool tracees_is_backlog_full(const struct tracer *tracer);
 /* Reports the samples that were lost since the last call. */
 void tracees_send_loss(struct tracer *tracer);
 /* Fills in the ids and, unless it is set, the time. `tracee` may be NULL. `parts` are as many as
