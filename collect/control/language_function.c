@@ -99,10 +99,8 @@ void language_function_suggest(const struct source_frames *frames, const char *n
         bool is_near = *own && names->count < limit &&
                        (text_find(function->name, own) ||
                         text_is_within_edits(last_part(function->name), own, edits));
-        array_each (known, names)
-            is_near &= strcmp(*known, function->name) != 0;
         if (is_near)
-            strings_add(names, function->name);
+            strings_add_once(names, function->name);
     }
 }
 

@@ -64,7 +64,7 @@ static void list_names(struct error *error, const char *lead, const struct strin
 bool named_function_is_unambiguous(const struct named_function *function, struct error *error)
 {
     bool is_of_language = named_function_is_of_language(function);
-    size_t count = is_of_language ? function->source.matches.count : function->matches.count;
+    size_t count = named_function_match_count(function);
     if (count <= 1)
         return true;
     error_fill(error, ERROR_USAGE, "%s: '%s' could be any of %zu functions", function->option,

@@ -29,10 +29,14 @@ static inline bool named_function_is_of_language(const struct named_function *fu
     return !function->matches.count && function->source.matches.count;
 }
 
+static inline size_t named_function_match_count(const struct named_function *function)
+{
+    return function->matches.count ? function->matches.count : function->source.matches.count;
+}
+
 static inline bool named_function_is_found(const struct named_function *function)
 {
-    return (function->matches.count ? function->matches.count : function->source.matches.count) ==
-           1;
+    return named_function_match_count(function) == 1;
 }
 
 void named_function_add(struct named_function *function, struct function_site site,

@@ -18,6 +18,14 @@ void strings_add(struct strings *list, const char *text)
     add_part(list, text, strlen(text));
 }
 
+void strings_add_once(struct strings *list, const char *text)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->items[i], text) == 0)
+            return;
+    strings_add(list, text);
+}
+
 void strings_split(struct strings *list, const char *text, const char *separators)
 {
     while (*text) {

@@ -12,6 +12,8 @@ struct strings {
 };
 
 void strings_add(struct strings *list, const char *text);
+/* Unless the list has it already. */
+void strings_add_once(struct strings *list, const char *text);
 /* Adds the parts of `text` between separators, trimmed of blanks. Empty parts are left out. */
 void strings_split(struct strings *list, const char *text, const char *separators);
 /* Adds the words of a command as typed, honouring quotes and backslashes. Nothing is expanded. */

@@ -297,8 +297,7 @@ static bool start(void *state, struct error *error)
 static void warn_of_absence(struct latency *latency, struct timed_function *timed, const char *when)
 {
     struct error error;
-    if (named_function_is_unambiguous(&timed->function, &error))
-        near_matches_explain_absence(&timed->near, &(struct source_frames){0}, when, &error);
+    near_matches_explain_absence(&timed->near, &(struct source_frames){0}, when, &error);
     if (latency->capture->languages.found.count > 1)
         error_fill_remedy(&error,
                           "Only native functions can be timed, not those of a language's runtime.");

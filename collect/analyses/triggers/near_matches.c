@@ -23,7 +23,6 @@ static void *search_files(void *argument)
 static void begin(struct near_matches *near)
 {
     const struct modules *modules = near->modules;
-    near->has_begun = true;
     for (; near->taken_modules < modules->by_id.count; near->taken_modules++) {
         const struct mapped_module *module = &modules->by_id.items[near->taken_modules];
         if (!module->table || module->description.fd < 0)
@@ -46,7 +45,9 @@ static void join(struct near_matches *near)
 
 bool near_matches_are_ready(struct near_matches *near)
 {
-    if (!near->has_begun)
+    if (named_function_match_count(near->function))
+        return true;
+    if (!near->has_thread && !near->is_done)
         begin(near);
     return near->is_done;
 }
@@ -54,6 +55,8 @@ bool near_matches_are_ready(struct near_matches *near)
 void near_matches_complete(struct near_matches *near)
 {
     const struct modules *modules = near->modules;
+    if (named_function_match_count(near->function))
+        return;
     join(near);
     for (; near->taken_modules < modules->by_id.count; near->taken_modules++) {
         const struct mapped_module *module = &modules->by_id.items[near->taken_modules];
@@ -66,10 +69,12 @@ void near_matches_explain_absence(const struct near_matches *near,
                                   const struct source_frames *sources, const char *when,
                                   struct error *error)
 {
+    if (!named_function_is_unambiguous(near->function, error))
+        return;
     struct strings names = {0};
     language_function_suggest(sources, near->function->name, NEAR_MATCH_LIMIT, &names);
     for (size_t i = 0; i < near->names.count && names.count < NEAR_MATCH_LIMIT; i++)
-        strings_add(&names, near->names.items[i]);
+        strings_add_once(&names, near->names.items[i]);
     named_function_explain_absence(near->function, &names, sources->by_function.count, when, error);
     strings_free(&names);
 }

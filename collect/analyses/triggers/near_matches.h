@@ -18,15 +18,17 @@ struct near_matches {
     size_t taken_modules;
     ARRAY(int) fds;
     pthread_t thread;
-    bool has_begun, has_thread;
+    bool has_thread;
     atomic_bool is_done, is_cancelled;
 };
 
-/* The first call begins the search. True once that has ended. */
+/* The first call begins the search. True once that has ended, and at once for an ambiguous name,
+ * which needs none. */
 bool near_matches_are_ready(struct near_matches *near);
 /* Waits for that search, and adds the modules that it did not cover. */
 void near_matches_complete(struct near_matches *near);
-/* As named_function_explain_absence(), after either of those. */
+/* Says that the name is ambiguous, or else as named_function_explain_absence(). After either of
+ * those. */
 void near_matches_explain_absence(const struct near_matches *near,
                                   const struct source_frames *sources, const char *when,
                                   struct error *error);

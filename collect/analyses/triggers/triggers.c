@@ -290,9 +290,8 @@ static bool take_sample(void *state, struct raw_sample *sample)
 static void warn(struct triggers *triggers, struct trigger *trigger, const char *when)
 {
     struct error error;
-    if (named_function_is_unambiguous(&trigger->function, &error))
-        near_matches_explain_absence(&trigger->near, &triggers->capture->languages.source_frames,
-                                     when, &error);
+    near_matches_explain_absence(&trigger->near, &triggers->capture->languages.source_frames, when,
+                                 &error);
     trigger->has_warned = true;
     sink_warn(sink_of(triggers), trigger->function.option, error.remedy, "%s", error.cause);
 }

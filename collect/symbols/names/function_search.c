@@ -145,14 +145,6 @@ static int compare_suggestions(const void *left, const void *right)
     return by_length ? by_length : strcmp(a->name, b->name);
 }
 
-static void add_once(struct strings *names, const char *name)
-{
-    for (size_t i = 0; i < names->count; i++)
-        if (strcmp(names->items[i], name) == 0)
-            return;
-    strings_add(names, name);
-}
-
 void function_search_suggest(const struct symbol_table *table, const char *text, size_t limit,
                              struct strings *names)
 {
@@ -170,7 +162,7 @@ void function_search_suggest(const struct symbol_table *table, const char *text,
     array_sort(&suggestions, compare_suggestions);
     array_each (suggestion, &suggestions) {
         if (names->count < limit)
-            add_once(names, suggestion->name);
+            strings_add_once(names, suggestion->name);
         free(suggestion->name);
     }
     array_free(&suggestions);
