@@ -31,7 +31,8 @@ static void begin(struct near_matches *near)
             break;
         array_push(&near->fds, file_copy_descriptor(module->description.fd));
     }
-    near->has_thread = os_start_thread(&near->thread, "near-matches", search_files, near);
+    near->has_thread =
+        near->fds.count && os_start_thread(&near->thread, "near-matches", search_files, near);
     if (!near->has_thread)
         search_files(near);
 }
