@@ -109,6 +109,7 @@ void named_function_explain_absence(const struct named_function *function,
 void named_function_free(struct named_function *function)
 {
     array_free(&function->sites);
+    array_free(&function->pieces);
     strings_free(&function->matches);
     language_function_free(&function->source);
 }

@@ -20,6 +20,7 @@ struct named_function {
     const char *option;
     const char *name;
     ARRAY(struct function_site) sites;
+    ARRAY(struct function_site) pieces; /* What the compiler has split off it. */
     struct strings matches;          /* The distinct full names. More than one make it ambiguous. */
     struct language_function source; /* It counts only where no native function has the name. */
 };

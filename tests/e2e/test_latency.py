@@ -91,8 +91,15 @@ def test_an_exception_passes_through_a_timed_function(hv, workloads, words):
     hv.require_mode("timer")
     result = hv.record(*LATENCY, "--function", "shop::attempt", "--", workloads.build("throwing.cpp"), *words)
     row = rows_of(result)["shop::attempt"]
-    assert result.finished.stdout == "10\n" and row["calls"] == 40 and row["unfinished_calls"] >= 1
-    assert row["timed_calls"] >= 12 and row["p50_s"] >= 0.001
+    assert result.finished.stdout == "10\n" and row["p50_s"] >= 0.001
+    assert (row["calls"], row["timed_calls"], row["unfinished_calls"]) == (40, 30, 10)
+
+
+def test_calls_are_timed_at_their_returns_until_a_caller_is_known(hv, workloads):
+    hv.require_mode("timer")
+    program = workloads.build("throwing.cpp", "-DTAIL_CALL")
+    row = rows_of(hv.record(*LATENCY, "--function", "shop::attempt", "--", program, "stop"))["shop::attempt"]
+    assert row["calls"] == 40 and row["timed_calls"] >= 12 and row["p50_s"] >= 0.001
 
 
 def test_two_functions_are_timed_together_and_more_take_turns(hv):

@@ -204,12 +204,10 @@ static size_t count_found(const char *name)
     int fd = open("/proc/self/exe", O_RDONLY);
     struct function_entries entries = {0};
     function_index_find(fd, name, &entries);
-    size_t count = entries.file_offsets.count;
-    array_each (size, &entries.sizes)
-        assert_in_range(*size, 1, 4096);
-    array_free(&entries.file_offsets);
-    array_free(&entries.sizes);
-    strings_free(&entries.names);
+    size_t count = entries.matches.count;
+    array_each (match, &entries.matches)
+        assert_in_range(match->size, 1, 4096);
+    function_entries_free(&entries);
     close(fd);
     return count;
 }

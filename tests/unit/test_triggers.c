@@ -52,8 +52,7 @@ FAKE(void, function_index_find, int fd, const char *name, struct function_entrie
 {
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         if (functions[i].module == fd && strcmp(functions[i].name, name) == 0) {
-            array_push(&entries->file_offsets, functions[i].offset);
-            array_push(&entries->sizes, FUNCTION_SIZE);
+            array_push(&entries->matches, (struct file_code){functions[i].offset, FUNCTION_SIZE});
             strings_add(&entries->names, functions[i].full_name);
         }
     }

@@ -1,5 +1,6 @@
 /* Calls `attempt` 40 times. Every fourth call throws, and the program prints how many it caught.
- * With an argument, it keeps its parent stopped meanwhile. */
+ * With an argument, it keeps its parent stopped meanwhile. TAIL_CALL gives `attempt` a way out that
+ * is never taken. */
 #include <csignal>
 #include <cstdio>
 #include <stdexcept>
@@ -9,6 +10,10 @@ namespace shop
 {
 __attribute__((noinline)) int attempt(int i)
 {
+#ifdef TAIL_CALL
+    if (i < 0)
+        return getpid();
+#endif
     usleep(1000);
     if (i % 4 == 0)
         throw std::runtime_error("sold out");

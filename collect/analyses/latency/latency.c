@@ -169,7 +169,7 @@ static void add_probe(void *state, size_t index, const struct process *process,
                       const struct function_site *site, uint64_t address)
 {
     struct latency *latency = state;
-    probes_add(&latency->probes, index, process,
+    probes_add(&latency->probes, index, &latency->functions.items[index].function, process,
                latency->capture->modules.by_id.items[site->module].description.fd, site, address);
     arm_probes(latency);
 }

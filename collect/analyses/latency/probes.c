@@ -1,41 +1,29 @@
 #include "analyses/latency/probes.h"
 
-#include "base/text.h"
-#include "files/elf_file.h"
-#include "symbols/names/disassembly.h"
+#include "analyses/latency/ways_out.h"
 
 #define CALLER_LIMIT 64
 #define CHANGE_LIMIT 2
 
-static void find_returns(struct probe *probe, int fd, const struct function_site *site)
-{
-    Elf *elf = elf_file_open(fd);
-    struct disassembly code = {0};
-    if (elf)
-        disassembly_read(&code, fd, site->offset, site->size, probe->entry,
-                         elf_file_architecture(elf));
-    array_each (instruction, &code.instructions) {
-        const char *mnemonic = (const char *)code.text.data + instruction->mnemonic;
-        const char *last_word = strrchr(mnemonic, ' ') ? strrchr(mnemonic, ' ') + 1 : mnemonic;
-        if (text_starts_with(last_word, "ret"))
-            array_push(&probe->returns, (struct probe_end){probe->entry + instruction->start});
-        bool jumps_out = instruction->slot ||
-                         (instruction->target && instruction->target - probe->entry >= site->size);
-        probe->uses_callers |= jumps_out && !instruction->is_call;
-    }
-    disassembly_free(&code);
-    elf_end(elf);
-}
-
-void probes_add(struct probes *probes, size_t function, const struct process *process, int fd,
-                const struct function_site *site, uint64_t runtime_address)
+void probes_add(struct probes *probes, size_t index, const struct named_function *function,
+                const struct process *process, int fd, const struct function_site *site,
+                uint64_t runtime_address)
 {
     array_each (probe, &probes->all)
         if (probe->pid == process->pid && probe->born_ns == process->born_ns &&
             probe->entry == runtime_address)
             return;
-    struct probe probe = {function, process->pid, process->born_ns, runtime_address};
-    find_returns(&probe, fd, site);
+    struct ways_out ways = {0};
+    ways_out_find(&ways, function, site, fd, runtime_address);
+    struct probe probe = {index,
+                          process->pid,
+                          process->born_ns,
+                          runtime_address,
+                          .uses_callers = ways.jumps_out,
+                          .has_only_returns = !ways.may_have_others};
+    array_each (address, &ways.returns)
+        array_push(&probe.returns, (struct probe_end){*address});
+    array_free(&ways.returns);
     array_push(&probes->all, probe);
     probes->has_news = true;
 }
@@ -118,6 +106,9 @@ static void remove_end(struct probes *probes, const struct probe *probe, struct 
 void probes_try_other_ends(struct probes *probes, size_t function)
 {
     array_each (probe, &probes->all) {
+        /* Its callers would add only the calls that threw, with the time of their catch. */
+        if (probe->has_only_returns && !probe->uses_callers)
+            continue;
         bool other_fits = probe->uses_callers
                               ? returns_fit(probes, probe) && probe->callers.count > probes->room
                               : probe->callers.count <= probes->room || probe->changes;

@@ -26,7 +26,7 @@ struct probe {
     uint64_t born_ns;
     uint64_t entry;
     ARRAY(struct probe_end) returns, callers;
-    bool uses_callers, is_armed;
+    bool uses_callers, has_only_returns, is_armed;
     unsigned changes; /* Of `uses_callers`. */
 };
 
@@ -41,8 +41,9 @@ struct probes {
 };
 
 /* It is not armed yet. Nothing happens if the process has it already. */
-void probes_add(struct probes *probes, size_t function, const struct process *process, int fd,
-                const struct function_site *site, uint64_t runtime_address);
+void probes_add(struct probes *probes, size_t index, const struct named_function *function,
+                const struct process *process, int fd, const struct function_site *site,
+                uint64_t runtime_address);
 /* The one whose entry that is, or NULL. */
 struct probe *probes_find(const struct probes *probes, uint32_t pid, uint64_t address);
 void probe_note_caller(struct probes *probes, struct probe *probe, uint64_t return_address);

@@ -20,21 +20,23 @@ bool function_watch_begins_at(const struct named_function *function, const struc
 
 /* New mappings */
 
+static struct function_site site_of(const struct mapped_module *module, struct file_code code)
+{
+    return (struct function_site){module->description.id, code.offset, code.size};
+}
+
 /* Whether the module has it. */
 static bool search(struct named_function *function, const struct mapped_module *module)
 {
     struct function_entries entries = {0};
     function_index_find(module->description.fd, function->name, &entries);
-    size_t count = entries.file_offsets.count;
+    size_t count = entries.matches.count;
     for (size_t i = 0; i < count; i++)
-        named_function_add(function,
-                           (struct function_site){module->description.id,
-                                                  entries.file_offsets.items[i],
-                                                  entries.sizes.items[i]},
+        named_function_add(function, site_of(module, entries.matches.items[i]),
                            entries.names.items[i]);
-    array_free(&entries.file_offsets);
-    array_free(&entries.sizes);
-    strings_free(&entries.names);
+    array_each (piece, &entries.pieces)
+        array_push(&function->pieces, site_of(module, *piece));
+    function_entries_free(&entries);
     return count;
 }
 
@@ -109,9 +111,8 @@ static void arm(struct function_watch *watch, size_t index, const struct new_map
     const struct process *process = tasks_process(&watch->host.capture->tasks, new->pid);
     array_each (site, &function->sites) {
         uint64_t address;
-        if (process &&
-            site->module ==
-                new->mapping.module &&find_address(&new->mapping, site->offset, &address) &&
+        bool is_in_module = site->module == new->mapping.module;
+        if (process && is_in_module && find_address(&new->mapping, site->offset, &address) &&
             function_watch_begins_at(function, process, address))
             watch->arm(watch->owner, index, process, site, address);
     }

@@ -29,20 +29,28 @@ static void close_index(struct function_index *index)
     debug_file_free(&index->debug);
 }
 
+static bool find_code(struct function_index *index, uint64_t address, struct file_code *code)
+{
+    code->size = binary_find(&index->binary, address).end - address;
+    return binary_offset_of(&index->binary, address, &code->offset);
+}
+
 void function_index_find(int fd, const char *name, struct function_entries *entries)
 {
     struct function_index index;
     struct found_functions found = {0};
     open_index(&index, fd);
     function_search_find(&index.binary.table, name, &found);
+    struct file_code code;
     for (size_t i = 0; i < found.addresses.count; i++) {
-        uint64_t address = found.addresses.items[i], file_offset;
-        if (!binary_offset_of(&index.binary, address, &file_offset))
+        if (!find_code(&index, found.addresses.items[i], &code))
             continue;
-        array_push(&entries->file_offsets, file_offset);
-        array_push(&entries->sizes, binary_find(&index.binary, address).end - address);
+        array_push(&entries->matches, code);
         strings_add(&entries->names, found.names.items[i]);
     }
+    array_each (address, &found.pieces)
+        if (find_code(&index, *address, &code))
+            array_push(&entries->pieces, code);
     found_functions_free(&found);
     close_index(&index);
 }
@@ -53,4 +61,11 @@ void function_index_suggest(int fd, const char *text, size_t limit, struct strin
     open_index(&index, fd);
     function_search_suggest(&index.binary.table, text, limit, names);
     close_index(&index);
+}
+
+void function_entries_free(struct function_entries *entries)
+{
+    array_free(&entries->matches);
+    strings_free(&entries->names);
+    array_free(&entries->pieces);
 }

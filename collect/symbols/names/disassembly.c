@@ -56,9 +56,10 @@ static void read_x86_branch(csh decoder, const cs_insn *decoded, struct instruct
 {
     const cs_x86_op *operand = &decoded->detail->x86.operands[0];
     instruction->is_call = cs_insn_group(decoder, decoded, CS_GRP_CALL);
-    if (decoded->detail->x86.op_count != 1 ||
-        !(instruction->is_call || cs_insn_group(decoder, decoded, CS_GRP_JUMP) ||
-          cs_insn_group(decoder, decoded, CS_GRP_BRANCH_RELATIVE)))
+    instruction->is_jump =
+        !instruction->is_call && (cs_insn_group(decoder, decoded, CS_GRP_JUMP) ||
+                                  cs_insn_group(decoder, decoded, CS_GRP_BRANCH_RELATIVE));
+    if (decoded->detail->x86.op_count != 1 || !(instruction->is_call || instruction->is_jump))
         return;
     if (operand->type == X86_OP_IMM)
         instruction->target = (uint64_t)operand->imm;
@@ -74,6 +75,8 @@ static void read_aarch64_branch(csh decoder, const cs_insn *decoded,
     if (detail->op_count && detail->operands[detail->op_count - 1].type == ARM64_OP_IMM &&
         (instruction->is_call || cs_insn_group(decoder, decoded, CS_GRP_JUMP)))
         instruction->target = (uint64_t)detail->operands[detail->op_count - 1].imm;
+    instruction->is_jump =
+        decoded->id == ARM64_INS_BR || (instruction->target && !instruction->is_call);
 }
 
 static void decode(struct disassembly *disassembly, csh decoder, bool is_x86)

@@ -13,7 +13,7 @@ struct instruction {
     uint32_t operands;
     uint64_t target; /* Of a direct call or jump; 0 otherwise. */
     uint64_t slot;   /* Where an indirect one finds its target, if that is a fixed address. */
-    bool is_call;
+    bool is_call, is_jump;
 };
 
 struct disassembly {

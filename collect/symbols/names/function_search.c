@@ -18,10 +18,14 @@ struct suggestion {
     char *name;
 };
 
+static bool is_piece(const struct symbol *symbol)
+{
+    return !symbol->is_literal && demangle_is_fragment(symbol->name);
+}
+
 static bool is_entry(const struct symbol *symbol)
 {
-    return !symbol->is_stub && !symbol->is_indirect &&
-           (symbol->is_literal || !demangle_is_fragment(symbol->name));
+    return !symbol->is_stub && !symbol->is_indirect && !is_piece(symbol);
 }
 
 static char *without_blanks(const char *text)
@@ -104,11 +108,14 @@ void function_search_find(const struct symbol_table *table, const char *name,
 {
     char *wanted = without_blanks(name), *word = telltale_word(wanted);
     array_each (symbol, &table->symbols) {
-        if (!*wanted || !strstr(symbol->name, word) || !is_entry(symbol))
+        if (!*wanted || !strstr(symbol->name, word))
             continue;
         struct readable_name readable = symbol_readable_name(symbol);
-        if (strcmp(symbol->name, wanted) == 0 || is_meant(&readable, wanted))
+        if (is_entry(symbol) && (strcmp(symbol->name, wanted) == 0 || is_meant(&readable, wanted)))
             add_found(found, symbol->address, &readable);
+        else if (is_piece(symbol) &&
+                 (text_starts_with(symbol->name, wanted) || is_meant(&readable, wanted)))
+            array_push(&found->pieces, symbol->address);
         readable_name_free(&readable);
     }
     free(word);
@@ -119,6 +126,7 @@ void found_functions_free(struct found_functions *found)
 {
     array_free(&found->addresses);
     strings_free(&found->names);
+    array_free(&found->pieces);
 }
 
 static enum closeness closeness_of(const char *name, const char *text)

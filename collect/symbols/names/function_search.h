@@ -7,11 +7,12 @@
 /* Starts zeroed. */
 struct found_functions {
     ARRAY(uint64_t) addresses;
-    struct strings names; /* In full, with parameters. */
+    struct strings names;   /* In full, with parameters. */
+    ARRAY(uint64_t) pieces; /* The addresses of what was split off functions of that name. */
 };
 
 /* `name` is a symbol, a qualified name with or without parameters, or the last components of one.
- * Aliases are added once; `.cold` and `.part` pieces, where no function is entered, never. */
+ * Aliases are added once. No function is entered at a `.cold` or `.part` piece. */
 void function_search_find(const struct symbol_table *table, const char *name,
                           struct found_functions *found);
 void found_functions_free(struct found_functions *found);
