@@ -323,6 +323,9 @@ def isolate():
 
 
 def main():
+    names = [function.__name__ for function in SCENES]
+    if unknown := [name for name in sys.argv[1:] if name not in names]:
+        sys.exit(f"There is no scene {unknown[0]}. The scenes are: {' '.join(names)}")
     isolate()
     for function in SCENES:
         if function.__name__ in sys.argv[1:] or not sys.argv[1:]:

@@ -138,7 +138,7 @@ TEST(steady_shallow_stacks_get_a_short_copy_until_one_is_cut)
     perf_depth_note_stack(&pace.depth, UINT64_MAX, perf_pace_short_copy(&pace, pace.gear));
     perf_pace_react(&pace);
     assert_gear(PERF_GEAR_USUAL);
-    assert_non_null(strstr(records_notice("short-copy"), "1 of the stacks are truncated"));
+    assert_non_null(strstr(records_notice("short-copy"), "1 of the stacks is truncated"));
     behave((struct behaviour){.stack_size = 400}, 5 * TICKS_A_SECOND);
     assert_gear(PERF_GEAR_SHALLOW);
     perf_depth_note_stack(&pace.depth, UINT64_MAX, perf_pace_short_copy(&pace, pace.gear));

@@ -113,7 +113,8 @@ void perf_depth_tell_of_cuts(struct perf_depth *depth, struct sink *sink)
         return;
     depth->told_cut_stacks = depth->cut_stacks;
     sink_inform(sink, "short-copy", "To copy as much as possible throughout: --stack-size 64K",
-                "%s of the stacks are truncated: the target suddenly went deeper than the %s "
+                "%s of the stacks %s truncated: the target suddenly went deeper than the %s "
                 "that had been enough to copy",
-                units_count(depth->cut_stacks).text, units_size(depth->cut_size).text);
+                units_count(depth->cut_stacks).text, depth->cut_stacks == 1 ? "is" : "are",
+                units_size(depth->cut_size).text);
 }
