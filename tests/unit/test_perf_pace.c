@@ -100,6 +100,38 @@ TEST(short_threads_get_five_samples_each_until_a_calm_second)
     assert_int_equal(set.sources.count, 2);
 }
 
+/* For one tick, the made-up process starts programs one after another. */
+static void run_programs(uint64_t life_ns, bool is_time_counted)
+{
+    struct tasks *tasks = &run.capture.tasks;
+    for (uint64_t end_ns = now_ns + TICK_NS; now_ns < end_ns; now_ns += life_ns) {
+        tasks_fork(tasks, MADE_PID, MADE_PID, MADE_PID + 1, MADE_PID + 1, now_ns);
+        tasks_exec(tasks, tasks_process(tasks, MADE_PID + 1), "short", now_ns);
+        pace.sampled_ns += life_ns - life_ns / 5;
+        tasks_end_process(tasks, tasks_process(tasks, MADE_PID + 1), NULL, now_ns + life_ns);
+    }
+    regions_account(&run.regions, now_ns,
+                    is_time_counted ? (struct cpu_reading){now_ns} : run.regions.reading);
+    perf_pace_adjust(&pace);
+}
+
+TEST(an_exec_does_not_cut_a_life_in_two)
+{
+    run.capture.tasks.follows_children = true;
+    run_programs(3 * NS_PER_MS, true);
+    assert_gear(PERF_GEAR_USUAL);
+    run_programs(NS_PER_MS, true);
+    assert_gear(PERF_GEAR_FAST);
+    assert_int_equal(array_last(&set.sources)->variant.attr.sample_period, NS_PER_MS / 5);
+}
+
+TEST(lives_do_not_seem_short_while_their_time_is_not_counted_yet)
+{
+    run.capture.tasks.follows_children = true;
+    run_programs(5 * NS_PER_MS, false);
+    assert_gear(PERF_GEAR_USUAL);
+}
+
 TEST(a_rate_and_a_size_that_the_user_named_are_kept)
 {
     run.options.rate_hz = 997;
@@ -312,6 +344,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(short_threads_get_five_samples_each_until_a_calm_second,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(an_exec_does_not_cut_a_life_in_two, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(lives_do_not_seem_short_while_their_time_is_not_counted_yet,
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_rate_and_a_size_that_the_user_named_are_kept, set_up,
                                         tear_down),

@@ -348,9 +348,9 @@ static void tick(void *state, uint64_t time_ns)
 {
     struct latency *latency = state;
     if (latency->probes.breakpoints &&
-        latency->swept_exits != latency->capture->tasks.exited_threads)
+        latency->swept_exits != tasks_exits_and_execs(&latency->capture->tasks))
         probes_sweep(&latency->probes);
-    latency->swept_exits = latency->capture->tasks.exited_threads;
+    latency->swept_exits = tasks_exits_and_execs(&latency->capture->tasks);
     if (time_ns > latency->told_ns + NS_PER_S)
         tell_of_timing(latency, time_ns);
     array_each (timed, &latency->functions)

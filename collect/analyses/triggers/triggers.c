@@ -104,9 +104,9 @@ static uint64_t thread_key(const struct thread *thread)
 static void sweep_after_exits(struct triggers *triggers)
 {
     const struct tasks *tasks = &triggers->capture->tasks;
-    if (triggers->swept_exits == tasks->exited_threads)
+    if (triggers->swept_exits == tasks_exits_and_execs(tasks))
         return;
-    triggers->swept_exits = tasks->exited_threads;
+    triggers->swept_exits = tasks_exits_and_execs(tasks);
     if (triggers->sampler->breakpoints)
         breakpoints_sweep(triggers->sampler->breakpoints);
     struct id_map kept = {0};

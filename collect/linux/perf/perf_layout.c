@@ -124,10 +124,11 @@ void perf_layout_adjust(struct perf_layout *layout)
     if (set->is_per_thread || cpu_count <= PERF_SMALL_MACHINE_CPUS ||
         capture->plan->options->whole_system)
         return;
-    uint64_t exits = capture->tasks.exited_threads - layout->exited_threads;
+    struct target_work work = perf_pace_work(layout->threads.pace);
+    uint64_t exits = work.exits - layout->work.exits;
     uint64_t each_ns = (set->sources.count - 1) * cpu_count * INHERITING_NS;
     if (exits >= FEWEST_EXITS &&
-        exits * each_ns > (regions->reading.cpu_ns - layout->cpu_ns) / AFFORDABLE_SHARE) {
+        exits * each_ns > target_work_cpu_ns(layout->work, work) / AFFORDABLE_SHARE) {
         char *cause = memory_format("the target starts many threads or processes, and inheriting "
                                     "events for %zu CPUs took each about %s",
                                     cpu_count, units_duration(each_ns).text);
@@ -138,8 +139,7 @@ void perf_layout_adjust(struct perf_layout *layout)
         stop_inheriting(layout);
     } else if (regions->reading_time_ns > layout->since_ns + STRETCH_NS) {
         layout->since_ns = regions->reading_time_ns;
-        layout->cpu_ns = regions->reading.cpu_ns;
-        layout->exited_threads = capture->tasks.exited_threads;
+        layout->work = work;
     }
 }
 

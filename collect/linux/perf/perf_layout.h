@@ -12,8 +12,7 @@ struct perf_layout {
     struct perf_threads threads;
     /* At the start of the stretch over which short threads are counted. */
     uint64_t since_ns;
-    uint64_t cpu_ns;
-    uint64_t exited_threads;
+    struct target_work work;
 };
 
 /* Adds the plan's sources to the set, and opens them for the capture's processes or the system. */

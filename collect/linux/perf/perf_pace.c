@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #define FEWEST_EXITS 10
-#define POLLED_EXITS_PER_S 100
+#define POLLED_CHANGES_PER_S 100
 #define SHORT_LIFE_NS (2 * NS_PER_MS)
 #define SAMPLES_FOR_EACH_THREAD 5
 #define SHORTEST_PERIOD_NS (100 * NS_PER_US)
@@ -91,6 +91,12 @@ uint64_t perf_pace_weigh(struct perf_pace *pace, enum perf_gear gear, uint64_t t
                                     : weight;
 }
 
+struct target_work perf_pace_work(const struct perf_pace *pace)
+{
+    return (struct target_work){pace->capture->tasks.exited_threads,
+                                pace->capture->output.regions->reading.cpu_ns, pace->sampled_ns};
+}
+
 static bool lowers_rate(const struct perf_pace *pace)
 {
     return !pace->capture->plan->options->rate_hz && !pace->capture->analyses.needs.own_samples &&
@@ -153,8 +159,8 @@ static bool open_gear(struct perf_pace *pace, enum perf_gear gear)
 static bool wants_fast_clock(struct perf_pace *pace, uint64_t time_ns)
 {
     const struct capture *capture = pace->capture;
-    uint64_t exits = capture->tasks.exited_threads - pace->exited_threads;
-    uint64_t cpu_ns = capture->output.regions->reading.cpu_ns - pace->cpu_ns;
+    struct target_work work = perf_pace_work(pace);
+    uint64_t exits = work.exits - pace->work.exits, cpu_ns = target_work_cpu_ns(pace->work, work);
     if (exits < FEWEST_EXITS || cpu_ns / exits > SHORT_LIFE_NS || pace->lacks_fast_clock)
         return pace->gear == PERF_GEAR_FAST && time_ns < pace->churn_ns + CALM_NS;
     pace->churn_ns = time_ns;
@@ -213,9 +219,9 @@ static enum perf_gear choose_shallow_gear(struct perf_pace *pace, uint64_t time_
 static void adjust_polling(struct perf_pace *pace, uint64_t time_ns)
 {
     struct capture *capture = pace->capture;
-    uint64_t exits = capture->tasks.exited_threads - pace->exited_threads;
-    bool polls = exits * NS_PER_S > POLLED_EXITS_PER_S * (time_ns - pace->time_ns) && exits > 1 &&
-                 !capture->analyses.needs.breakpoints && !pace->set->is_per_thread;
+    uint64_t changes = tasks_exits_and_execs(&capture->tasks) - pace->exits_and_execs;
+    bool polls = changes * NS_PER_S > POLLED_CHANGES_PER_S * (time_ns - pace->time_ns) &&
+                 changes > 1 && !capture->analyses.needs.breakpoints && !pace->set->is_per_thread;
     if (polls != capture->tasks.is_hurried)
         perf_rings_watch(&pace->set->rings, RING_GROUP_TASKS, !polls, pace->loop);
     capture->tasks.is_hurried = polls;
@@ -297,7 +303,7 @@ void perf_pace_adjust(struct perf_pace *pace)
     adjust_polling(pace, time_ns);
     set_drain_interval(pace, time_ns);
     pace->time_ns = time_ns;
-    pace->cpu_ns = regions->reading.cpu_ns;
-    pace->exited_threads = pace->capture->tasks.exited_threads;
+    pace->work = perf_pace_work(pace);
+    pace->exits_and_execs = tasks_exits_and_execs(&pace->capture->tasks);
     pace->switch_records = 0;
 }

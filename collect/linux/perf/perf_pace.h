@@ -6,6 +6,11 @@
 #include "linux/perf/perf_readers.h"
 #include "linux/sampling/sampler.h"
 
+/* What the target had done at some time. */
+struct target_work {
+    uint64_t exits, counted_ns, sampled_ns;
+};
+
 /* Starts zeroed but for the first group. */
 struct perf_pace {
     struct sampler *sampler;
@@ -34,12 +39,12 @@ struct perf_pace {
     uint64_t applied_ns;
     bool was_missed; /* Some thread still has another gear on. */
     bool spares_switch_stacks;
-    uint64_t switch_records; /* The sampler adds to this. */
+    uint64_t switch_records, sampled_ns; /* The sampler adds to these. */
 
     /* At the previous adjustment. */
     uint64_t time_ns;
-    uint64_t cpu_ns;
-    uint64_t exited_threads;
+    struct target_work work;
+    uint64_t exits_and_execs;
     uint64_t churn_ns; /* When short threads were last seen. */
 };
 
@@ -51,6 +56,13 @@ void perf_pace_apply_from(const struct perf_pace *pace, size_t first);
  * 0 for a sample of the one that should be off, which would count the thread's time twice. */
 uint64_t perf_pace_weigh(struct perf_pace *pace, enum perf_gear gear, uint64_t time_ns,
                          uint64_t weight);
+struct target_work perf_pace_work(const struct perf_pace *pace);
+/* The time of processes that are gone may be counted some ticks late. Samples stand in for it. */
+static inline uint64_t target_work_cpu_ns(struct target_work before, struct target_work after)
+{
+    return MAX(after.counted_ns - before.counted_ns, after.sampled_ns - before.sampled_ns);
+}
+
 /* NULL for a gear with the whole copy. */
 struct short_copy *perf_pace_short_copy(struct perf_pace *pace, enum perf_gear gear);
 /* For every sample. */

@@ -173,6 +173,7 @@ static void take_sample(struct perf_sampler *perf, const struct perf_source *sou
     struct raw_sample raw = {thread,         captured,
                              sample,         period_ns_of(perf, source, weight),
                              .perf = record, .attr = &source->variant.attr};
+    perf->pace.sampled_ns += raw.period_ns;
     bool is_timed = !source->event && perf_scales_times_each_sample(&perf->scales);
     if (is_timed)
         raw.record.weight = perf_scales_time_cycles(&perf->scales, record->cpu, weight);

@@ -214,7 +214,10 @@ static void remove_threads(struct tasks *tasks, struct process *process, uint64_
 
 void tasks_exec(struct tasks *tasks, struct process *process, const char *name, uint64_t time_ns)
 {
+    bool has_caller = process->live_thread_count;
     remove_threads(tasks, process, time_ns);
+    tasks->exited_threads -= has_caller;
+    tasks->execs++;
     address_space_free(&process->space);
     process->space = (struct address_space){0};
     /* That is how the store knows that the former program has ended. */

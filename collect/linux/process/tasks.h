@@ -91,7 +91,8 @@ struct tasks {
     struct cpu_reading used;
     bool is_hurried;   /* Programs come and go so fast that looking at each in /proc slows them. */
     bool missed_usage; /* A process was gone before its final CPU time could be read. */
-    uint64_t exited_threads;
+    uint64_t exited_threads; /* A thread that calls exec lives on. */
+    uint64_t execs;
     unsigned usage_reads;
     uint64_t usage_read_ns;
     uint64_t maps_checks_paid_ns; /* Kept by process_maps.c. */
@@ -138,3 +139,9 @@ void tasks_read_usage(struct tasks *tasks, bool is_rough);
  * nobody maps. */
 void tasks_sweep(struct tasks *tasks);
 void tasks_free(struct tasks *tasks);
+
+/* How often a thread has ended or left its program. */
+static inline uint64_t tasks_exits_and_execs(const struct tasks *tasks)
+{
+    return tasks->exited_threads + tasks->execs;
+}
