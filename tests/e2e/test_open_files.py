@@ -78,7 +78,9 @@ def test_a_build_of_more_programs_than_descriptors_keeps_its_names_and_no_file(h
     machine.need(mode)
     programs = [program(workloads, work) for work in ("alpha", "omega")]
     limit = ["prlimit", f"--nofile={90 + 8 * os.cpu_count()}"]
-    build = start(hv, "--mode", mode, "--", "sh", "-c", BUILD, "sh", *programs, under=limit)
+    # Left to itself, the timer would sample programs this short in bursts, which pass some of them by.
+    rate = ["-F", "997"] if mode == "timer" else []
+    build = start(hv, "--mode", mode, *rate, "--", "sh", "-c", BUILD, "sh", *programs, under=limit)
     wait_until_let_go(build, "-alpha")
     wait_until_let_go(build, "-omega")
     result = build.finish(input="\n")

@@ -82,11 +82,11 @@ static void behave(struct behaviour behaviour, int ticks)
 
 #define assert_gear(gear) assert_int_equal(kernel.gears_on[PERF_ROLE_SAMPLES], 1 << (gear))
 
-TEST(short_threads_get_five_samples_each_until_a_calm_second)
+TEST(short_threads_get_ten_samples_each_until_a_calm_second)
 {
     behave((struct behaviour){.exits = 20}, 1);
     assert_gear(PERF_GEAR_USUAL);
-    behave((struct behaviour){.exits = 100}, 1);
+    behave((struct behaviour){.exits = 50}, 1);
     assert_gear(PERF_GEAR_FAST);
     assert_false(array_last(&set.sources)->variant.attr.freq);
     assert_int_equal(array_last(&set.sources)->variant.attr.sample_period, NS_PER_MS / 5);
@@ -118,17 +118,27 @@ static void run_programs(uint64_t life_ns, bool is_time_counted)
 TEST(an_exec_does_not_cut_a_life_in_two)
 {
     run.capture.tasks.follows_children = true;
-    run_programs(3 * NS_PER_MS, true);
+    run_programs(5 * NS_PER_MS, true);
     assert_gear(PERF_GEAR_USUAL);
-    run_programs(NS_PER_MS, true);
+    run_programs(2 * NS_PER_MS, true);
     assert_gear(PERF_GEAR_FAST);
     assert_int_equal(array_last(&set.sources)->variant.attr.sample_period, NS_PER_MS / 5);
+    assert_non_null(strstr(records_notice("pace"), "lived for only about 2ms"));
+}
+
+TEST(a_trigger_has_a_slower_fast_clock_that_never_pauses)
+{
+    run.capture.analyses.needs.paused_samples = true;
+    behave((struct behaviour){.exits = 100}, 1);
+    assert_gear(PERF_GEAR_FAST);
+    assert_int_equal(array_last(&set.sources)->variant.attr.sample_period, NS_PER_MS / 5);
+    assert_int_equal(pace.bursts.cycle_ns, 0);
 }
 
 TEST(lives_do_not_seem_short_while_their_time_is_not_counted_yet)
 {
     run.capture.tasks.follows_children = true;
-    run_programs(5 * NS_PER_MS, false);
+    run_programs(10 * NS_PER_MS, false);
     assert_gear(PERF_GEAR_USUAL);
 }
 
@@ -343,8 +353,10 @@ TEST(one_long_stall_does_not_lower_the_rate)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(short_threads_get_five_samples_each_until_a_calm_second,
+        cmocka_unit_test_setup_teardown(short_threads_get_ten_samples_each_until_a_calm_second,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_trigger_has_a_slower_fast_clock_that_never_pauses, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(an_exec_does_not_cut_a_life_in_two, set_up, tear_down),
         cmocka_unit_test_setup_teardown(lives_do_not_seem_short_while_their_time_is_not_counted_yet,
                                         set_up, tear_down),

@@ -7,8 +7,10 @@
 
 #define FEWEST_EXITS 10
 #define POLLED_CHANGES_PER_S 100
-#define SHORT_LIFE_NS (2 * NS_PER_MS)
-#define SAMPLES_FOR_EACH_THREAD 5
+/* Half a period of each life goes unsampled. At the usual rate, that is an eighth of this. */
+#define SHORT_LIFE_NS (4 * NS_PER_MS)
+#define SAMPLES_FOR_EACH_THREAD 10
+#define SAMPLES_WITHOUT_BURSTS 5 /* Nothing else then bounds their cost. */
 #define SHORTEST_PERIOD_NS (100 * NS_PER_US)
 #define CALM_NS NS_PER_S
 #define RUNTIME_CALM_NS (5 * NS_PER_S)
@@ -166,11 +168,14 @@ static bool wants_fast_clock(struct perf_pace *pace, uint64_t time_ns)
     pace->churn_ns = time_ns;
     if (pace->fast_period_ns)
         return true;
-    uint64_t life_ns = cpu_ns / exits;
-    pace->fast_period_ns = MAX(life_ns / SAMPLES_FOR_EACH_THREAD, SHORTEST_PERIOD_NS);
-    pace->lacks_fast_clock = !open_gear(pace, PERF_GEAR_FAST);
     /* A trigger must not miss the moment at which its function is entered. */
-    if (!capture->analyses.needs.paused_samples && !capture->analyses.needs.breakpoints)
+    bool has_bursts =
+        !capture->analyses.needs.paused_samples && !capture->analyses.needs.breakpoints;
+    uint64_t life_ns = cpu_ns / exits;
+    uint64_t samples = has_bursts ? SAMPLES_FOR_EACH_THREAD : SAMPLES_WITHOUT_BURSTS;
+    pace->fast_period_ns = MAX(life_ns / samples, SHORTEST_PERIOD_NS);
+    pace->lacks_fast_clock = !open_gear(pace, PERF_GEAR_FAST);
+    if (has_bursts)
         pace->bursts = perf_bursts_plan(pace->fast_period_ns, pace->set->descriptors.count);
     if (!pace->lacks_fast_clock)
         sink_inform(capture->output.sink, "pace", "To keep one rate, name it: -F 997",
