@@ -60,16 +60,16 @@ def mode(request, hv):
 
 @pytest.fixture
 def record(hv, mode):
-    def run(*command, filters=()):
-        return Stacks(hv.record("--mode", mode, "-F", 997, "--check-unwinding", "--", *command), *filters)
+    def run(*command, options=(), filters=()):
+        return Stacks(hv.record("--mode", mode, "-F", 997, "--check-unwinding", *options, "--", *command), *filters)
 
     return run
 
 
 @pytest.fixture
 def shape(record, workloads):
-    def run(*arguments, flags=(), compiler=None):
-        return record(workloads.build("stacks.c", *flags, compiler=compiler), *arguments)
+    def run(*arguments, flags=(), compiler=None, options=()):
+        return record(workloads.build("stacks.c", *flags, compiler=compiler), *arguments, options=options)
 
     return run
 
@@ -165,7 +165,8 @@ def test_time_in_the_vdso_has_its_callers(shape):
 @pytest.mark.parametrize("linker", ["bfd", "lld"])
 def test_a_stub_is_named_and_has_its_callers(shape, linker):
     flags = (f"-fuse-ld={linker}", "-no-pie", "-fno-pic", "-Wl,-z,lazy")
-    shape("stub", flags=flags).assert_always("main", "stub", "getppid@plt")
+    # The signal that ends the program has a frame that is larger than a shortened copy.
+    shape("stub", flags=flags, options=("--stack-size", "64K")).assert_always("main", "stub", "getppid@plt")
 
 
 @pytest.mark.parametrize("mode", ["ptrace"], indirect=True)
