@@ -163,10 +163,11 @@ def test_time_in_the_vdso_has_its_callers(shape):
 
 
 @pytest.mark.parametrize("linker", ["bfd", "lld"])
-def test_a_stub_is_named_and_has_its_callers(shape, linker):
+def test_a_stub_is_named_and_has_its_callers(shape, mode, linker):
     flags = (f"-fuse-ld={linker}", "-no-pie", "-fno-pic", "-Wl,-z,lazy")
     # The signal that ends the program has a frame that is larger than a shortened copy.
-    shape("stub", flags=flags, options=("--stack-size", "64K")).assert_always("main", "stub", "getppid@plt")
+    options = ("--stack-size", "64K") if mode == "timer" else ()
+    shape("stub", flags=flags, options=options).assert_always("main", "stub", "getppid@plt")
 
 
 @pytest.mark.parametrize("mode", ["ptrace"], indirect=True)
