@@ -6,10 +6,7 @@ void named_function_add(struct named_function *function, struct function_site si
                         const char *full_name)
 {
     array_push(&function->sites, site);
-    array_each (match, &function->matches)
-        if (strcmp(*match, full_name) == 0)
-            return;
-    strings_add(&function->matches, full_name);
+    strings_add_once(&function->matches, full_name);
 }
 
 static bool holds(const struct named_function *function, struct frame_key key)

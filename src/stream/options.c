@@ -145,13 +145,9 @@ void options_list_hosts(const struct options *options, struct strings *hosts)
 {
     struct strings given = {0};
     strings_split(&given, options->host ? options->host : "", ",");
-    array_each (host, &given) {
-        bool is_new = hosts->count <= HOST_LIMIT;
-        array_each (known, hosts)
-            is_new = is_new && strcmp(*known, *host) != 0;
-        if (is_new)
-            strings_add(hosts, *host);
-    }
+    array_each (host, &given)
+        if (hosts->count <= HOST_LIMIT)
+            strings_add_once(hosts, *host);
     strings_free(&given);
 }
 

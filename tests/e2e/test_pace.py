@@ -14,7 +14,7 @@ from support.hotview import DENSE, wait_for, wait_for_work
 from support.collection import Collection
 from support.made_result import TYPES, read_records
 
-CUT = r"([\d,]+) of the stacks (?:is|are) truncated: the target suddenly went deeper"
+CUT = r"([\d,]+) of the stacks are truncated: the target suddenly went deeper"
 
 
 @pytest.fixture

@@ -16,14 +16,6 @@ struct search {
     uint64_t deadline_ns;
 };
 
-static void add_host(struct search *search, const char *host)
-{
-    array_each (known, search->hosts)
-        if (strcmp(*known, host) == 0)
-            return;
-    strings_add(search->hosts, host);
-}
-
 static void search_children(struct search *search, Dwarf_Die *parent, const char *host,
                             unsigned depth)
 {
@@ -37,7 +29,7 @@ static void search_children(struct search *search, Dwarf_Die *parent, const char
                                ? dwarf_diename(&child)
                                : NULL;
         if (tag == DW_TAG_inlined_subroutine && name && host && strcmp(name, search->name) == 0)
-            add_host(search, host);
+            strings_add_once(search->hosts, host);
         else if (name || tag == DW_TAG_lexical_block || tag == DW_TAG_namespace)
             search_children(search, &child, tag == DW_TAG_subprogram ? name : host, depth + 1);
     }

@@ -108,14 +108,15 @@ void function_search_find(const struct symbol_table *table, const char *name,
 {
     char *wanted = without_blanks(name), *word = telltale_word(wanted);
     array_each (symbol, &table->symbols) {
-        if (!*wanted || !strstr(symbol->name, word))
+        if (!*wanted || !strstr(symbol->name, word) || symbol->is_stub || symbol->is_indirect)
             continue;
         struct readable_name readable = symbol_readable_name(symbol);
-        if (is_entry(symbol) && (strcmp(symbol->name, wanted) == 0 || is_meant(&readable, wanted)))
+        if (is_piece(symbol)) {
+            if (text_starts_with(symbol->name, wanted) || is_meant(&readable, wanted))
+                array_push(&found->pieces, symbol->address);
+        } else if (strcmp(symbol->name, wanted) == 0 || is_meant(&readable, wanted)) {
             add_found(found, symbol->address, &readable);
-        else if (is_piece(symbol) &&
-                 (text_starts_with(symbol->name, wanted) || is_meant(&readable, wanted)))
-            array_push(&found->pieces, symbol->address);
+        }
         readable_name_free(&readable);
     }
     free(word);
