@@ -69,6 +69,15 @@ def test_waits_that_a_stop_has_broken_off_keep_their_reasons(hv, workloads, mode
     }
 
 
+@both_modes
+def test_a_wait_counts_once_and_gets_a_holder_that_is_named_late(hv, workloads, mode):
+    result = record_waits(hv, mode, workloads.build("late_holder.c"))
+    (row,) = [row for row in waits(result)[0] if (row["function"], row["reason"]) == ("queues", "lock")]
+    assert row["count"] == 1 and row["holder_tid"]
+    counts = {row["holder_function"]: row["count"] for row in result.report("--view", "locks")["rows"]}
+    assert counts["second"] == counts["third"] == 1
+
+
 def record_waits(hv, mode, *command, user="nobody"):
     """Unprivileged, no stack is taken at a switch, so everything rests on the looks."""
     hv.require_mode(mode)

@@ -81,6 +81,7 @@ def test_threads_have_their_whole_names(hv, play, mode, flags):
 
 @both_modes
 def test_waits_have_their_reasons_and_holders(hv, play, mode):
+    """The pool is large, so its list is read seldom, and the waiters that follow are not in it at first."""
     hv.require_mode(mode)
     result = hv.record("--mode", mode, "--analysis", "threading", "--", *play(0.4, "waits"), under=as_nobody())
     rows = [row for row in result.report("--view", "waits", "--limit", 1000)["rows"] if row["language"] == "java"]
@@ -91,7 +92,7 @@ def test_waits_have_their_reasons_and_holders(hv, play, mode):
     assert seen["sleep"][:2] == ("Scenes.nap", "sleep")
     assert seen["condition"][:2] == ("Scenes.expects", "condition")
     pool = max((row for row in rows if row["function"].endswith("Unsafe.park")), key=lambda row: row["wait_s"])
-    assert pool["reason"] == "condition" and pool["threads"] >= 3
+    assert pool["reason"] == "condition" and pool["threads"] >= 200
     locks = result.report("--view", "locks", "--limit", 1000)["rows"]
     assert {row["lock"] for row in locks if row["function"] == "Scenes.wantsMonitor"} == {"[unnamed]"}
 

@@ -74,13 +74,13 @@ public class Scenes {
         }
     }
 
-    static void waits() throws Exception {
-        ExecutorService pool = Executors.newFixedThreadPool(3, work -> {
+    static void waits(int spare) throws Exception {
+        ExecutorService pool = Executors.newFixedThreadPool(spare, work -> {
             Thread thread = new Thread(work, "spare");
             thread.setDaemon(true);
             return thread;
         });
-        for (int i = 0; i < 3; i++) pool.submit(() -> {}).get();
+        for (int i = 0; i < spare; i++) pool.submit(() -> {}).get();
         LOCK.lock();
         synchronized (MONITOR) {
             start("monitor", Scenes::wantsMonitor);
@@ -92,7 +92,7 @@ public class Scenes {
     }
 
     static void asleep() throws Exception {
-        waits();
+        waits(3);
         synchronized (MONITOR) {
             start("monitor", Scenes::wantsMonitor);
             nap(300);
@@ -183,7 +183,7 @@ public class Scenes {
             switch (arguments[i]) {
             case "forever": forever(); break;
             case "names": names(); break;
-            case "waits": waits(); break;
+            case "waits": waits(200); break;
             case "asleep": asleep(); break;
             case "deep": deep(); break;
             case "exceptions": exceptions(); break;

@@ -164,6 +164,7 @@ void polled_look(struct waiter *waiter, struct watch *watch, struct thread *thre
     polled->began_ns = look.is_held ? polled->began_ns : time_ns;
     waiter_begin(waiter, watch, thread, look.place, time_ns);
     waiter->is_seen = !look.is_held && look.place.reason != WAIT_UNPLACED;
+    waiter->is_in_doubt = look.is_in_doubt;
     add_edge(waiter, watch, change_ns, time_ns);
     count_sleep(waiter, watch, time_ns);
 }

@@ -84,6 +84,7 @@ static void ask_runtime(struct sleepers *sleepers, const struct thread *thread,
     struct runtime_wait wait =
         runtime_waits_explain(&capture->languages, &sleepers->memory, thread, call, stack);
     look->place.reason = wait.reason;
+    look->is_in_doubt = wait.is_in_doubt;
     look->place.holder = holders_find(&sleepers->holders, &capture->tasks, thread, wait.holder_id);
     /* If it holds the GIL that it was waiting for, it has woken since. */
     if (wait.reason != WAIT_GIL && stack.count)
@@ -182,7 +183,7 @@ bool sleepers_have_seen(const struct sleepers *sleepers, struct wait_place place
 
 void sleepers_learn(struct sleepers *sleepers, const struct thread *thread, const struct look *look)
 {
-    if (look->place.reason == WAIT_STOPPED)
+    if (look->place.reason == WAIT_STOPPED || look->is_in_doubt)
         return;
     if (look->place.stack)
         *id_map_slot(&sleepers->reasons_by_stack, look->place.stack) = look->place.reason + 1;

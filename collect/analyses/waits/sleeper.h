@@ -30,6 +30,7 @@ struct look {
     bool is_asleep;
     bool is_held;        /* By a tracer, which has stopped it for a moment. */
     bool may_end_itself; /* Its wait for a lock has a time limit. */
+    bool is_in_doubt;    /* A later look may find another reason. */
     struct wait_place place;
     uint64_t instruction; /* Its address, if all waits there have one reason. Else 0. */
     uint64_t from_ns;     /* 0 for no look. */

@@ -32,6 +32,7 @@ static void match_look(struct waiter *waiter, struct watch *watch, const struct 
         look.place.stack = waiter->place.stack;
     waiter->place = look.place;
     waiter->is_seen = true;
+    waiter->is_in_doubt = look.is_in_doubt;
     woken_learn(&switched->places, look.place, &look.returns);
     if (thread)
         sleepers_learn(&watch->sleepers, thread, &look);

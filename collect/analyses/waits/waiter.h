@@ -51,9 +51,12 @@ struct waiter {
     uint64_t born_ns;
     uint32_t thread_id; /* 0 until it waits. */
     bool is_waiting;
-    bool keeps_time; /* This wait may lie in a timed call, so it is not summed, however short. */
-    bool is_seen;    /* A look has fallen in the current wait. */
+    bool keeps_time;  /* This wait may lie in a timed call, so it is not summed, however short. */
+    bool is_seen;     /* A look has fallen in the current wait. */
+    bool is_in_doubt; /* As in that look. */
     struct wait_place place;
+    uint64_t again_ns; /* When to look at this wait again, */
+    uint64_t pause_ns; /* and how long that is after the latest look. */
     /* The part of the current wait that has not been passed on, and the collected time then. */
     struct wait_amount piece;
     uint64_t piece_collected_ns;
@@ -70,6 +73,9 @@ void waiter_begin(struct waiter *waiter, struct watch *watch, struct thread *thr
 /* What there has been of the current wait since the last piece. */
 struct wait_amount waiter_take_piece(struct waiter *waiter, const struct watch *watch,
                                      uint64_t time_ns);
+/* For a wait that has been seen: follows its holder, or finds what the first look could not. */
+void waiter_look_again(struct waiter *waiter, struct watch *watch, struct thread *thread,
+                       uint64_t drained_ns);
 /* Of the current wait. A long one keeps its time, and a short one joins the sums. */
 void waiter_put_piece(struct waiter *waiter, const struct watch *watch, struct wait_amount piece);
 

@@ -16,7 +16,6 @@
 #define PIECE_NS (200 * NS_PER_MS)
 /* For so many pieces, waits are kept in the hope of a look that places them. */
 #define PIECES_KEPT 5
-#define HOLDER_NS (6 * NS_PER_MS)
 #define THREADS_AT_FULL_PACE 100
 /* Woken threads, or we, may lack a CPU for one part in so many of the run without a warning. */
 #define CROWDED_SHARE 10
@@ -97,21 +96,6 @@ static struct waiter *require_waiter(struct waits *waits, const struct thread *t
 
 /* Looking */
 
-/* A lock may change hands, and its holder moves on, while one wait for it lasts. */
-static void follow_holder(struct waiter *waiter, struct watch *watch, struct thread *thread,
-                          uint64_t drained_ns)
-{
-    struct look look = sleepers_look(&watch->sleepers, thread, false);
-    if (!look.is_asleep || look.place.reason != waiter->place.reason)
-        return;
-    waiter->place.holder = look.place.holder;
-    struct wait_amount piece = waiter_take_piece(waiter, watch, drained_ns);
-    if (waiter->keeps_time)
-        waiter_put_piece(waiter, watch, piece);
-    else
-        wait_sums_add(&waiter->sums, waiter->place, piece);
-}
-
 static void look_at(struct waits *waits, struct waiter *waiter, struct thread *thread,
                     uint64_t drained_ns)
 {
@@ -120,10 +104,8 @@ static void look_at(struct waits *waits, struct waiter *waiter, struct thread *t
         switched_look(waiter, watch, thread, drained_ns);
     else
         polled_look(waiter, watch, thread);
-    if (waiter->is_waiting && waiter->is_seen &&
-        (waiter->place.reason == WAIT_GIL || waiter->place.holder.thread) &&
-        drained_ns > waiter->piece.from_ns + HOLDER_NS)
-        follow_holder(waiter, watch, thread, drained_ns);
+    if (waiter->is_waiting && waiter->is_seen && drained_ns > waiter->again_ns)
+        waiter_look_again(waiter, watch, thread, drained_ns);
     /* A long wait is shown as it goes on. */
     if (waiter->is_waiting && waiter->is_seen &&
         drained_ns > waiter->piece.from_ns + watch->piece_ns)

@@ -86,6 +86,8 @@ void hotspot_explain_wait(const struct read_thread *sleeper, struct target_memor
         wait->reason = WAIT_CONDITION;
     struct known_thread known =
         hotspot ? hotspot_find_thread(hotspot, process, wait->inner_tid) : (struct known_thread){0};
+    /* It has started since the threads were last listed. */
+    wait->is_in_doubt = !known.is_java && wait->caller;
     if (!known.is_java)
         return;
     uint64_t thread = known.address;

@@ -64,6 +64,7 @@ struct runtime_wait {
     const struct source_frame *caller;
     enum wait_reason reason; /* At first, what the system call suggests. */
     uint64_t holder_id;      /* As in the readings of the thread that holds it up; or 0. */
+    bool is_in_doubt;        /* The runtime cannot tell yet, and is to be asked again. */
     /* For a runtime that compiles, which gives the holder's inner_tid as its id. */
     struct runtime_process *process;
     uint32_t inner_tid;

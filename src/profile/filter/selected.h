@@ -43,6 +43,7 @@ struct selection {
     struct layer events[PROFILE_EVENT_LIMIT];
     struct layer waits;
     struct tallies wait_sites;               /* What passes the sample filter. */
+    struct id_map counted_waits;             /* Of those, each thread and stack that has one. */
     struct memory_layers memory;             /* It has sites only in a profile that has memory. */
     const struct layer *layer;               /* Of the filter's event. */
     struct path_weights *by_path;            /* Read it through selection_by_path(). */

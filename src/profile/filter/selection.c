@@ -39,6 +39,7 @@ void selection_destroy(struct selection *selection)
     paths_free(&selection->paths);
     array_free(&selection->passing_stacks.of);
     array_free(&selection->wait_sites.of);
+    id_map_free(&selection->counted_waits);
     array_free(&selection->memory.sites);
     free(selection);
 }
@@ -110,9 +111,14 @@ static void filter_waits(struct selection *selection)
         uint64_t ns =
             sample_filter_thread_overlap_ns(&selection->sample_filter, site->thread, span);
         struct tally *site_tally = &selection->wait_sites.of.items[wait->site];
-        /* A wait whose start was filtered out still counts once. */
-        struct tally tally = {
-            ns, ns ? (uint64_t)wait->merged + (!wait->continues || !site_tally->count) : 0};
+        struct tally tally = {ns, ns ? (uint64_t)wait->merged + !wait->continues : 0};
+        /* A wait whose start was filtered out still counts once, however many holders it has. */
+        if (ns && !site_tally->weight) {
+            uint32_t *is_counted =
+                id_map_slot(&selection->counted_waits, id_map_pair(site->thread, site->stack));
+            tally.count += wait->continues && !*is_counted;
+            *is_counted = true;
+        }
         tally_add(site_tally, tally);
         sums_add(&layer->filtered, site->thread, site->stack, tally);
     }
@@ -223,6 +229,7 @@ static bool take_filter(struct selection *selection, const struct filter *filter
         forget_filtered(&selection->events[i]);
     forget_filtered(&selection->waits);
     selection->wait_sites.of.count = 0;
+    id_map_free(&selection->counted_waits);
     selection->epoch++;
     return false;
 }

@@ -65,6 +65,9 @@ void holdups_build(struct holdups *holdups, const struct selection *selection, u
         row->site = entry->key.wait_ns > heaviest_ns ? entry->key.site : row->site;
         heaviest_ns = MAX(heaviest_ns, entry->key.wait_ns);
     }
+    /* A wait is counted under its first holder, but goes on under others. */
+    array_each (row, &holdups->rows)
+        row->count = MAX(row->count, row->thread_count);
     array_sort(&holdups->rows, compare_rows);
     array_free(&entries);
     free(labels);

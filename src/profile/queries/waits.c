@@ -97,6 +97,7 @@ static void add_up_shares(struct builder *builder, uint64_t *waited_ns)
             waited_ns[share->thread] += share->ns;
         row->wait_ns += share->ns;
         row->thread_count++;
+        row->count = MAX(row->count, row->thread_count);
         if (share->ns > longest_ns[share->row]) {
             longest_ns[share->row] = share->ns;
             row->thread = share->thread;
