@@ -155,10 +155,15 @@ KEPT static void callback(void)
     NO_TAIL_CALL();
 }
 
-static volatile sig_atomic_t is_handled;
+static volatile sig_atomic_t is_spinning, is_handled;
 
 KEPT static void handler(int number)
 {
+    /* On a busy machine the first alarm can come before ualarm() has returned. */
+    if (!is_spinning) {
+        ualarm(5000, 0);
+        return;
+    }
     hot();
     is_handled = number;
 }
@@ -167,6 +172,7 @@ KEPT static void interrupted(int flags)
 {
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
     ualarm(5000, 0);
+    is_spinning = 1;
     while (!is_handled) {
     }
 }

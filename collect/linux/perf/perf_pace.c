@@ -207,7 +207,7 @@ static enum perf_gear choose_shallow_gear(struct perf_pace *pace, uint64_t time_
     if (!is_steady || !may_shorten_copy(pace))
         return PERF_GEAR_USUAL;
     size_t descriptor_limit = MIN(SHALLOW_DESCRIPTOR_LIMIT, (size_t)getdtablesize() / 4);
-    size_t ready = depth->copy_count;
+    unsigned ready = (unsigned)depth->copy_count;
     if (pace->set->descriptors.count <= descriptor_limit &&
         perf_depth_add_copy(depth, pace->set->sources.items[0].variant.attr.sample_stack_user)) {
         pace->lacks_shallow_gear = !open_gear(pace, PERF_GEAR_SHALLOW + ready);
