@@ -283,6 +283,32 @@ TEST(bursts_keep_the_total_within_their_budget_however_late_we_wake)
     }
 }
 
+/* The target has all of a CPU in each burst, and then for each 100 us only by chance. A quarter of
+ * its time gives no samples. */
+TEST(bursts_keep_the_total_of_a_target_that_runs_most_during_them)
+{
+    const uint64_t period_ns = 100 * NS_PER_US;
+    for (uint64_t percent = 50; percent <= 100; percent += 25) {
+        struct perf_bursts bursts = perf_bursts_plan(period_ns, 4);
+        struct burst_counts counts = {0};
+        uint64_t seed = 1, total_ns = 0;
+        perf_bursts_begin(&bursts, 0);
+        for (uint64_t time_ns = period_ns; time_ns < 10 * NS_PER_S; time_ns += period_ns) {
+            bool is_on = !bursts.is_paused;
+            counts.all_ns += is_on || unit_random(&seed) % 100 < percent ? period_ns : 0;
+            counts.on_ns += is_on ? period_ns : 0;
+            if (is_on && unit_random(&seed) % 4) {
+                counts.sampled_ns += period_ns;
+                total_ns += perf_bursts_weigh(&bursts, time_ns, period_ns);
+            }
+            perf_bursts_advance(&bursts, time_ns);
+            if (time_ns % TICK_NS == 0)
+                perf_bursts_settle(&bursts, counts);
+        }
+        assert_in_range(total_ns, counts.all_ns / 100 * 73, counts.all_ns / 100 * 78);
+    }
+}
+
 TEST(a_new_thread_or_library_brings_the_long_copy_back_at_once)
 {
     behave((struct behaviour){.stack_size = 1500}, TICKS_A_SECOND);
@@ -374,6 +400,8 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(
             bursts_keep_the_total_within_their_budget_however_late_we_wake, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(
+            bursts_keep_the_total_of_a_target_that_runs_most_during_them, set_up, tear_down),
         cmocka_unit_test_setup_teardown(
             a_short_copy_for_go_keeps_the_frame_pointers_that_lead_to_its_other_stack, set_up,
             tear_down),

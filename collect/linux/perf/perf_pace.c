@@ -93,6 +93,20 @@ uint64_t perf_pace_weigh(struct perf_pace *pace, enum perf_gear gear, uint64_t t
                                     : weight;
 }
 
+void perf_pace_settle(struct perf_pace *pace)
+{
+    const struct perf_set *set = pace->set;
+    if (!is_in_bursts(pace))
+        return;
+    struct burst_counts counts = {perf_set_count(set, PERF_ROLE_TASKS, 0).value};
+    for (uint32_t index = 0; index < set->sources.count; index++)
+        if (set->sources.items[index].gear == PERF_GEAR_FAST) {
+            counts.on_ns += perf_set_count_source(set, index).value;
+            counts.sampled_ns += set->sources.items[index].sample_count * pace->fast_period_ns;
+        }
+    perf_bursts_settle(&pace->bursts, counts);
+}
+
 struct target_work perf_pace_work(const struct perf_pace *pace)
 {
     return (struct target_work){pace->capture->tasks.exited_threads,

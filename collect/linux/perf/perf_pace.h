@@ -56,6 +56,8 @@ void perf_pace_apply_from(const struct perf_pace *pace, size_t first);
  * 0 for a sample of the one that should be off, which would count the thread's time twice. */
 uint64_t perf_pace_weigh(struct perf_pace *pace, enum perf_gear gear, uint64_t time_ns,
                          uint64_t weight);
+/* Now and then, where the set counts the target's CPU time. It reads descriptors. */
+void perf_pace_settle(struct perf_pace *pace);
 struct target_work perf_pace_work(const struct perf_pace *pace);
 /* The time of processes that are gone may be counted some ticks late. Samples stand in for it. */
 static inline uint64_t target_work_cpu_ns(struct target_work before, struct target_work after)

@@ -376,6 +376,11 @@ static void recover_from_lost_task_records(struct perf_sampler *perf)
         tasks_read_maps(tasks, process);
 }
 
+static bool counts_cpu(const struct perf_sampler *perf)
+{
+    return !perf->set.counts_twice && perf->capture->tasks.follows_children;
+}
+
 static void tick(struct sampler *sampler)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
@@ -395,13 +400,15 @@ static void tick(struct sampler *sampler)
         return;
     perf_layout_check_cpus(&perf->layout);
     perf_scales_record(&perf->scales);
+    if (counts_cpu(perf))
+        perf_pace_settle(&perf->pace);
     perf->next_count_ns = start_ns + (os_monotonic_ns() - start_ns) * READING_SHARE;
 }
 
 static bool read_cpu(struct sampler *sampler, uint64_t *cpu_ns)
 {
     struct perf_sampler *perf = (struct perf_sampler *)sampler;
-    if (perf->set.counts_twice || !perf->capture->tasks.follows_children)
+    if (!counts_cpu(perf))
         return false;
     enum perf_role role =
         perf_set_has_role(&perf->set, PERF_ROLE_ALL_TIME) ? PERF_ROLE_ALL_TIME : PERF_ROLE_TASKS;

@@ -185,9 +185,11 @@ const struct perf_source *perf_set_read_record(struct perf_set *set,
     const struct perf_source *source = perf_set_source_of(set, header);
     if (!source || !perf_records_parse(header, &source->variant.attr, record))
         return NULL;
+    uint32_t index = (uint32_t)(source - set->sources.items);
+    set->sources.items[index].sample_count += header->type == PERF_RECORD_SAMPLE;
     if (!set->may_overlap || set->is_per_thread || header->type == PERF_RECORD_LOST)
         return source;
-    if (is_repeat(set, header, record, (uint32_t)(source - set->sources.items)))
+    if (is_repeat(set, header, record, index))
         return NULL;
     if (header->type == PERF_RECORD_FORK)
         forget_witnesses(set, record->tid);

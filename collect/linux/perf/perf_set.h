@@ -49,6 +49,7 @@ struct perf_source {
     struct perf_variant variant;
     enum perf_gear gear;
     struct perf_count closed; /* What descriptors that are no longer open had counted. */
+    uint64_t sample_count;    /* With the repeats, which are in its count too. */
 };
 
 struct perf_descriptor {
