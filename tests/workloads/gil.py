@@ -15,7 +15,9 @@ import threading
 import time
 
 seconds, scene = float(sys.argv[1]), sys.argv[2]
-end = time.monotonic() + seconds
+# A holder that runs is found by samples, which a busy machine gives few of in a second.
+now = time.process_time if scene == "other_hog" else time.monotonic
+end = now() + seconds
 clocks = {}
 
 
@@ -25,18 +27,20 @@ def queued():
 
 
 def hog():
-    while time.monotonic() < end:
-        pass
+    while now() < end:
+        for _ in range(5000):
+            pass
 
 
 def other_hog():
-    while time.monotonic() < end:
-        pass
+    while now() < end:
+        for _ in range(5000):
+            pass
 
 
 def sleeps_holding():
     usleep = ctypes.PyDLL(None).usleep
-    while time.monotonic() < end:
+    while now() < end:
         usleep(50000)
 
 
