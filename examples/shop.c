@@ -23,7 +23,7 @@ static _Thread_local volatile unsigned long total;
 
 FUNCTION void load_catalog(void)
 {
-    WORK(300000000);
+    WORK(150000000);
 }
 
 FUNCTION void search_catalog(void)

@@ -97,6 +97,10 @@ def test_short_and_long_waits_each_keep_their_own_time(hv, workloads, mode, user
         # In ptrace mode all time in the queue for a CPU is a row of its own.
         truth[name] = float(off_s) - float(queued_s) * (mode == "ptrace")
         queued[name] = float(queued_s)
+    # So are the tracer's holds, which the thread takes for sleep. They grow as it too lacks a CPU.
+    queued_s = sum(queued.values())
+    held_s = sum(row["wait_s"] for row in waits(result)[0] if row["reason"] == "cpu") - queued_s
+    held_s = min(max(held_s, 0), queued_s / 4) * (mode == "ptrace")
     # With this warning, the time from a wake-up to a CPU may be in any row.
     if mode == "ptrace" or "woken threads lacked a CPU" not in result.warnings():
         queued = dict.fromkeys(queued, 0)
@@ -110,7 +114,7 @@ def test_short_and_long_waits_each_keep_their_own_time(hv, workloads, mode, user
         least_s = truth[name] - queued[name]
         possible = 100 * least_s / whole_s, 100 * (least_s + sum(queued.values())) / whole_s
         assert 100 * found[name] / sum(found.values()) in bounds.share(possible, looks)
-    assert sum(found.values()) == pytest.approx(whole_s, rel=0.1)
+    assert 0.9 * (whole_s - held_s) <= sum(found.values()) <= 1.1 * whole_s
 
 
 def record_with_own_pid(hv, mode, script, program):

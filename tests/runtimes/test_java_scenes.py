@@ -36,12 +36,15 @@ LONG_NAMES = {
 @pytest.fixture(scope="module")
 def classes(workloads):
     folder = workloads.folder / "java-scenes"
-    folder.mkdir(exist_ok=True)
     javac = require("javac")
-    subprocess.run([javac, "-nowarn", "--release", "8", "-d", folder, SOURCES / "Scenes.java"], check=True)
     headers = Path(shutil.which(javac)).resolve().parents[1] / "include"
     native = [f"-I{headers}", f"-I{headers}/linux", "-xc", "-", "-o", folder / "libnative.so"]
-    subprocess.run(["cc", "-O2", "-shared", "-fPIC", *native], input=NATIVE, text=True, check=True)
+    # Another worker may be running these files already.
+    with workloads.lock("java-scenes"):
+        if not (folder / "libnative.so").exists():
+            folder.mkdir(exist_ok=True)
+            subprocess.run([javac, "-nowarn", "--release", "8", "-d", folder, SOURCES / "Scenes.java"], check=True)
+            subprocess.run(["cc", "-O2", "-shared", "-fPIC", *native], input=NATIVE, text=True, check=True)
     return folder
 
 
