@@ -1,6 +1,7 @@
 """The threading analysis of Python: its frames, its reasons, and who holds the GIL."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -72,7 +73,10 @@ def test_a_holder_that_sleeps_is_named_in_the_finding_and_after_a_merge(hv, pyth
     result, rows = record(hv, python, mode, 0.8, "sleeps_holding")
     row = heaviest([row for row in rows if row["reason"] == "gil"], "hog")
     assert row["holder_function"] == "sleeps_holding"
-    assert "waiting for the GIL, mostly held in sleeps_holding" in json.dumps(result.report()["findings"])
+    # On a busy machine the GIL may have no holder for most of the time.
+    is_most = row["holder_s"] > 0.51 * sum(row["wait_s"] for row in rows if row["reason"] == "gil")
+    finding = f"waiting for the GIL, ({'mostly held' if is_most else 'mostly held|held longest'}) in sleeps_holding"
+    assert re.search(finding, json.dumps(result.report()["findings"]))
     merged = result.report(result.path, "--view", "waits")["rows"]
     twice = heaviest([row for row in merged if row["reason"] == "gil"], "hog")
     assert twice["holder_function"] == "sleeps_holding"

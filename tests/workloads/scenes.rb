@@ -130,7 +130,7 @@ def await_condition(mutex, condition)
 end
 
 def nap
-  sleep 0.5
+  sleep 1
 end
 
 def join_thread(thread)
